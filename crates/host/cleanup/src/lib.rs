@@ -1,0 +1,180 @@
+//! Whatever an interrupted process must not leave behind is made here: half-written files, scratch
+//! folders and child processes. Each is removed when dropped, or by [`abandon`], which a program
+//! calls when a signal is about to end it.
+
+use rustix::process::{Pid, Signal, kill_process_group};
+use std::fs::{self, File, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use tempfile::{Builder, NamedTempFile, TempDir};
+
+#[derive(Clone, PartialEq)]
+enum Leftover {
+    File(PathBuf),
+    Folder(PathBuf),
+    ProcessGroup(Pid),
+}
+
+static LEFTOVERS: Mutex<Vec<Leftover>> = Mutex::new(Vec::new());
+
+fn leftovers() -> MutexGuard<'static, Vec<Leftover>> {
+    LEFTOVERS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Kills the children, and removes the unfinished files and the scratch folders. Any thread that
+/// then uses this crate blocks for ever, so the caller must end the process.
+pub fn abandon() {
+    let leftovers = leftovers();
+    // Newest first: a child dies before the folder that it writes to goes.
+    for leftover in leftovers.iter().rev() {
+        let _ = match leftover {
+            Leftover::File(path) => fs::remove_file(path),
+            Leftover::Folder(path) => fs::remove_dir_all(path),
+            Leftover::ProcessGroup(id) => kill_process_group(*id, Signal::KILL).map_err(Into::into),
+        };
+    }
+    std::mem::forget(leftovers);
+}
+
+/// Keeps a leftover on the list for as long as it lives.
+struct Listed(Leftover);
+
+impl Listed {
+    /// Holds the lock while the thing is made, so that [`abandon`] cannot miss it.
+    fn make<T>(
+        make: impl FnOnce() -> io::Result<T>,
+        describe: impl FnOnce(&T) -> Leftover,
+    ) -> io::Result<(T, Listed)> {
+        let mut leftovers = leftovers();
+        let made = make()?;
+        let leftover = describe(&made);
+        leftovers.push(leftover.clone());
+        Ok((made, Listed(leftover)))
+    }
+}
+
+impl Drop for Listed {
+    fn drop(&mut self) {
+        leftovers().retain(|leftover| *leftover != self.0);
+    }
+}
+
+/// A file that appears under its name only when it is whole.
+pub struct AtomicFile {
+    draft: NamedTempFile,
+    destination: PathBuf,
+    _listed: Listed,
+}
+
+impl AtomicFile {
+    /// Starts a draft beside `path`. A symbolic link is followed, and a file that is replaced
+    /// passes on its permissions.
+    pub fn create(path: &Path) -> io::Result<AtomicFile> {
+        let destination = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+        let folder = destination.parent().filter(|_| !destination.is_dir());
+        let folder = folder.ok_or(io::ErrorKind::IsADirectory)?;
+        let mut builder = Builder::new();
+        builder.prefix(".foldwork-").permissions(Permissions::from_mode(0o666));
+        let (draft, _listed) = Listed::make(
+            // The draft's random name would only puzzle the reader of the error.
+            || builder.tempfile_in(folder).map_err(|error| error.kind().into()),
+            |draft| Leftover::File(draft.path().to_owned()),
+        )?;
+        if let Ok(old) = fs::metadata(&destination) {
+            draft.as_file().set_permissions(old.permissions())?;
+        }
+        Ok(AtomicFile { draft, destination, _listed })
+    }
+
+    pub fn file(&self) -> &File {
+        self.draft.as_file()
+    }
+
+    pub fn commit(self) -> io::Result<()> {
+        self.draft.persist(&self.destination)?;
+        Ok(())
+    }
+}
+
+/// Whether `path` is a device or a pipe, which can be written to but must never be replaced.
+pub fn is_stream(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir())
+}
+
+/// Writes a whole file atomically, or a device or pipe directly.
+pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    if is_stream(path) {
+        return fs::write(path, bytes);
+    }
+    let draft = AtomicFile::create(path)?;
+    draft.file().write_all(bytes)?;
+    draft.commit()
+}
+
+/// A private temporary folder.
+pub struct Scratch {
+    folder: TempDir,
+    _listed: Listed,
+}
+
+impl Scratch {
+    pub fn new() -> io::Result<Scratch> {
+        Scratch::inside(&std::env::temp_dir())
+    }
+
+    pub fn inside(parent: &Path) -> io::Result<Scratch> {
+        let mut builder = Builder::new();
+        builder.prefix("foldwork-").permissions(Permissions::from_mode(0o700));
+        let (folder, _listed) = Listed::make(
+            || builder.tempdir_in(parent),
+            |folder| Leftover::Folder(folder.path().to_owned()),
+        )?;
+        Ok(Scratch { folder, _listed })
+    }
+
+    pub fn path(&self) -> &Path {
+        self.folder.path()
+    }
+}
+
+/// Like [`Command::output`], but [`abandon`] kills the child and all its descendants.
+pub fn output(command: &mut Command) -> io::Result<Output> {
+    command.process_group(0).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let (child, _listed) =
+        Listed::make(|| command.spawn(), |child| Leftover::ProcessGroup(Pid::from_child(child)))?;
+    child.wait_with_output()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_draft_replaces_the_file_only_when_committed() {
+        let scratch = Scratch::new().unwrap();
+        let path = scratch.path().join("out");
+        fs::write(&path, "old").unwrap();
+        AtomicFile::create(&path).unwrap().file().write_all(b"half").unwrap();
+        assert_eq!(fs::read(&path).unwrap(), b"old");
+        assert_eq!(fs::read_dir(scratch.path()).unwrap().count(), 1);
+        write(&path, b"new").unwrap();
+        assert_eq!(fs::read(&path).unwrap(), b"new");
+    }
+
+    #[test]
+    fn a_link_and_the_permissions_survive() {
+        let scratch = Scratch::new().unwrap();
+        let (real, link) = (scratch.path().join("real"), scratch.path().join("link"));
+        fs::write(&real, "old").unwrap();
+        fs::set_permissions(&real, Permissions::from_mode(0o640)).unwrap();
+        std::os::unix::fs::symlink(&real, &link).unwrap();
+        write(&link, b"new").unwrap();
+        assert!(link.is_symlink());
+        assert_eq!(fs::read(&real).unwrap(), b"new");
+        assert_eq!(fs::metadata(&real).unwrap().permissions().mode() & 0o777, 0o640);
+    }
+}

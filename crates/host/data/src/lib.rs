@@ -1,0 +1,42 @@
+//! Arrays in and out: `.npy` files, mapped where their layout allows, and delimited text.
+//!
+//! An [`Array`] keeps the bytes as the file had them, since a kernel converts as it loads.
+
+mod array;
+mod element;
+mod input;
+mod npy;
+mod output;
+mod text;
+
+pub use array::Array;
+pub use element::{Element, Encoding, Number};
+pub use input::{Loaded, Location, Wanted, read};
+pub use output::Output;
+
+use std::fmt;
+
+/// What is wrong with a file, or doubtful about it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error {
+    pub file: String,
+    pub line: Option<usize>,
+    pub message: String,
+}
+
+impl Error {
+    fn new(file: impl fmt::Display, message: impl fmt::Display) -> Error {
+        Error { file: file.to_string(), line: None, message: message.to_string() }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self.line {
+            Some(line) => write!(f, "{}:{line}: {}", self.file, self.message),
+            None => write!(f, "{}: {}", self.file, self.message),
+        }
+    }
+}
+
+impl std::error::Error for Error {}

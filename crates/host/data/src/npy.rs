@@ -1,0 +1,119 @@
+//! The `.npy` format, versions 1 to 3, as `numpy.lib.format` documents it.
+//!
+//! The header is a flat dictionary of three keys. It is read as such, not as a Python literal,
+//! so that no nesting in a damaged file can exhaust the stack.
+
+use crate::array::{Storage, byte_size};
+use crate::{Array, Element, Encoding};
+use std::io::{self, Error};
+
+pub(crate) const MAGIC: &[u8] = b"\x93NUMPY";
+const NATIVE_ORDER: char = if cfg!(target_endian = "little") { '<' } else { '>' };
+/// numpy's own limit.
+const MAX_RANK: usize = 64;
+
+pub(crate) fn read(file: Storage) -> io::Result<Array> {
+    let (header, start) = split_header(&file)?;
+    let encoding = encoding(&header)?;
+    let fortran_order = fortran_order(&header).ok_or_else(|| damaged("fortran_order"))?;
+    let shape = shape(&header).ok_or_else(|| damaged("shape"))?;
+    let nonzero: Vec<usize> = shape.iter().map(|&extent| extent.max(1)).collect();
+    byte_size(&nonzero, encoding.element).ok_or_else(|| damaged("shape"))?;
+
+    let needed = shape.iter().product::<usize>() * encoding.element.size();
+    let found = file.len() - start;
+    if found != needed {
+        let fault = if found < needed { "is truncated" } else { "has more than one array's data" };
+        return Err(Error::other(format!(
+            "the file {fault}: {} of shape {shape:?} takes {needed} bytes, and {found} follow the header",
+            encoding.element
+        )));
+    }
+    let array = Array::new(shape.clone(), encoding, file, start)?;
+    if !fortran_order || shape.iter().filter(|&&extent| extent > 1).count() < 2 {
+        return Ok(array);
+    }
+    let strides: Vec<usize> = (0..shape.len()).map(|axis| shape[..axis].iter().product()).collect();
+    array.gather(shape, 0, &strides)
+}
+
+/// The header without its white space, and where the data starts.
+fn split_header(file: &[u8]) -> io::Result<(String, usize)> {
+    let truncated = || Error::other("the file is truncated inside its .npy header");
+    let (start, length) = match *file.get(MAGIC.len()..).ok_or_else(truncated)? {
+        [1, _, a, b, ..] => (10, u16::from_le_bytes([a, b]) as usize),
+        [2 | 3, _, a, b, c, d, ..] => (12, u32::from_le_bytes([a, b, c, d]) as usize),
+        [version @ (0 | 4..), ..] => {
+            return Err(Error::other(format!(
+                ".npy version {version} is unknown; 1 to 3 are read"
+            )));
+        }
+        _ => return Err(truncated()),
+    };
+    let header = String::from_utf8_lossy(file.get(start..start + length).ok_or_else(truncated)?);
+    Ok((header.replace('"', "'").split_whitespace().collect(), start + length))
+}
+
+fn damaged(key: &str) -> Error {
+    Error::other(format!("the .npy header is damaged: it has no valid '{key}'"))
+}
+
+fn after_key<'a>(header: &'a str, key: &str) -> Option<&'a str> {
+    Some(header.split_once(&format!("'{key}':"))?.1)
+}
+
+fn encoding(header: &str) -> io::Result<Encoding> {
+    let value = after_key(header, "descr").ok_or_else(|| damaged("descr"))?;
+    if value.starts_with('[') {
+        return Err(Error::other("this array has named fields; save one of them as a plain array"));
+    }
+    let quoted = value.strip_prefix('\'').and_then(|rest| rest.split_once('\''));
+    let (descr, _) = quoted.ok_or_else(|| damaged("descr"))?;
+    let code = descr.trim_start_matches(['<', '>', '|', '=']);
+    let element = Element::ALL.into_iter().find(|&element| type_code(element) == code);
+    let Some(element) = element.or((code == "b1").then_some(Element::U8)) else {
+        let contents = match code.chars().next() {
+            Some('c') => "complex numbers",
+            Some('f') => "extended-precision floats",
+            Some('O') => "Python objects",
+            Some('S' | 'U') => "strings",
+            Some('M' | 'm') => "dates or durations",
+            _ => "an unknown type",
+        };
+        return Err(Error::other(format!(
+            "this array holds {contents} ({descr:?}); only real numbers of up to 64 bits are read"
+        )));
+    };
+    let foreign = descr.starts_with(['<', '>']) && !descr.starts_with(NATIVE_ORDER);
+    Ok(Encoding { element, swapped: foreign && element.size() > 1 })
+}
+
+fn type_code(element: Element) -> String {
+    format!("{}{}", element.kind(), element.size())
+}
+
+fn fortran_order(header: &str) -> Option<bool> {
+    let value = after_key(header, "fortran_order")?;
+    [("True", true), ("False", false)]
+        .into_iter()
+        .find_map(|(word, meaning)| value.starts_with(word).then_some(meaning))
+}
+
+fn shape(header: &str) -> Option<Vec<usize>> {
+    let (extents, _) = after_key(header, "shape")?.strip_prefix('(')?.split_once(')')?;
+    // Python 2 wrote long integers as `3L`.
+    let extents = extents.split_terminator(',').map(|n| n.trim_end_matches('L').parse().ok());
+    extents.collect::<Option<Vec<_>>>().filter(|shape| shape.len() <= MAX_RANK)
+}
+
+/// A header for native, row-major data, padded so that the data is aligned to 64 bytes.
+pub(crate) fn header(shape: &[usize], element: Element) -> Vec<u8> {
+    let extents: String = shape.iter().map(|extent| format!("{extent},")).collect();
+    let text = format!(
+        "{{'descr': '{NATIVE_ORDER}{}', 'fortran_order': False, 'shape': ({extents}), }}",
+        type_code(element)
+    );
+    let length = (10 + text.len() + 1).next_multiple_of(64) - 10;
+    let text = format!("{text:0$}\n", length - 1);
+    [MAGIC, &[1, 0], &(length as u16).to_le_bytes(), text.as_bytes()].concat()
+}

@@ -1,0 +1,77 @@
+//! What a cell holds.
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Content {
+    Number,
+    /// Nothing, or a usual way to say that a value is missing.
+    Blank,
+    /// Digits among signs and marks, such as `1.2.3` or `$5`: data, though not a number.
+    Garbled,
+    Label,
+}
+
+pub(super) fn classify(cell: &[u8]) -> Content {
+    if is_blank(cell) {
+        Content::Blank
+    } else if parse(cell).is_some() || respell(cell).is_some() {
+        Content::Number
+    } else if is_garbled(cell) {
+        Content::Garbled
+    } else {
+        Content::Label
+    }
+}
+
+#[inline]
+pub(super) fn parse(cell: &[u8]) -> Option<f64> {
+    fast_float2::parse(cell).ok()
+}
+
+pub(super) fn is_blank(cell: &[u8]) -> bool {
+    ["", "NA", "N/A", "#N/A", "null"].iter().any(|word| cell.eq_ignore_ascii_case(word.as_bytes()))
+}
+
+/// A number with a decimal comma, a typographic minus or non-breaking spaces around it.
+pub(super) fn respell(cell: &[u8]) -> Option<f64> {
+    let mut buffer = [0; 64];
+    let cell = str::from_utf8(cell).ok()?.trim();
+    let (sign, digits) = match cell.strip_prefix('\u{2212}') {
+        Some(digits) if !digits.starts_with(['-', '+']) => (-1.0, digits),
+        _ => (1.0, cell),
+    };
+    let plain = buffer.get_mut(..digits.len())?;
+    plain.copy_from_slice(digits.as_bytes());
+    let mut triples = plain.windows(3);
+    if let Some(at) = triples.position(|t| matches!(t, [b'0'..=b'9', b',', b'0'..=b'9'])) {
+        plain[at + 1] = b'.';
+    }
+    Some(sign * parse(plain)?)
+}
+
+fn is_garbled(cell: &[u8]) -> bool {
+    let cell = String::from_utf8_lossy(cell);
+    cell.contains(|c: char| c.is_ascii_digit())
+        && !cell.contains(|c: char| c.is_alphabetic() && !matches!(c, 'e' | 'E'))
+        && !cell.starts_with(['e', 'E', '#'])
+}
+
+/// Whether the comma in a number could as well mark thousands, as in `1,234`.
+pub(super) fn may_be_grouped(cell: &[u8]) -> bool {
+    let digits = cell.strip_prefix(b"-").or(cell.strip_prefix(b"+")).unwrap_or(cell);
+    matches!(digits, [b'1'..=b'9', .., b',', _, _, _] if digits.len() <= 7)
+}
+
+/// Integers from `i64::MIN` to `u64::MAX`, as their low 64 bits.
+pub(super) fn parse_integer(cell: &[u8]) -> Option<u64> {
+    let exact = str::from_utf8(cell).ok()?.parse::<i128>().ok();
+    let whole = || parse(cell).filter(|x| x.fract() == 0.0 && x.abs() <= 2f64.powi(53));
+    let value = exact.or_else(|| whole().map(|x| x as i128))?;
+    (i128::from(i64::MIN)..=i128::from(u64::MAX)).contains(&value).then_some(value as u64)
+}
+
+/// A cell as a message quotes it.
+pub(super) fn show(cell: &[u8]) -> String {
+    let text = String::from_utf8_lossy(cell);
+    let end = text.floor_char_boundary(40);
+    format!("{:?}{}", &text[..end], if end < text.len() { "..." } else { "" })
+}

@@ -1,0 +1,207 @@
+//! Works out a table's form from its first rows: the separator, the width, and where titles and
+//! headers give way to data.
+
+use super::cell::{Content, classify, show};
+use super::rows::{Row, Rows, Separator};
+use std::collections::BTreeMap;
+
+const SAMPLE_ROWS: usize = 200;
+const SAMPLE_BYTES: usize = 1 << 18;
+/// The columns that are looked at to tell data from headers.
+const SAMPLE_COLUMNS: usize = 256;
+
+pub(super) struct Layout<'a> {
+    pub(super) separator: Separator,
+    /// The usual number of cells in a row.
+    pub(super) width: usize,
+    /// The titles and headers, then the first rows of data.
+    sample: Vec<Row<'a>>,
+    first_data: usize,
+}
+
+impl<'a> Layout<'a> {
+    pub(super) fn of(text: &'a [u8]) -> Layout<'a> {
+        let separator = separator(&text[..text.len().min(SAMPLE_BYTES)]);
+        let sample = sample(text, separator);
+        let contents: Vec<Vec<Content>> = sample.iter().map(contents).collect();
+        let with_numbers = || (0..sample.len()).filter(|&n| contents[n].contains(&Content::Number));
+
+        let mut widths = BTreeMap::new();
+        for n in with_numbers() {
+            let (count, last) = widths.entry(sample[n].cells.len()).or_insert((0, n));
+            (*count, *last) = (*count + 1, n);
+        }
+        let usual = widths.into_iter().max_by_key(|&(_, votes)| votes).map(|(width, _)| width);
+        let width = usual.unwrap_or_else(|| sample.last().map_or(1, |row| row.cells.len()));
+
+        let full: Vec<usize> = with_numbers().filter(|&n| sample[n].cells.len() == width).collect();
+        let count =
+            |column: usize, kind| full.iter().filter(|&&n| contents[n][column] == kind).count();
+        let numeric: Vec<usize> = (0..width.min(SAMPLE_COLUMNS))
+            .filter(|&c| count(c, Content::Number) >= count(c, Content::Label).max(1))
+            .collect();
+        let has = |n: usize, kind| numeric.iter().any(|&c| contents[n].get(c) == Some(&kind));
+        let clean = full.iter().find(|&&n| has(n, Content::Number) && !has(n, Content::Label));
+        // A row that lacks the numeric columns altogether is a title.
+        let is_heading = |n: usize| {
+            let lacks_all = numeric.iter().all(|&column| column >= sample[n].cells.len());
+            let padded_title = n == 0 && numeric.iter().all(|&c| sample[n].cell(c).is_empty());
+            sample[n].comment
+                || lacks_all
+                || (has(n, Content::Label) && (n == 0 || !has(n, Content::Number)))
+                || (padded_title
+                    && !contents[n].contains(&Content::Garbled)
+                    && !has(n + 1, Content::Number))
+        };
+        let first_data = match clean.or(full.first()) {
+            Some(&clean) => (0..clean).rfind(|&n| is_heading(n)).map_or(0, |n| n + 1),
+            None => last_heading(&sample, &contents),
+        };
+        Layout { separator, width, sample, first_data }
+    }
+
+    /// The text from the first row of data on.
+    pub(super) fn body(&self) -> &'a [u8] {
+        self.sample.get(self.first_data).map_or(&[], |row| row.from)
+    }
+
+    pub(super) fn headings(&self) -> &[Row<'a>] {
+        &self.sample[..self.first_data]
+    }
+
+    pub(super) fn first_rows(&self) -> &[Row<'a>] {
+        &self.sample[self.first_data..]
+    }
+
+    /// The heading that names the most columns; of equals, the first, as units come after names.
+    pub(super) fn header(&self) -> Option<&Row<'a>> {
+        let names = |row: &&Row| row.cells.iter().filter(|cell| !cell.is_empty()).count();
+        self.headings().iter().rev().max_by_key(names)
+    }
+
+    /// Finds a column by its name, else by its number.
+    pub(super) fn find_column(&mut self, wanted: &str) -> Result<usize, String> {
+        let exact = |cell: &str| cell == wanted.trim();
+        let loose = |cell: &str| cell.to_lowercase() == wanted.trim().to_lowercase();
+        let number = wanted.parse::<usize>().ok();
+        for is_name in [&exact as &dyn Fn(&str) -> bool, &loose] {
+            for row in self.headings().iter().rev() {
+                if let Some(column) = named_column(row, is_name, wanted)? {
+                    return self.check_header(row).map(|()| column);
+                }
+            }
+        }
+        if let Some(column) = number.filter(|&column| column < self.width) {
+            return Ok(column);
+        }
+        // A header of years looks like data, until a column is asked for by its year.
+        if let Some(row) = self.first_rows().first().filter(|_| self.headings().is_empty())
+            && let Some(column) = named_column(row, &exact, wanted)?
+            && number.is_none_or(|number| number >= 1000)
+        {
+            self.first_data += 1;
+            return Ok(column);
+        }
+        Err(format!("there is no column {wanted:?}; {}", self.list_columns()))
+    }
+
+    /// A name finds its column only if the header and the rows line up.
+    fn check_header(&self, header: &Row) -> Result<(), String> {
+        let (names, width) = (header.cells.len(), self.width);
+        let unnamed = |row: &Row| row.cells.iter().skip(names).any(|cell| !cell.is_empty());
+        let too_few = names < width && self.first_rows().iter().all(unnamed);
+        let too_many = names > width && self.separator == b' ';
+        if too_few || too_many {
+            return Err(format!(
+                "the header has {names} names and the rows have {width} cells, so a name could mean the wrong column; pick it by its number"
+            ));
+        }
+        Ok(())
+    }
+
+    pub(super) fn list_columns(&self) -> String {
+        let numbers = match self.width {
+            1 => "the only column is 0".to_owned(),
+            width => format!("the columns are 0 to {}", width - 1),
+        };
+        let Some(header) = self.header().filter(|row| row.cells.len() >= self.width) else {
+            return numbers;
+        };
+        let names: Vec<String> = header.cells.iter().take(20).map(|cell| show(cell)).collect();
+        let more = if header.cells.len() > names.len() { ", ..." } else { "" };
+        format!("{numbers}, named {}{more}", names.join(", "))
+    }
+}
+
+fn named_column(
+    row: &Row,
+    is_name: &dyn Fn(&str) -> bool,
+    wanted: &str,
+) -> Result<Option<usize>, String> {
+    let name = |column: usize| String::from_utf8_lossy(row.cells[column]).replace("\"\"", "\"");
+    let mut found = (0..row.cells.len()).filter(|&column| is_name(name(column).trim()));
+    match (found.next(), found.next()) {
+        (Some(a), Some(b)) => {
+            Err(format!("columns {a} and {b} are both named {wanted:?}; pick one by its number"))
+        }
+        (first, _) => Ok(first),
+    }
+}
+
+/// Where data starts when the sample has no number: at the first cell that might have been one.
+fn last_heading(sample: &[Row], contents: &[Vec<Content>]) -> usize {
+    let only_labels = |n: usize| contents[n].iter().all(|&content| content == Content::Label);
+    let is_data = |n: usize| {
+        !sample[n].comment && !only_labels(n) && (n > 0 || !contents[0].contains(&Content::Label))
+    };
+    (0..sample.len()).find(|&n| is_data(n)).unwrap_or(sample.len().min(1))
+}
+
+fn contents(row: &Row) -> Vec<Content> {
+    let content = |cell: &&[u8]| if row.comment { Content::Label } else { classify(cell) };
+    row.cells.iter().take(SAMPLE_COLUMNS).map(content).collect()
+}
+
+/// The first rows. Comments are not counted, since there may be any number above the header.
+fn sample(text: &[u8], separator: Separator) -> Vec<Row<'_>> {
+    let (mut sample, mut count) = (Vec::new(), 0);
+    for row in Rows::new(text, separator) {
+        let far = text.len() - row.from.len() > SAMPLE_BYTES;
+        count += usize::from(!row.comment);
+        if count > SAMPLE_ROWS || (far && count > 8) {
+            break;
+        }
+        if row.comment && sample.last().is_some_and(|last: &Row| last.comment) {
+            sample.pop();
+        }
+        sample.push(row);
+    }
+    sample
+}
+
+/// The first candidate that splits most of the rows in which it finds a number.
+fn separator(text: &[u8]) -> Separator {
+    let census = |separator| -> Vec<Vec<Content>> {
+        let rows = sample(text, separator).into_iter().filter(|row| !row.comment);
+        rows.map(|row| contents(&row)).collect()
+    };
+    let numeric =
+        |row: &&Vec<Content>| row.contains(&Content::Number) || row.contains(&Content::Garbled);
+    let split_rows = |rows: &[Vec<Content>]| {
+        let split = rows.iter().filter(numeric).filter(|row| row.len() > 1).count();
+        if 2 * split > rows.iter().filter(numeric).count() { split } else { 0 }
+    };
+    let by_spaces = census(b' ');
+    let is_pure = |row: &&Vec<Content>| row.len() > 1 && row.iter().all(|&c| c == Content::Number);
+    // In `1,5 2,5` the commas are decimal marks.
+    let spaces_first = 2 * by_spaces.iter().filter(is_pure).count() > by_spaces.len();
+    let candidates = if spaces_first { *b"\t; |," } else { *b"\t;|, " };
+    let counts = candidates.map(|separator| split_rows(&census(separator)));
+    let most = counts.into_iter().max().unwrap_or(0);
+    let chosen = candidates.into_iter().zip(counts).find(|&(_, count)| 2 * count > most);
+    let alone = || {
+        let has_numbers = census(b',').iter().any(|row| numeric(&row));
+        b"\t;".iter().copied().find(|byte| !has_numbers && text.contains(byte)).unwrap_or(b',')
+    };
+    chosen.map_or_else(alone, |(separator, _)| separator)
+}

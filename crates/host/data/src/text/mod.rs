@@ -1,0 +1,172 @@
+//! Delimited text, as people and spreadsheets save it.
+
+mod cell;
+mod layout;
+mod numbers;
+mod rows;
+
+use crate::array::Storage;
+use crate::{Array, Element, Error, Loaded, Wanted};
+use cell::{Content, classify, show};
+use layout::Layout;
+use numbers::Numbers;
+use rows::{Row, Rows};
+use std::ops::Range;
+
+/// A message, and the piece of the text that it is about.
+struct Remark<'a> {
+    place: Option<&'a [u8]>,
+    message: String,
+}
+
+impl<'a> Remark<'a> {
+    fn at(place: &'a [u8], message: String) -> Remark<'a> {
+        Remark { place: Some(place), message }
+    }
+
+    fn into_error(self, file: &str, text: &[u8]) -> Error {
+        let line = self.place.map(|place| {
+            let before = &text[..place.as_ptr().addr() - text.as_ptr().addr()];
+            let count = |end| before.iter().filter(|&&byte| byte == end).count();
+            1 + count(b'\n').max(count(b'\r'))
+        });
+        Error { line, ..Error::new(file, self.message) }
+    }
+}
+
+impl From<String> for Remark<'_> {
+    fn from(message: String) -> Self {
+        Remark { place: None, message }
+    }
+}
+
+pub(crate) fn read(
+    file: &str,
+    bytes: &[u8],
+    column: Option<&str>,
+    wanted: Wanted,
+) -> Result<Loaded, Error> {
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    let text = text.as_bytes();
+    if text.iter().take(4096).any(|&byte| byte == 0) {
+        return Err(Error::new(file, "this is binary data, but not a .npy file"));
+    }
+    let error = |remark: Remark| remark.into_error(file, text);
+    let (values, shape, warnings) = read_table(text, column, wanted).map_err(error)?;
+    let element = if wanted.integers { Element::I64 } else { Element::F64 };
+    let array = Array::new(shape, element.into(), Storage::Words(values), 0);
+    let array = array.map_err(|error| Error::new(file, error))?;
+    Ok(Loaded { array, typed: false, warnings: warnings.into_iter().map(error).collect() })
+}
+
+/// The values' bits, their shape, and the warnings.
+type Table<'a> = (Vec<u64>, Vec<usize>, Vec<Remark<'a>>);
+
+fn read_table<'a>(
+    text: &'a [u8],
+    column: Option<&str>,
+    wanted: Wanted,
+) -> Result<Table<'a>, Remark<'a>> {
+    let mut layout = Layout::of(text);
+
+    let mut warnings = Vec::new();
+    if wanted.rank < 2 && column != Some("1") && has_lone_header_over_commas(&layout) {
+        let message = "the header names one column, so the commas are read as decimal marks";
+        warnings.push(Remark::at(layout.body(), message.to_owned()));
+        (layout.separator, layout.width) = (b';', 1);
+    }
+    let picked = column.map(|name| layout.find_column(name)).transpose()?;
+    if layout.first_rows().is_empty() && picked.is_none() && !layout.headings().is_empty() {
+        warnings.push("there is a heading and no data".to_owned().into());
+    }
+    let columns = picked.map_or_else(|| used_columns(&layout), |column| column..column + 1);
+    if wanted.rank < 2 && columns.len() > 1 && layout.first_rows().len() > 1 {
+        return Err(not_a_vector(&layout, columns.len()).into());
+    }
+
+    let mut numbers = Numbers::new(wanted.integers);
+    let (mut rows, mut row) = (Rows::new(layout.body(), layout.separator), Row::default());
+    let width_suffices = picked.map_or(columns.len() == layout.width, |n| n < layout.width);
+    let mut height = 0;
+    while rows.advance(&mut row) {
+        if row.comment {
+            continue;
+        }
+        if row.cells.len() != layout.width || !width_suffices {
+            check_width(&row, &layout, &columns, picked.is_some())?;
+        }
+        for &cell in &row.cells[columns.clone()] {
+            numbers.push(cell)?;
+        }
+        height += 1;
+    }
+    let values = numbers.finish(layout.separator, &mut warnings)?;
+    let shape = if wanted.rank < 2 { vec![values.len()] } else { vec![height, columns.len()] };
+    Ok((values, shape, warnings))
+}
+
+/// Whether the data is like `1,5` throughout, under a header of one name.
+fn has_lone_header_over_commas(layout: &Layout) -> bool {
+    layout.headings().last().is_some_and(|header| header.cells.len() == 1)
+        && commas_may_be_decimal(layout)
+}
+
+fn commas_may_be_decimal(layout: &Layout) -> bool {
+    let lines = || Rows::new(layout.body(), b';').take(layout.first_rows().len());
+    layout.separator == b','
+        && layout.first_rows().iter().any(|row| row.cells.len() == 2)
+        && lines().all(|line| {
+            matches!(line.cells[..], [cell] if classify(cell) == Content::Number && !cell.contains(&b'.'))
+        })
+}
+
+/// All but the empty columns at the left and the right, which spreadsheets leave.
+fn used_columns(layout: &Layout) -> Range<usize> {
+    let rows = || layout.first_rows().iter().chain(layout.header());
+    let used = |&column: &usize| rows().any(|row| !row.cell(column).is_empty());
+    let first = (0..layout.width).find(used).unwrap_or(0);
+    first..(0..layout.width).rfind(used).unwrap_or(first) + 1
+}
+
+fn not_a_vector(layout: &Layout, width: usize) -> String {
+    let mut message = format!(
+        "one row or one column is needed, and this table has {width} columns; pick one as PATH:COLUMN ({})",
+        layout.list_columns()
+    );
+    if commas_may_be_decimal(layout) {
+        message += ". If the commas are decimal marks, put a header line above the numbers";
+    }
+    message
+}
+
+/// A row may have spare blank cells. It may lack cells that are not read, unless spaces separate
+/// them: then nothing shows which are missing.
+fn check_width<'a>(
+    row: &Row<'a>,
+    layout: &Layout,
+    columns: &Range<usize>,
+    picked: bool,
+) -> Result<(), Remark<'a>> {
+    let needed = if layout.separator == b' ' { layout.width } else { columns.end };
+    let named = layout.header().map_or(0, |header| header.cells.len());
+    let allowed = if picked { 0..layout.width.max(named) } else { columns.clone() };
+    let stray = (0..row.cells.len()).find(|n| !allowed.contains(n) && !row.cells[*n].is_empty());
+    let (found, usual) = (row.cells.len(), layout.width);
+    let message = match stray {
+        None if found >= needed => return Ok(()),
+        Some(n) if found == usual => {
+            format!("{} stands in a column that is empty above", show(row.cells[n]))
+        }
+        _ => {
+            let line = row.from.split(|byte| b"\r\n".contains(byte)).next().unwrap_or_default();
+            let cells = if found == 1 { "cell" } else { "cells" };
+            let hint = if layout.separator == b',' && found > usual {
+                "; a comma separates cells here, so it cannot mark decimals or thousands"
+            } else {
+                ""
+            };
+            format!("{} has {found} {cells}, where other rows have {usual}{hint}", show(line))
+        }
+    };
+    Err(Remark::at(row.from, message))
+}

@@ -1,0 +1,97 @@
+//! Turns cells into values, and holds a file to one decimal mark.
+
+use super::Remark;
+use super::cell::{
+    Content, classify, is_blank, may_be_grouped, parse, parse_integer, respell, show,
+};
+use super::rows::Separator;
+
+#[derive(Default)]
+pub(super) struct Numbers<'a> {
+    integers: bool,
+    /// The bits of `f64`s or of `i64`s.
+    values: Vec<u64>,
+    first_point: Option<&'a [u8]>,
+    first_comma: Option<&'a [u8]>,
+    /// Some comma stood where no thousands mark could.
+    commas_are_decimal: bool,
+    first_blank: Option<&'a [u8]>,
+    blanks: usize,
+}
+
+impl<'a> Numbers<'a> {
+    pub(super) fn new(integers: bool) -> Numbers<'a> {
+        Numbers { integers, ..Numbers::default() }
+    }
+
+    #[inline]
+    pub(super) fn push(&mut self, cell: &'a [u8]) -> Result<(), Remark<'a>> {
+        if self.first_point.is_none() && cell.contains(&b'.') {
+            self.first_point = Some(cell);
+        }
+        let bits = if self.integers {
+            parse_integer(cell).ok_or_else(|| refuse(cell, "a 64-bit integer"))?
+        } else if let Some(value) = parse(cell) {
+            value.to_bits()
+        } else {
+            self.unusual(cell)?.to_bits()
+        };
+        self.values.push(bits);
+        Ok(())
+    }
+
+    fn unusual(&mut self, cell: &'a [u8]) -> Result<f64, Remark<'a>> {
+        if is_blank(cell) {
+            self.first_blank.get_or_insert(cell);
+            self.blanks += 1;
+            return Ok(f64::NAN);
+        }
+        let value = respell(cell).ok_or_else(|| refuse(cell, "a number"))?;
+        if cell.contains(&b',') {
+            self.first_comma.get_or_insert(cell);
+            self.commas_are_decimal |= !may_be_grouped(cell);
+        }
+        Ok(value)
+    }
+
+    pub(super) fn finish(
+        self,
+        separator: Separator,
+        warnings: &mut Vec<Remark<'a>>,
+    ) -> Result<Vec<u64>, Remark<'a>> {
+        if let Some(comma) = self.first_comma {
+            let cell = show(comma);
+            if let Some(point) = self.first_point {
+                let message = format!(
+                    "{cell} has a comma and {} has a point; use one decimal mark, and no thousands marks",
+                    show(point)
+                );
+                return Err(Remark::at(comma, message));
+            }
+            // Semicolons are what spreadsheets write where the comma is the decimal mark.
+            if !self.commas_are_decimal && separator != b';' {
+                let message = format!(
+                    "the comma in {cell} could mark decimals or thousands; write a point, or no mark"
+                );
+                return Err(Remark::at(comma, message));
+            }
+        }
+        if let Some(first) = self.first_blank {
+            let message = match self.blanks {
+                1 => "a blank cell is read as NaN".to_owned(),
+                count => format!("{count} blank cells are read as NaN; this is the first"),
+            };
+            warnings.push(Remark::at(first, message));
+        }
+        Ok(self.values)
+    }
+}
+
+#[cold]
+fn refuse<'a>(cell: &'a [u8], expected: &str) -> Remark<'a> {
+    let hint = match classify(cell) {
+        Content::Garbled => "; write numbers without thousands marks, units or other signs",
+        _ => "",
+    };
+    Remark::at(cell, format!("{} is not {expected}{hint}", show(cell)))
+}

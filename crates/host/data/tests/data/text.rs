@@ -1,0 +1,169 @@
+use crate::values;
+use foldwork_data::{Error, Loaded, Location, Number, Wanted};
+
+fn read(text: impl AsRef<[u8]>, column: Option<&str>, rank: usize) -> Result<Loaded, Error> {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("table.csv");
+    std::fs::write(&path, text).unwrap();
+    crate::read(&path, column, rank)
+}
+
+fn refusal(text: &str, column: Option<&str>, rank: usize) -> String {
+    match read(text, column, rank) {
+        Ok(loaded) => panic!("{text:?} was read as {:?}", values(&loaded)),
+        Err(error) => error.to_string(),
+    }
+}
+
+#[test]
+fn one_row_or_one_column_is_a_vector() {
+    for text in [
+        "1.5\n-2\n30\n",
+        "1.5\r\n-2\r\n30",
+        "1.5\r-2\r30\r",
+        "\u{feff}1.5\n-2\n30\n",
+        "1.5,-2,30",
+        "1.5, -2, 30,\n",
+        "  1.5  -2   3e1 \n",
+        "1.5\t-2\t+30\n",
+        "1,5;-2;30\n",
+        "1,5 -2,0 30\n",
+        "a,b,c\n1.5,-2,30\n",
+        "value\n1.5\n\n-2\n \n30\n\n",
+        "Run 3\n\nvalue\n1.5\n-2\n30\n",
+        "Readings, March; site A\n1.5\n-2\n30\n",
+        "# made on 1 2 3\n# value\n1.5\n# pause\n-2\n30\n",
+        "\"value\"\n\"1.5\"\n\"-2\"\n\"30\"\n",
+        "\"1,5\"\n\u{2212}2\n30\u{a0}\n",
+        ",1.5,,\n,,,\n,-2,,\n,30,,\n",
+        "value\n1,5\n-2\n30\n",
+        "value\n1,5\n-2,0\n30,0\n",
+    ] {
+        let loaded = read(text, None, 1).unwrap_or_else(|error| panic!("{text:?}: {error}"));
+        assert_eq!(values(&loaded), [1.5, -2.0, 30.0], "{text:?}");
+        assert_eq!(loaded.array.shape(), [3]);
+    }
+}
+
+#[test]
+fn a_column_is_picked_by_name_or_number_whatever_the_others_hold() {
+    for text in [
+        "when,volts,note\n2024-01-01 10:00,1.5,ok\n2024-01-02 10:00,-2,\n",
+        "when;volts;note\na, b;1,5;x\nc;-2;y\n",
+        "sep=;\nwhen;volts\na;1,5\nb;-2\n",
+        "when\tvolts\tnote\nRoom 3\t1,5\t\nRoom 4\t-2\tx\n",
+        "when|volts\na|1.5\nb|-2\n",
+        "# when volts\n1 1.5\n2 -2\n",
+        "Bench log,,\nSamples,2,\n,,\nwhen,volts,amps\ns,V,A\n1,1.5,7\n,,\n2,-2,8\n",
+        "Bench log\nSamples,2\nwhen,volts,amps\n1,1.5,7\n2,-2,8\n",
+        "when,\" Volts \",note\n\"a,\"\"b\"\"\n3\",1.5,5\" pipe\nc,\"-2\",\"open\n",
+        "when,volts,note\na,1.5\nb,-2,late\n",
+    ] {
+        for column in ["volts", "1"] {
+            let loaded = read(text, Some(column), 1).unwrap_or_else(|e| panic!("{text:?}: {e}"));
+            assert_eq!(values(&loaded), [1.5, -2.0], "{text:?}");
+        }
+    }
+    let years = read("land,2023,2024\na,1,2\nb,3,4\n", Some("2024"), 1).unwrap();
+    assert_eq!(values(&years), [2.0, 4.0]);
+}
+
+#[test]
+fn utf16_and_a_legacy_header_are_read() {
+    let wide = "\u{feff}a\tb\r\n1\t2\r\n3\t4\r\n".encode_utf16().flat_map(u16::to_le_bytes);
+    assert_eq!(values(&read(wide.collect::<Vec<u8>>(), Some("b"), 1).unwrap()), [2.0, 4.0]);
+    assert_eq!(values(&read(b"\xb0C\n1\n2\n", None, 1).unwrap()), [1.0, 2.0]);
+}
+
+#[test]
+fn a_table_is_a_matrix() {
+    for text in ["1,2,3\n4,5,6\n", "title\na b c\n1 2 3\n\n4 5 6", "1;2;3;\r\n4;5;6;\r\n"] {
+        let loaded = read(text, None, 2).unwrap();
+        assert_eq!(loaded.array.shape(), [2, 3]);
+        assert_eq!(values(&loaded), [1.0, 2.0, 3.0, 4.0, 5.0, 6.0]);
+    }
+}
+
+#[test]
+fn a_blank_cell_is_nan_with_a_warning() {
+    for (text, line) in [("a,b\nx,\ny,2\n", 2), ("a,b\n1,NA\n3,2\n", 2), ("1,\n3,2\n", 1)] {
+        let loaded = read(text, Some("1"), 1).unwrap();
+        assert!(matches!(values(&loaded)[..], [nan, 2.0] if nan.is_nan()), "{text:?}");
+        assert_eq!(loaded.warnings[0].line, Some(line));
+    }
+}
+
+#[test]
+fn no_rows_make_an_empty_vector() {
+    for (text, column) in [("", None), ("\n\n", None), ("a;b\n", Some("b")), ("a\n", None)] {
+        assert_eq!(read(text, column, 1).unwrap().array.shape(), [0], "{text:?}");
+    }
+}
+
+#[test]
+fn a_doubtful_file_is_refused_with_its_cause_and_line() {
+    for (text, column, cause) in [
+        ("1\n2\nthree\n4\n", None, "table.csv:3: \"three\" is not a number"),
+        ("1.2.3\n4\n5\n", None, ":1: \"1.2.3\" is not a number"),
+        ("hello\nworld\n", None, ":2: \"world\" is not a number"),
+        ("a,b\n1,oops\n3,4\n", Some("b"), ":2: \"oops\" is not a number"),
+        ("a,b\n1,2\n3,4\n", None, "named \"a\", \"b\""),
+        ("1,5\n2,5\n", None, "decimal marks"),
+        ("a,b\n1,2\n3,4\n", Some("c"), "no column \"c\""),
+        ("a,b\n1,2\n3,4\n", Some("2"), "no column \"2\""),
+        ("a,a\n1,2\n", Some("a"), "both named"),
+        ("a,b\n1,2\n3\n4,5\n", Some("b"), ":3: \"3\" has 1 cell"),
+        ("a,b\n1,2\n1,234,5\n4,5\n", Some("b"), ":3: \"1,234,5\" has 3 cells"),
+        ("a,b\nx,\"1,234\"\ny,5\n", Some("b"), "decimals or thousands"),
+        ("a;b\nx;1.234\ny;5,5\n", Some("b"), "one decimal mark"),
+        ("a;b\nx;1.234,5\ny;5,5\n", Some("b"), ":2: \"1.234,5\" is not a number; write"),
+        ("a,b\nx,1,5\ny,2,5\n", Some("b"), "2 names and the rows have 3"),
+        ("1\0\0\0", None, "binary"),
+        ("PK\x03\x04", None, "ZIP"),
+    ] {
+        let message = refusal(text, column, 1);
+        assert!(message.contains(cause), "{text:?}: {message}");
+    }
+    assert!(refusal("1,2,3\n4,5\n6,7,8\n", None, 2).contains(":2:"));
+}
+
+#[test]
+fn integers_keep_all_64_bits() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("n.txt");
+    std::fs::write(&path, "9223372036854775807 -3.0").unwrap();
+    let wanted = Wanted { rank: 1, integers: true };
+    let loaded = foldwork_data::read(&[Location::parse(path.as_os_str())], wanted).unwrap();
+    let expected = [Number::Integer(i64::MAX.into()), Number::Integer(-3)];
+    assert_eq!(loaded.array.numbers().collect::<Vec<_>>(), expected);
+}
+
+#[test]
+fn a_path_that_exists_as_typed_wins() {
+    let folder = tempfile::tempdir().unwrap();
+    let (plain, odd) = (folder.path().join("a.csv"), folder.path().join("a.csv:x"));
+    std::fs::write(&plain, "").unwrap();
+    assert_eq!(
+        Location::parse(odd.as_os_str()),
+        Location { path: plain, column: Some("x".into()) }
+    );
+    std::fs::write(&odd, "").unwrap();
+    assert_eq!(Location::parse(odd.as_os_str()), Location { path: odd, column: None });
+}
+
+#[test]
+fn no_mixture_of_the_special_characters_panics() {
+    let alphabet = ["1", "2.5", ",", ";", " ", "\t", "\n", "\n", "\r", "\"", "#", "a", "é", "-"];
+    let mut state = 1u64;
+    let mut draw = |below: usize| {
+        state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+        (state >> 33) as usize % below
+    };
+    for _ in 0..3000 {
+        let text: String = (0..draw(16)).map(|_| alphabet[draw(alphabet.len())]).collect();
+        let column = [None, Some("0"), Some("1"), Some("a")][draw(4)];
+        if let Ok(loaded) = read(&text, column, 1 + draw(2)) {
+            assert_eq!(values(&loaded).len(), loaded.array.shape().iter().product(), "{text:?}");
+        }
+    }
+}
