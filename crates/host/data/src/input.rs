@@ -105,7 +105,7 @@ pub fn read(locations: &[Location], wanted: Wanted) -> Result<Loaded, Error> {
 fn read_one(location: &Location, wanted: Wanted) -> Result<Loaded, Error> {
     let name = location.file_name();
     let fail = |error| Error::new(&name, error);
-    let bytes = contents(location).map_err(fail)?;
+    let bytes = open(location).map_err(fail)?;
     let column = location.column.as_deref();
     let is_npy = bytes.starts_with(npy::MAGIC);
     if let Some(format) = foreign_format(&bytes) {
@@ -124,7 +124,12 @@ fn read_one(location: &Location, wanted: Wanted) -> Result<Loaded, Error> {
     Ok(Loaded { array: loaded.array.fit_rank(wanted.rank), ..loaded })
 }
 
-fn contents(location: &Location) -> io::Result<Storage> {
+/// A file's bytes, mapped if it is a plain file.
+pub fn contents(location: &Location) -> io::Result<impl std::ops::Deref<Target = [u8]> + use<>> {
+    open(location)
+}
+
+fn open(location: &Location) -> io::Result<Storage> {
     let mut file = if location.is_standard_input() {
         File::from(io::stdin().as_fd().try_clone_to_owned()?)
     } else {

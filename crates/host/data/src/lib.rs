@@ -11,7 +11,7 @@ mod text;
 
 pub use array::Array;
 pub use element::{Element, Encoding, Number};
-pub use input::{Loaded, Location, Wanted, read};
+pub use input::{Loaded, Location, Wanted, contents, read};
 pub use output::Output;
 
 use std::fmt;

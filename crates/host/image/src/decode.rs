@@ -1,0 +1,111 @@
+use crate::{Picture, Samples, is_npy};
+use codecs::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits};
+use foldwork_data::{Array, Element, Location, Wanted};
+use std::io::{self, Cursor, Error};
+use std::path::Path;
+
+/// 16384 by 16384.
+pub const MAX_PIXELS: u64 = 1 << 28;
+
+/// Reads a file, or standard input for `-`. The contents tell the format, except for `.npy`.
+pub fn read(path: &Path) -> io::Result<Picture> {
+    let location = Location { path: path.to_owned(), column: None };
+    if !is_npy(path) {
+        return decode(&foldwork_data::contents(&location)?);
+    }
+    let loaded = foldwork_data::read(&[location], Wanted { rank: 3, integers: true });
+    from_array(&loaded.map_err(|error| Error::other(error.message))?.array)
+}
+
+/// Decodes an image, and turns it upright by its EXIF tag.
+pub fn decode(bytes: &[u8]) -> io::Result<Picture> {
+    let format = codecs::guess_format(bytes).ok().filter(ImageFormat::reading_enabled);
+    let format =
+        format.ok_or_else(|| Error::other("this is not a PNG, JPEG, WebP, TIFF or BMP image"))?;
+    if format == ImageFormat::Jpeg && !jpeg_is_whole(bytes) {
+        return Err(Error::other("the JPEG file is truncated"));
+    }
+    let damaged = |error: ImageError| match error {
+        ImageError::IoError(_) => Error::other("the image file is truncated or damaged"),
+        other => Error::other(other),
+    };
+    let mut reader = ImageReader::with_format(Cursor::new(bytes), format);
+    let mut limits = Limits::default();
+    limits.max_alloc = Some(16 * MAX_PIXELS);
+    reader.limits(limits);
+    let mut decoder = reader.into_decoder().map_err(damaged)?;
+    let (width, height) = decoder.dimensions();
+    check_size(width as usize, height as usize)?;
+    // Damaged metadata is no reason to refuse the pixels.
+    let orientation = decoder.orientation().ok();
+    let is_rgb = |profile: &Vec<u8>| profile.get(16..20) == Some(b"RGB ");
+    let profile = decoder.icc_profile().ok().flatten().filter(is_rgb);
+    let mut image = DynamicImage::from_decoder(decoder).map_err(damaged)?;
+    orientation.into_iter().for_each(|orientation| image.apply_orientation(orientation));
+    let (width, height) = (image.width() as usize, image.height() as usize);
+    let samples = if image.color().bytes_per_pixel() == image.color().channel_count() {
+        Samples::U8(image.into_rgba8().into_raw())
+    } else {
+        Samples::U16(image.into_rgba16().into_raw())
+    };
+    Ok(Picture { width, height, samples, profile })
+}
+
+fn check_size(width: usize, height: usize) -> io::Result<()> {
+    match (width as u64).saturating_mul(height as u64) {
+        0 => Err(Error::other("the image has no pixels")),
+        1..=MAX_PIXELS => Ok(()),
+        _ => Err(Error::other(format!(
+            "the image is {width} by {height}, and the limit is {MAX_PIXELS} pixels"
+        ))),
+    }
+}
+
+/// The decoder paints missing rows grey and says nothing, so look for the end marker. The segments
+/// before the first scan are stepped over, as a thumbnail in one has an end marker of its own.
+fn jpeg_is_whole(bytes: &[u8]) -> bool {
+    const START_OF_SCAN: u8 = 0xda;
+    const END_OF_IMAGE: [u8; 2] = [0xff, 0xd9];
+    let mut rest = &bytes[2..];
+    while let &[0xff, marker, high, low, ..] = rest
+        && marker != START_OF_SCAN
+    {
+        let length = if marker == 0xff { 1 } else { 2 + u16::from_be_bytes([high, low]) as usize };
+        rest = rest.get(length..).unwrap_or_default();
+    }
+    rest.windows(2).rev().any(|pair| pair == END_OF_IMAGE)
+}
+
+fn from_array(array: &Array) -> io::Result<Picture> {
+    let (height, width, channels) = match *array.shape() {
+        [height, width] => (height, width, 1),
+        [height, width, channels @ (1 | 3 | 4)] => (height, width, channels),
+        ref shape => {
+            return Err(Error::other(format!(
+                "an image has the shape height x width x 4 (or 3, or 1), not {shape:?}"
+            )));
+        }
+    };
+    check_size(width, height)?;
+    let samples = match array.encoding().element {
+        Element::U8 => Samples::U8(to_rgba(array.bytes(), channels, u8::MAX)),
+        Element::U16 => {
+            let native: Vec<u16> = array.numbers().map(|n| n.to_f64() as u16).collect();
+            Samples::U16(to_rgba(&native, channels, u16::MAX))
+        }
+        other => return Err(Error::other(format!("an image holds uint8 or uint16, not {other}"))),
+    };
+    Ok(Picture { width, height, samples, profile: None })
+}
+
+fn to_rgba<T: Copy>(samples: &[T], channels: usize, opaque: T) -> Vec<T> {
+    let widen = |pixel: &[T]| match *pixel {
+        [red, green, blue] => [red, green, blue, opaque],
+        _ => [pixel[0], pixel[0], pixel[0], opaque],
+    };
+    if channels == 4 {
+        samples.to_vec()
+    } else {
+        samples.chunks(channels).flat_map(widen).collect()
+    }
+}
