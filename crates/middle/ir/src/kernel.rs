@@ -1,0 +1,165 @@
+//! Kernels and their statements.
+
+use crate::{Arena, BufferId, Expr, ExprId, Part, Role, VarId};
+use std::fmt;
+
+/// One function. Its arguments are its parameters, its inputs and its outputs, in that order.
+#[derive(Clone, Debug, Default)]
+pub struct Kernel {
+    /// Any text. [`Kernel::symbol`] makes the exported name of it.
+    pub name: String,
+    pub arena: Arena,
+    /// Scalars given at run time, such as sizes.
+    pub params: Vec<VarId>,
+    /// Tested on entry. Where they hold and no extent is negative, every access is in range.
+    pub requires: Vec<Requirement>,
+    pub body: Block,
+    /// What lowering and the passes did, or could not do, in sentences for the user.
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Requirement {
+    /// A truth value. In [`Kernel::requires`] it depends on parameters alone.
+    pub condition: ExprId,
+    /// The condition as the user would write it, such as `N >= 1`.
+    pub text: String,
+}
+
+pub type Block = Vec<Stmt>;
+
+#[derive(Clone, Debug)]
+pub enum Stmt {
+    /// Pins a value, which a later store then cannot change. Equal expressions are shared without it.
+    Let {
+        var: VarId,
+        value: ExprId,
+    },
+    /// Makes a [`Role::Temp`] buffer for the rest of this block, with unspecified contents. Its
+    /// extents are evaluated here, and a negative one fails the call. Each iteration has its own.
+    Alloc(BufferId),
+    Store {
+        buffer: BufferId,
+        index: ExprId,
+        value: ExprId,
+    },
+    /// Sorts `count` elements, `stride` apart from `start`, upwards: -0 before +0, NaNs last.
+    Sort {
+        buffer: BufferId,
+        start: ExprId,
+        stride: u32,
+        count: u32,
+    },
+    If {
+        condition: ExprId,
+        then: Block,
+        otherwise: Block,
+    },
+    /// Ends the call with an error unless the condition holds. Only in the kernel's own block.
+    Require(Requirement),
+    Parallel(Parallel),
+    Fold(Fold),
+}
+
+/// `index` counts up from `start` to just before `end`; not at all if `end <= start`.
+/// All three are `i32` or all `i64`, and the ends are evaluated once.
+#[derive(Clone, Copy, Debug)]
+pub struct Range {
+    pub index: VarId,
+    pub start: ExprId,
+    pub end: ExprId,
+}
+
+/// Iterations that may run in any order or at once: none writes an element that another touches.
+#[derive(Clone, Debug)]
+pub struct Parallel {
+    pub range: Range,
+    pub body: Block,
+}
+
+/// Steps that run in order and carry a tuple of state. Each runs `body`, then evaluates every
+/// state's `next`, then replaces all states at once.
+///
+/// A scan is a fold whose body stores, and a plain loop is a fold with no state.
+#[derive(Clone, Debug)]
+pub struct Fold {
+    pub range: Range,
+    pub states: Vec<State>,
+    pub body: Block,
+    /// How far the user allows float arithmetic in this fold to be regrouped.
+    pub order: Order,
+    /// The user promises that the fold meets no NaN, so a back end may drop its tests for one.
+    pub no_nans: bool,
+    /// Left empty by front ends, and filled by fold analysis. If it is not empty, then `body` is,
+    /// and each state belongs to exactly one part.
+    ///
+    /// A part that [`Part::regroups`] replaces the meaning of its state. Any other gives the very
+    /// result of the steps in order, so a back end is free to ignore it.
+    pub parts: Vec<Part>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct State {
+    /// The value before a step. In scope in the body and in every `next`.
+    pub var: VarId,
+    pub seed: ExprId,
+    /// The value after a step. It may use what the body defines.
+    pub next: ExprId,
+    /// The value after the last step. In scope after the fold.
+    pub result: VarId,
+}
+
+/// The numeric contract's three orders.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Order {
+    /// The recurrence as written.
+    Sequential,
+    /// Float sums follow the one [`tree`](crate::tree).
+    Tree,
+    /// Whatever is fastest, fused multiply-add included.
+    Any,
+}
+
+impl fmt::Display for Order {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
+impl Fold {
+    pub fn new(range: Range, states: Vec<State>, body: Block, order: Order) -> Fold {
+        Fold { range, states, body, order, no_nans: false, parts: Vec::new() }
+    }
+}
+
+impl Kernel {
+    pub fn new(name: impl Into<String>) -> Kernel {
+        Kernel { name: name.into(), ..Kernel::default() }
+    }
+
+    /// The name of the exported function.
+    pub fn symbol(&self) -> String {
+        crate::identifier(&format!("fw_{}", self.name))
+    }
+
+    pub fn inputs(&self) -> impl Iterator<Item = BufferId> {
+        self.arena.buffers().filter(|(_, buffer)| buffer.role == Role::Input).map(|(id, _)| id)
+    }
+
+    pub fn outputs(&self) -> impl Iterator<Item = BufferId> {
+        self.arena.buffers().filter(|(_, buffer)| buffer.role == Role::Output).map(|(id, _)| id)
+    }
+
+    /// The [`Stmt::Require`] statements, in order.
+    pub fn late_requirements(&self) -> impl Iterator<Item = &Requirement> {
+        self.body.iter().filter_map(|stmt| match stmt {
+            Stmt::Require(requirement) => Some(requirement),
+            _ => None,
+        })
+    }
+
+    /// Replaces [`Expr::VScale`] with a constant.
+    pub fn fix_vscale(&mut self, vscale: i64) {
+        self.rewrite(|arena, expr| (expr == Expr::VScale).then(|| arena.constant(vscale)));
+    }
+}

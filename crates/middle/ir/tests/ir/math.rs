@@ -1,0 +1,163 @@
+//! Each function's stated bound, against the platform's f64 library.
+
+use Type::{F32, F64};
+use foldwork_ir::{Arena, Expr, Formula, Term, Type, Value, math};
+
+type Unary = for<'f, 'a> fn(Term<'f, 'a>) -> Term<'f, 'a>;
+type Binary = for<'f, 'a> fn(Term<'f, 'a>, Term<'f, 'a>) -> Term<'f, 'a>;
+
+const SPECIAL: [f64; 12] =
+    [0.0, -0.0, 1.0, -1.0, 2.0, -3.0, 0.5, 1e-42, 3e38, f64::INFINITY, f64::NEG_INFINITY, f64::NAN];
+
+/// The expansion of `build` as a Rust function.
+fn function(
+    ty: Type,
+    build: impl for<'f, 'a> Fn(Term<'f, 'a>, Term<'f, 'a>) -> Term<'f, 'a>,
+) -> impl Fn(f64, f64) -> f64 {
+    let mut arena = Arena::default();
+    let vars = [arena.new_var("x", ty), arena.new_var("y", ty)];
+    let formula = Formula::new(&mut arena);
+    let root = build(formula.var(vars[0]), formula.var(vars[1])).id;
+    let nodes = arena.nodes([root]);
+    move |x, y| {
+        let mut values = vec![None; arena.expr_count()];
+        for &id in &nodes {
+            values[id.index()] = match arena[id] {
+                Expr::Var(var) => Some(Value::float(ty, [x, y][var.index()])),
+                expr => expr.apply(|operand| values[operand.index()]),
+            };
+        }
+        values[root.index()].unwrap().as_f64()
+    }
+}
+
+/// Well spread points of `low..high`, each a value of `ty`.
+fn spread(ty: Type, low: f64, high: f64, step: f64) -> impl Iterator<Item = f64> {
+    (1..3000)
+        .map(move |n| Value::float(ty, low + (high - low) * (f64::from(n) * step).fract()).as_f64())
+}
+
+fn points(ty: Type, low: f64, high: f64) -> impl Iterator<Item = f64> {
+    spread(ty, low, high, 0.618_033_988_749_894_9)
+        .chain(SPECIAL.map(|x| Value::float(ty, x).as_f64()))
+}
+
+fn ulps(ty: Type, found: f64, exact: f64) -> f64 {
+    let rounded = Value::float(ty, exact);
+    if Value::float(ty, found).same(rounded) {
+        return 0.0;
+    }
+    let size = Value::float(ty, exact.abs());
+    let error =
+        (found - exact).abs() / (Value::from_bits(ty, size.bits() + 1).as_f64() - size.as_f64());
+    if error.is_nan() || error == 0.0 { f64::INFINITY } else { error }
+}
+
+fn assert_ulps(
+    ty: Type,
+    build: Unary,
+    exact: fn(f64) -> f64,
+    bound: f64,
+    xs: impl Iterator<Item = f64>,
+) {
+    let f = function(ty, |x, _| build(x));
+    for x in xs {
+        let x = Value::float(ty, x).as_f64();
+        let error = ulps(ty, f(x, 0.0), exact(x));
+        assert!(error <= bound, "{ty} at {x:e}: {:e}, not {:e}: {error} ulp", f(x, 0.0), exact(x));
+    }
+}
+
+#[test]
+fn exponentials() {
+    for (ty, reach) in [(F32, 160.0), (F64, 1100.0)] {
+        let xs = || points(ty, -reach, reach).chain(points(ty, -2.0, 2.0));
+        assert_ulps(ty, math::exp, f64::exp, 1.0, xs());
+        assert_ulps(ty, math::exp2, f64::exp2, 2.0, xs());
+        assert_ulps(ty, math::exp2, f64::exp2, 0.0, (-140..140).map(f64::from));
+    }
+}
+
+#[test]
+fn logarithms() {
+    for (ty, reach) in [(F32, 150.0), (F64, 1075.0)] {
+        let xs = || points(ty, -reach, reach).map(f64::exp2).chain(points(ty, 0.4, 3.0));
+        assert_ulps(ty, math::log, f64::ln, 1.0, xs());
+        assert_ulps(ty, math::log2, f64::log2, 2.0, xs());
+        assert_ulps(ty, math::log2, f64::log2, 0.0, (-149..128).map(|n| 2f64.powi(n)));
+    }
+}
+
+fn assert_pairs(
+    build: Binary,
+    exact: fn(f64, f64) -> f64,
+    bound: f64,
+    pairs: impl Iterator<Item = (f64, f64)>,
+) {
+    let f = function(F32, build);
+    for (x, y) in pairs {
+        let (x, y) = (f64::from(x as f32), f64::from(y as f32));
+        let error = ulps(F32, f(x, y), exact(x, y));
+        assert!(
+            error <= bound,
+            "at {x:e}, {y:e}: {:e}, not {:e}: {error} ulp",
+            f(x, y),
+            exact(x, y)
+        );
+    }
+}
+
+fn special_pairs() -> impl Iterator<Item = (f64, f64)> {
+    SPECIAL.into_iter().flat_map(|x| SPECIAL.map(|y| (x, y)))
+}
+
+#[test]
+fn powers() {
+    let ys = |reach: f64| spread(F32, -reach, reach, std::f64::consts::SQRT_2);
+    assert_pairs(math::pow, f64::powf, 1.0, points(F32, 0.0, 300.0).zip(ys(16.0)));
+    assert_pairs(math::pow, f64::powf, 1.0, points(F32, -150.0, 128.0).map(f64::exp2).zip(ys(2.0)));
+    assert_pairs(math::pow, f64::powf, 8.0, points(F32, 0.6, 1.6).zip(ys(300.0)));
+    assert_pairs(
+        math::pow,
+        f64::powf,
+        1.0,
+        special_pairs().filter(|&(x, _)| x != f64::NEG_INFINITY),
+    );
+}
+
+#[test]
+fn powers_that_are_floats_are_exact() {
+    let whole = (-300..300).flat_map(|x| (0..=16).map(move |y| (f64::from(x), f64::from(y))));
+    let roots = (0..256).flat_map(|x| [0.5, 1.5].map(|y| (f64::from(x * x), y)));
+    let exact = whole.chain(roots).filter(|&(x, y)| x.powf(y).abs() <= 16_777_216.0);
+    assert_pairs(math::pow, f64::powf, 0.0, exact);
+}
+
+#[test]
+fn circular_functions() {
+    let [sin, cos, tan] =
+        [math::sin as Unary, math::cos, math::tan].map(|build| function(F32, move |x, _| build(x)));
+    for x in [7.0, 1e3, 1e6]
+        .into_iter()
+        .flat_map(|reach| spread(F32, -reach, reach, std::f64::consts::SQRT_2))
+    {
+        assert!((sin(x, 0.0) - x.sin()).abs() <= 2f64.powi(-22), "sin {x}");
+        assert!((cos(x, 0.0) - x.cos()).abs() <= 2f64.powi(-22), "cos {x}");
+        assert!(
+            (tan(x, 0.0) - x.tan()).abs() <= 2f64.powi(-21) * (1.0 + x.tan().powi(2)),
+            "tan {x}"
+        );
+    }
+    for x in spread(F32, 20.0, 127.9, std::f64::consts::SQRT_2).map(f64::exp2) {
+        assert!(sin(x, 0.0).abs() <= 1.0 && cos(x, 0.0).abs() <= 1.0, "at {x}");
+    }
+    assert!(sin(f64::INFINITY, 0.0).is_nan() && cos(f64::NAN, 0.0).is_nan());
+    assert!(sin(-0.0, 0.0).is_sign_negative() && cos(0.0, 0.0) == 1.0);
+}
+
+#[test]
+fn angles() {
+    let exact = |y: f64, x: f64| if x == 0.0 && y == 0.0 { 0.0 } else { y.atan2(x) };
+    let pairs = points(F32, -9.0, 9.0).zip(spread(F32, -9.0, 9.0, std::f64::consts::SQRT_2));
+    assert_pairs(math::atan2, exact, 4.0, pairs.chain(special_pairs()));
+}
