@@ -1,0 +1,142 @@
+//! Finds the C compiler, and runs it when the cache has no answer.
+
+use crate::cache::{Cache, Key};
+use crate::{Error, Library};
+use foldwork_cleanup::Scratch;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+/// These follow the user's flags, which therefore cannot undo them.
+const REQUIRED_FLAGS: [&str; 4] = ["-ffp-contract=off", "-fPIC", "-shared", "-DFW_HOST"];
+
+/// Each lets the compiler change a result.
+const UNSOUND_FLAGS: [&str; 8] = [
+    "-Ofast",
+    "-ffast-math",
+    "-funsafe-math-optimizations",
+    "-fassociative-math",
+    "-freciprocal-math",
+    "-ffinite-math-only",
+    "-fno-signed-zeros",
+    "-ffp-model=fast",
+];
+
+/// The lines of a failing compiler's output that are passed on.
+const MESSAGE_LINES: usize = 20;
+
+pub struct Compiler {
+    command: String,
+    program: PathBuf,
+    flags: Vec<String>,
+    cache: Option<PathBuf>,
+}
+
+impl Compiler {
+    /// `$CC`, else `cc`.
+    pub fn from_env() -> Result<Compiler, Error> {
+        let command = env::var("CC").ok().filter(|command| !command.trim().is_empty());
+        Compiler::new(command.as_deref().unwrap_or("cc"))
+    }
+
+    /// A program and its flags, as a shell would split them. A `-march` or an `-O` wins over ours.
+    pub fn new(command: &str) -> Result<Compiler, Error> {
+        let refuse = |message: String| Error::Compiler { command: command.to_owned(), message };
+        let whole = Path::new(command).is_file().then(|| vec![command.to_owned()]);
+        let mut flags = whole
+            .or_else(|| shlex::split(command))
+            .ok_or_else(|| refuse("a quote in the command is not closed".to_owned()))?;
+        let program = flags.first().and_then(|name| find_program(name));
+        let program = program.ok_or_else(|| Error::NoCompiler { command: command.to_owned() })?;
+        flags.remove(0);
+        if let Some(flag) = flags.iter().find(|flag| UNSOUND_FLAGS.contains(&flag.as_str())) {
+            return Err(refuse(format!("{flag} would change the results; use `--order any`")));
+        }
+        let given = |prefix: &str| flags.iter().any(|flag| flag.starts_with(prefix));
+        let defaults =
+            [("-O2", given("-O")), ("-march=native", given("-march=") || given("-mcpu="))];
+        let defaults = defaults.into_iter().filter(|(_, given)| !given).map(|(flag, _)| flag);
+        flags.extend(defaults.chain(REQUIRED_FLAGS).map(str::to_owned));
+        Ok(Compiler { command: command.to_owned(), program, flags, cache: Cache::usual_folder() })
+    }
+
+    /// Keeps libraries in another folder than the user's cache, or nowhere.
+    pub fn with_cache(self, folder: Option<PathBuf>) -> Compiler {
+        Compiler { cache: folder, ..self }
+    }
+
+    /// Compiles and loads text from `foldwork_cpu::emit`. A cached library starts no process.
+    pub fn build(&self, source: &str) -> Result<Library, Error> {
+        let cache = self.cache.clone().and_then(Cache::open);
+        let key = self.key(source);
+        let load_cached = || Library::load(&cache.as_ref()?.find(key)?).ok();
+        if let Some(library) = load_cached() {
+            return Ok(library);
+        }
+        let scratch = Scratch::new()
+            .or_else(|error| cache.as_ref().map_or(Err(error), |c| Scratch::inside(c.folder())))
+            .map_err(Error::Scratch)?;
+        let built = self.compile(source, scratch.path())?;
+        if let Some(cache) = &cache {
+            // A cache that cannot be written costs time, never the result.
+            let _ = cache.store(key, &built);
+        }
+        // Either folder may be on a file system that forbids execution.
+        Library::load(&built).or_else(|error| load_cached().ok_or(error))
+    }
+
+    fn compile(&self, source: &str, folder: &Path) -> Result<PathBuf, Error> {
+        let fail = |message: String| Error::Compiler { command: self.command.clone(), message };
+        let (text, library) = (folder.join("kernel.c"), folder.join("kernel.so"));
+        fs::write(&text, source).map_err(Error::Scratch)?;
+        let mut command = Command::new(&self.program);
+        command.args(&self.flags).arg(&text).arg("-o").arg(&library).arg("-lm");
+        // The compiler's own temporary files then go when the folder does, even if it is killed.
+        command.env("TMPDIR", folder);
+        let output = foldwork_cleanup::output(&mut command).map_err(|e| fail(e.to_string()))?;
+        if !output.status.success() {
+            let printed = String::from_utf8_lossy(&output.stderr);
+            let lines = printed.lines().take(MESSAGE_LINES).flat_map(|line| ["\n", line]);
+            return Err(fail(format!("{}{}", output.status, lines.collect::<String>())));
+        }
+        if !library.is_file() {
+            return Err(fail("it wrote no library".to_owned()));
+        }
+        Ok(library)
+    }
+
+    /// Stands for all that the machine code depends on. A compiler is known by its file, as asking
+    /// for its version would cost a process; behind a wrapper such as `ccache`, by both files.
+    fn key(&self, source: &str) -> Key {
+        let wrapped = self.flags.iter().take_while(|word| !word.starts_with('-'));
+        let programs = wrapped.filter_map(|word| find_program(word)).chain([self.program.clone()]);
+        let stamps = programs.map(|path| {
+            let stamp = fs::metadata(&path).map(|m| (m.ino(), m.len(), m.mtime(), m.mtime_nsec()));
+            (path, stamp.ok())
+        });
+        let setting = format!("{:?} {:?} {}", stamps.collect::<Vec<_>>(), self.flags, processor());
+        Key::of(&[setting.as_bytes(), source.as_bytes()])
+    }
+}
+
+fn find_program(name: &str) -> Option<PathBuf> {
+    let runnable = |path: &PathBuf| {
+        fs::metadata(path).is_ok_and(|m| m.is_file() && m.permissions().mode() & 0o111 != 0)
+    };
+    if name.contains('/') {
+        return Some(PathBuf::from(name)).filter(runnable);
+    }
+    env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(name)).find(runnable)
+}
+
+/// What `-march=native` means here: machines of several kinds may share one home folder.
+fn processor() -> String {
+    use std::io::{BufRead, BufReader};
+    const FIELDS: [&str; 7] =
+        ["vendor_id", "cpu family", "model", "flags", "Features", "CPU ", "isa"];
+    let lines = fs::File::open("/proc/cpuinfo").into_iter().flat_map(|f| BufReader::new(f).lines());
+    let first_core = lines.map_while(Result::ok).take_while(|line| !line.is_empty());
+    let fields = first_core.filter(|line| FIELDS.iter().any(|field| line.starts_with(field)));
+    fields.chain([env::consts::ARCH.to_owned()]).collect()
+}

@@ -1,0 +1,57 @@
+//! A loaded kernel, and the checked call into it.
+
+#![allow(unsafe_code)]
+
+use crate::Error;
+use crate::pool::Pool;
+use foldwork_ir::{Arguments, CallError, Verified};
+use std::ffi::{c_int, c_void};
+use std::path::Path;
+
+type Entry = unsafe extern "C" fn(args: *const *mut c_void, pool: *const Pool) -> c_int;
+
+pub struct Library {
+    entry: Entry,
+    _keeps_entry_loaded: libloading::Library,
+}
+
+impl Library {
+    pub(crate) fn load(path: &Path) -> Result<Library, Error> {
+        // SAFETY: the file is what the compiler made of emitted text, which has no initialisers
+        // and gives `fw_entry` this type.
+        unsafe {
+            let library = libloading::Library::new(path).map_err(Error::Load)?;
+            let entry = *library.get::<Entry>(b"fw_entry\0").map_err(Error::Load)?;
+            Ok(Library { entry, _keeps_entry_loaded: library })
+        }
+    }
+
+    /// Runs on up to `threads` threads. `kernel` is the one that the C text was emitted from.
+    pub fn call(
+        &self,
+        kernel: &Verified,
+        arguments: &mut Arguments,
+        threads: usize,
+    ) -> Result<(), Error> {
+        kernel.check(arguments).map_err(Error::Call)?;
+        // Kernels are little-endian, so a value of any type starts where its 64 bits do.
+        let values: Vec<u64> = arguments.params.iter().map(|value| value.bits()).collect();
+        let params = values.iter().map(|value| std::ptr::from_ref(value).cast_mut().cast());
+        let inputs = arguments.inputs.iter().map(|bytes| bytes.as_ptr().cast_mut().cast());
+        let outputs = arguments.outputs.iter_mut().map(|bytes| bytes.as_mut_ptr().cast());
+        let pointers: Vec<*mut c_void> = params.chain(inputs).chain(outputs).collect();
+        let pool = Pool::new(threads);
+        let pool = if threads > 1 { &raw const pool } else { std::ptr::null() };
+        // SAFETY: the check above shows that each buffer has the length and alignment that the
+        // kernel assumes. It writes only to outputs, which are borrowed exclusively.
+        match unsafe { (self.entry)(pointers.as_ptr(), pool) } {
+            0 => Ok(()),
+            2 => Err(Error::OutOfMemory),
+            code => {
+                let late = usize::try_from(code - 3).ok();
+                let unmet = late.and_then(|n| kernel.late_requirements().nth(n));
+                Err(unmet.map_or(Error::Sizes, |it| Error::Call(CallError::Unmet(it.text.clone()))))
+            }
+        }
+    }
+}
