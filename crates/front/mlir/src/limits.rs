@@ -1,0 +1,14 @@
+//! The limits that the manual states.
+
+pub(crate) const SOURCE_BYTES: usize = 16 << 20;
+/// Operations in one function.
+pub(crate) const OPERATIONS: usize = 10_000;
+pub(crate) const RANK: usize = 8;
+/// Elements of one vector, at vscale 1.
+pub(crate) const ELEMENTS: u64 = 1 << 24;
+/// Of one vector. With more, a count of elements could overflow at a large vscale.
+pub(crate) const SCALABLE_DIMS: usize = 3;
+/// Modules and regions within one another.
+pub(crate) const NESTING: usize = 16;
+/// Errors reported in one run.
+pub(crate) const ERRORS: usize = 50;
