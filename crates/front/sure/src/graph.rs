@@ -1,0 +1,44 @@
+//! Directed graphs, as a list of successors for each node.
+
+/// The strongly connected components, by Tarjan's method. Each is sorted, and comes after every
+/// component that it has an edge to.
+pub(crate) fn components(successors: &[Vec<usize>]) -> Vec<Vec<usize>> {
+    const CLOSED: usize = usize::MAX;
+    let mut found = Vec::new();
+    // The lowest place in `open` that each node that has been met is known to reach.
+    let mut reach: Vec<Option<usize>> = vec![None; successors.len()];
+    let mut open = Vec::new();
+    for root in 0..successors.len() {
+        let mut path = Vec::new();
+        let mut entering = reach[root].is_none().then_some(root);
+        loop {
+            if let Some(node) = entering.take() {
+                reach[node] = Some(open.len());
+                path.push((node, open.len(), 0));
+                open.push(node);
+            }
+            let Some((node, place, edge)) = path.last_mut() else { break };
+            match successors[*node].get(*edge) {
+                Some(&next) if reach[next].is_none() => entering = Some(next),
+                Some(&next) => {
+                    reach[*node] = reach[*node].min(reach[next]);
+                    *edge += 1;
+                }
+                None => {
+                    if reach[*node] == Some(*place) {
+                        let mut component = open.split_off(*place);
+                        component.iter().for_each(|&member| reach[member] = Some(CLOSED));
+                        component.sort_unstable();
+                        found.push(component);
+                    }
+                    path.pop();
+                }
+            }
+        }
+    }
+    found
+}
+
+pub(crate) fn is_cyclic(component: &[usize], successors: &[Vec<usize>]) -> bool {
+    component.len() > 1 || successors[component[0]].contains(&component[0])
+}

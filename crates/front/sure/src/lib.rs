@@ -1,0 +1,66 @@
+//! The `.sure` language: systems of uniform or affine recurrence equations.
+//!
+//! [`Spec::parse`] reads a file, [`Spec::bind`] settles its sizes, and [`Spec::check`] gives the
+//! [`System`] at those sizes, once it is known to define every value that it reads.
+
+mod bind;
+mod check;
+mod facts;
+mod graph;
+mod limits;
+mod model;
+mod order;
+mod resolve;
+mod scope;
+mod syntax;
+
+pub use bind::{BindError, Sizes};
+pub use model::*;
+
+use foldwork_diagnostic::{Diagnostic, Source};
+
+/// A file whose syntax and names are sound, at no size in particular.
+#[derive(Clone, Debug)]
+pub struct Spec {
+    file: syntax::File,
+    /// The system at the sizes that the file gives, unchecked.
+    declared: System,
+}
+
+impl Spec {
+    pub fn parse(source: &Source) -> Result<Spec, Vec<Diagnostic>> {
+        let file = syntax::parse(source.text()).map_err(limits::first_errors)?;
+        let declared = resolve::concrete(&file, None).map_err(limits::first_errors)?;
+        Ok(Spec { file, declared })
+    }
+
+    /// In declared order, with the values that the file gives.
+    pub fn parameters(&self) -> &[Parameter] {
+        &self.declared.parameters
+    }
+
+    /// In declared order, with the shapes that the file gives.
+    pub fn inputs(&self) -> &[Tensor] {
+        &self.declared.inputs
+    }
+
+    /// In declared order, with the shapes that the file gives.
+    pub fn outputs(&self) -> &[Tensor] {
+        &self.declared.outputs
+    }
+
+    /// Settles the sizes: first from `sets`, then from the shapes of the arrays given for some
+    /// inputs, and last from the file. Asks no polyhedral question, so it is cheap.
+    pub fn bind(
+        &self,
+        sets: &[(String, i64)],
+        arrays: &[(&str, &[usize])],
+    ) -> Result<Sizes, BindError> {
+        bind::bind(self, sets, arrays)
+    }
+
+    /// The system at some sizes, or every error that it has there. Data need not be present.
+    pub fn check(&self, sizes: &Sizes) -> Result<System, Vec<Diagnostic>> {
+        check::check(&self.file, &sizes.parameters).map_err(limits::first_errors)
+    }
+}

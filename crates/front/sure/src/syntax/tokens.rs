@@ -1,0 +1,123 @@
+//! Tokens, and a cursor over them.
+
+use super::Name;
+use foldwork_diagnostic::{Diagnostic, Span};
+use logos::{FilterResult, Lexer, Logos};
+
+pub(super) type Parsed<T> = Result<T, Diagnostic>;
+
+#[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
+#[logos(skip r"\s+")]
+#[logos(skip r"//[^\r\n]*")]
+pub(super) enum Token {
+    #[regex("[A-Za-z_][A-Za-z0-9_]*")]
+    Name,
+    /// Takes in whatever clings to the digits, so that `1.5.2` is one bad number and not two good.
+    #[regex("[0-9.]([0-9A-Za-z_.]|[eE][+-])*")]
+    Number,
+    #[regex(r"[-+*/()\[\]{},;:|]|[<>=]=?")]
+    Symbol,
+    #[token("/*", skip_comment)]
+    OpenComment,
+    Stray,
+    End,
+}
+
+fn skip_comment(lexer: &mut Lexer<Token>) -> FilterResult<(), ()> {
+    let end = lexer.remainder().find("*/");
+    lexer.bump(end.map_or(lexer.remainder().len(), |end| end + 2));
+    if end.is_some() { FilterResult::Skip } else { FilterResult::Emit(()) }
+}
+
+pub(super) struct Tokens<'a> {
+    text: &'a str,
+    lexer: Lexer<'a, Token>,
+    pub(super) token: Token,
+    pub(super) span: Span,
+    /// The place of the last token taken.
+    pub(super) last: Span,
+}
+
+impl<'a> Tokens<'a> {
+    pub(super) fn new(text: &'a str) -> Tokens<'a> {
+        let (lexer, span) = (Token::lexer(text), Span::default());
+        let mut tokens = Tokens { text, lexer, token: Token::End, span, last: span };
+        tokens.advance();
+        tokens
+    }
+
+    /// Takes the current token, and returns its text.
+    pub(super) fn advance(&mut self) -> &'a str {
+        let text = self.current();
+        self.last = self.span;
+        self.token = self.lexer.next().map_or(Token::End, |token| token.unwrap_or(Token::Stray));
+        self.span = self.lexer.span().into();
+        text
+    }
+
+    pub(super) fn current(&self) -> &'a str {
+        self.slice(self.span)
+    }
+
+    pub(super) fn slice(&self, span: Span) -> &'a str {
+        self.text.get(span.start..span.end).unwrap_or("")
+    }
+
+    /// The text of the token after the current one.
+    pub(super) fn second(&self) -> &'a str {
+        let mut ahead = self.lexer.clone();
+        ahead.next().map_or("", |_| self.slice(ahead.span().into()))
+    }
+
+    pub(super) fn at(&self, text: &str) -> bool {
+        self.current() == text
+    }
+
+    pub(super) fn eat(&mut self, text: &str) -> bool {
+        let found = self.at(text);
+        if found {
+            self.advance();
+        }
+        found
+    }
+
+    pub(super) fn expect(&mut self, text: &str) -> Parsed<()> {
+        if self.eat(text) { Ok(()) } else { Err(self.expected(&format!("`{text}`"))) }
+    }
+
+    pub(super) fn name(&mut self, what: &str) -> Parsed<Name> {
+        if self.token != Token::Name {
+            return Err(self.expected(what));
+        }
+        Ok(Name { text: self.advance().to_owned(), span: self.last })
+    }
+
+    /// A number with no sign.
+    pub(super) fn number(&mut self) -> Parsed<f64> {
+        if self.token != Token::Number {
+            return Err(self.expected("a number"));
+        }
+        let text = self.advance();
+        match text.parse::<f64>() {
+            Ok(value) if value.is_finite() => Ok(value),
+            Ok(_) => Err(Diagnostic::error(format!("`{text}` is too large for f64")).at(self.last)),
+            Err(_) => Err(Diagnostic::error(format!("`{text}` is not a number")).at(self.last)),
+        }
+    }
+
+    pub(super) fn expected(&self, what: &str) -> Diagnostic {
+        match self.token {
+            Token::End => {
+                Diagnostic::error(format!("expected {what}, but the file ends")).at(self.last)
+            }
+            Token::OpenComment => {
+                Diagnostic::error("this comment has no `*/` to end it")
+                    .at((self.span.start..self.span.start + 2).into())
+            }
+            _ => {
+                let found = self.current().escape_debug();
+                Diagnostic::error(format!("expected {what}, found `{found}`")).at(self.span)
+            }
+        }
+    }
+}
