@@ -10,6 +10,7 @@ pub(crate) enum Storage {
     Pages(MmapMut),
     Bytes(Vec<u8>),
     Words(Vec<u64>),
+    Shared(&'static Storage),
 }
 
 impl Deref for Storage {
@@ -20,6 +21,7 @@ impl Deref for Storage {
             Storage::File(map) => map,
             Storage::Pages(map) => map,
             Storage::Bytes(bytes) => bytes,
+            Storage::Shared(storage) => storage,
             Storage::Words(words) => bytemuck::cast_slice(words),
         }
     }
@@ -89,7 +91,7 @@ impl Array {
 
     /// Whether the bytes are the file's own pages, and not a copy.
     pub fn is_mapped(&self) -> bool {
-        matches!(self.storage, Storage::File(_))
+        matches!(self.storage, Storage::File(_) | Storage::Shared(Storage::File(_)))
     }
 
     /// The element at a row-major position.

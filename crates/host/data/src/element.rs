@@ -108,6 +108,18 @@ pub enum Number {
     F64(f64),
 }
 
+macro_rules! numbers {
+    ($($rust:ty => $variant:ident),*) => {$(
+        impl From<$rust> for Number {
+            fn from(value: $rust) -> Number {
+                Number::$variant(value as _)
+            }
+        }
+    )*};
+}
+
+numbers!(i32 => Integer, i64 => Integer, usize => Integer, f32 => F32, f64 => F64);
+
 impl Number {
     pub fn to_f64(self) -> f64 {
         match self {

@@ -10,6 +10,7 @@ use std::io::{self, Read, Seek};
 use std::os::fd::AsFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 /// A file, or `-` for standard input, and perhaps one of its columns.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -35,8 +36,8 @@ impl Location {
         splits.find(|split| split.is_standard_input() || split.path.exists()).unwrap_or(whole)
     }
 
-    pub fn is_standard_input(&self) -> bool {
-        self.path == Path::new("-")
+    fn is_standard_input(&self) -> bool {
+        self.path == Path::new("-") || self.path == Path::new("/dev/stdin")
     }
 
     fn file_name(&self) -> String {
@@ -130,11 +131,19 @@ pub fn contents(location: &Location) -> io::Result<impl std::ops::Deref<Target =
 }
 
 fn open(location: &Location) -> io::Result<Storage> {
-    let mut file = if location.is_standard_input() {
-        File::from(io::stdin().as_fd().try_clone_to_owned()?)
-    } else {
-        File::open(&location.path)?
-    };
+    // A pipe can be read only once, and several inputs may be columns of it.
+    static STANDARD_INPUT: OnceLock<Storage> = OnceLock::new();
+    if !location.is_standard_input() {
+        return map_or_read(File::open(&location.path)?);
+    }
+    if let Some(storage) = STANDARD_INPUT.get() {
+        return Ok(Storage::Shared(storage));
+    }
+    let storage = map_or_read(io::stdin().as_fd().try_clone_to_owned()?.into())?;
+    Ok(Storage::Shared(STANDARD_INPUT.get_or_init(|| storage)))
+}
+
+fn map_or_read(mut file: File) -> io::Result<Storage> {
     let metadata = file.metadata()?;
     if metadata.is_file() && metadata.len() > 0 && file.stream_position()? == 0 {
         // SAFETY: any bytes are valid numbers. Another process that shortens the file while it is

@@ -1,0 +1,132 @@
+//! The arguments that several commands share.
+
+use crate::console::{Failure, Result};
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use foldwork::{Call, Number, Options, Order, Precision, Program, Target, View};
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+/// A program, and how to compile it.
+#[derive(Args)]
+pub(crate) struct ProgramArguments {
+    /// A path, or a name from `foldwork list`
+    pub(crate) program: PathBuf,
+    #[command(flatten)]
+    pub(crate) choices: Choices,
+}
+
+#[derive(Args)]
+pub(crate) struct Choices {
+    /// Set a parameter, or fill an input with a number, a list or `iota`
+    #[arg(long = "set", value_name = "NAME=VALUE")]
+    pub(crate) settings: Vec<Setting>,
+    /// The float type [default: that of the float inputs, else f64]
+    #[arg(long = "type", value_name = "TYPE", value_parser = word::<Precision>(Precision::WORDS))]
+    precision: Option<Precision>,
+    /// How far float arithmetic may be regrouped [default: tree for .sure]
+    #[arg(long, value_parser = word::<Order>(Order::WORDS))]
+    order: Option<Order>,
+    /// What runs the kernel
+    #[arg(long, default_value_t, value_parser = word::<Target>(Target::WORDS))]
+    target: Target,
+    /// The bits in a RISC-V vector register, which sets the size of scalable vectors
+    #[arg(long, value_name = "BITS")]
+    vlen: Option<u32>,
+    /// The function to take from an MLIR file that has several
+    #[arg(long, value_name = "NAME")]
+    func: Option<String>,
+}
+
+impl Choices {
+    pub(crate) fn options(&self) -> Options {
+        let mut options = Options::default();
+        options.precision = self.precision;
+        options.order = self.order;
+        options.target = self.target;
+        options.vlen = self.vlen;
+        options.function = self.func.clone();
+        options
+    }
+
+    /// A call with the settings applied.
+    pub(crate) fn call<'a>(&'a self, program: &'a Program) -> Result<Call<'a>> {
+        self.settings.iter().try_fold(program.call(), |call, setting| setting.apply(call))
+    }
+}
+
+impl ProgramArguments {
+    pub(crate) fn open(&self) -> Result<Program> {
+        Ok(Program::open(&self.program, &self.choices.options())?)
+    }
+}
+
+/// Parses one of an enum's words, and lists them in the help.
+pub(crate) fn word<T>(words: &'static [&'static str]) -> impl TypedValueParser<Value = T>
+where
+    T: FromStr<Err = foldwork::Error> + Clone + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(words).try_map(|word| word.parse::<T>())
+}
+
+/// One `--set`. A filter reads `text` by its parameter's kind.
+#[derive(Clone)]
+pub(crate) struct Setting {
+    pub(crate) name: String,
+    pub(crate) text: String,
+    /// `text` as numbers, if it is a list of several.
+    list: Option<Vec<f64>>,
+}
+
+impl FromStr for Setting {
+    type Err = &'static str;
+
+    fn from_str(typed: &str) -> std::result::Result<Setting, Self::Err> {
+        let (name, text) = typed.split_once('=').ok_or("expected NAME=VALUE")?;
+        let (name, text) = (name.trim().to_owned(), text.trim().to_owned());
+        let items = text.trim_matches(['{', '}', '[', ']']);
+        let is_list = items.contains(',') || items != text;
+        let list = items.split_terminator(',').map(|item| item.trim().parse().ok());
+        let list = list.collect::<Option<_>>().filter(|_| is_list);
+        Ok(Setting { name, text, list })
+    }
+}
+
+impl Setting {
+    fn apply<'a>(&'a self, call: Call<'a>) -> Result<Call<'a>> {
+        let Setting { name, text, list } = self;
+        let number = text.parse().map(Number::Integer).or_else(|_| text.parse().map(Number::F64));
+        match (number, list) {
+            (Ok(number), _) => Ok(call.set(name, number)),
+            (_, Some(list)) => Ok(call.input(name, View::from(list).untyped())),
+            _ if text == "iota" => Ok(call.iota(name)),
+            _ => Err(Failure::new(format_args!(
+                "--set {name}={text}: expected a number, a list such as 1,2,3, or iota"
+            ))),
+        }
+    }
+}
+
+/// Splits `NAME=REST`. Text before `=` that holds a `/` or a `.` is part of a path, not a name.
+pub(crate) fn split_name(typed: &OsStr) -> Option<(&str, &OsStr)> {
+    let bytes = typed.as_bytes();
+    let at = bytes.iter().position(|&byte| byte == b'=')?;
+    let name = str::from_utf8(&bytes[..at]).ok().filter(|name| !name.contains(['/', '.']))?;
+    Some((name, OsStr::from_bytes(&bytes[at + 1..])))
+}
+
+/// The same for every path to one existing file.
+pub(crate) fn identity(path: &Path) -> Option<(u64, u64)> {
+    path.metadata().ok().filter(|found| found.is_file()).map(|found| (found.dev(), found.ino()))
+}
+
+/// Refuses to write `output` over `source`, which it could not be made from again.
+pub(crate) fn protect(source: &Path, output: &Path) -> Result<()> {
+    if identity(output).is_some_and(|output| identity(source) == Some(output)) {
+        return Err(Failure::cannot_write(output, "this command reads it; choose another name"));
+    }
+    Ok(())
+}

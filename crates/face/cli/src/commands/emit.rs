@@ -1,0 +1,30 @@
+//! `foldwork emit`
+
+use crate::arguments::{ProgramArguments, protect, word};
+use crate::console::{self, Result};
+use foldwork::Format;
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+pub(crate) struct Emit {
+    /// The form to write
+    #[arg(long, value_name = "FORMAT", value_parser = word::<Format>(Format::WORDS))]
+    to: Format,
+    /// Write a file, and not standard output
+    #[arg(short, long, value_name = "PATH")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    subject: ProgramArguments,
+}
+
+impl Emit {
+    pub(super) fn run(self) -> Result {
+        self.out.iter().try_for_each(|out| protect(&self.subject.program, out))?;
+        console::save(self.out.as_deref(), &self.text()?)
+    }
+
+    fn text(&self) -> Result<String> {
+        let program = self.subject.open()?;
+        Ok(self.subject.choices.call(&program)?.emit(self.to)?)
+    }
+}

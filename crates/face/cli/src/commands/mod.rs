@@ -1,0 +1,35 @@
+//! One module for each subcommand.
+
+mod check;
+mod emit;
+mod explain;
+mod list;
+mod run;
+
+use crate::console::Result;
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    /// Compile a program and run it on arrays or images
+    Run(run::Run),
+    /// Report every error in a program, or else its parameters, inputs and outputs
+    Check(check::Check),
+    /// Say what each fold is and how it was split, or why it was not
+    Explain(explain::Explain),
+    /// Write the kernel out as text
+    Emit(emit::Emit),
+    /// List the built-in catalog
+    List,
+}
+
+impl Command {
+    pub(crate) fn run(self) -> Result {
+        match self {
+            Command::Run(command) => command.run(),
+            Command::Check(command) => command.run(),
+            Command::Explain(command) => command.run(),
+            Command::Emit(command) => command.run(),
+            Command::List => list::run(),
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! `foldwork run`
+
+mod arrays;
+mod json;
+mod listing;
+
+use crate::arguments::ProgramArguments;
+use crate::console::Result;
+use foldwork::Options;
+use std::ffi::OsString;
+
+#[derive(clap::Args)]
+pub(crate) struct Run {
+    #[command(flatten)]
+    subject: ProgramArguments,
+    /// The inputs, in declared order: .npy, delimited text as PATH[:COLUMN], an image, or `-`
+    #[arg(value_name = "FILE")]
+    files: Vec<OsString>,
+    /// An input by name; repeat a name to join files end to end
+    #[arg(long = "in", value_name = "NAME=PATH")]
+    inputs: Vec<OsString>,
+    /// Write an output to a file, in the format of its extension
+    #[arg(short, long = "out", value_name = "[NAME=]PATH")]
+    outputs: Vec<OsString>,
+    /// The most threads to use [default: all cores]
+    #[arg(long, value_name = "N")]
+    threads: Option<usize>,
+    /// Print the outputs and the timings as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Run {
+    pub(super) fn run(self) -> Result {
+        arrays::run(&self)
+    }
+
+    fn options(&self) -> Options {
+        let mut options = self.subject.choices.options();
+        options.threads = self.threads;
+        options
+    }
+}

@@ -1,0 +1,93 @@
+//! Results go to standard output, all else to standard error, and neither can cause a panic.
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+use std::process::ExitCode;
+
+/// How a command ends that could do its work.
+#[derive(Clone, Copy)]
+pub(crate) enum Answer {
+    Yes,
+}
+
+/// Why a command could not do its work, as the user will read it.
+pub(crate) struct Failure(pub(crate) String);
+
+pub(crate) type Result<T = Answer> = std::result::Result<T, Failure>;
+
+impl Failure {
+    pub(crate) fn new(message: impl Display) -> Failure {
+        Failure(format!("error: {message}"))
+    }
+
+    pub(crate) fn cannot_write(path: &Path, error: impl Display) -> Failure {
+        Failure::new(format_args!("cannot write {}: {error}", path.display()))
+    }
+
+    pub(crate) fn note(self, note: impl Display) -> Failure {
+        Failure(format!("{}\nnote: {note}", self.0))
+    }
+}
+
+impl From<foldwork::Error> for Failure {
+    fn from(error: foldwork::Error) -> Failure {
+        match error.kind() {
+            foldwork::ErrorKind::Program => Failure(error.to_string()),
+            _ => Failure::new(error),
+        }
+    }
+}
+
+pub(crate) fn conclude(result: Result) -> ExitCode {
+    match result {
+        Ok(answer) => ExitCode::from(answer as u8),
+        Err(Failure(message)) => {
+            remark(message);
+            ExitCode::from(2)
+        }
+    }
+}
+
+/// One message on standard error.
+pub(crate) fn remark(message: impl Display) {
+    let _ = io::stderr().write_all(format!("{message}\n").as_bytes());
+}
+
+pub(crate) fn print(text: impl Display) -> Result {
+    print_with(|out| write!(out, "{text}"))
+}
+
+pub(crate) fn print_with(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result {
+    let mut out = BufWriter::new(io::stdout().lock());
+    written("standard output".as_ref(), write(&mut out).and_then(|()| out.flush()))
+}
+
+/// Writes a file atomically, or prints if there is no path or it is `-`.
+pub(crate) fn save(path: Option<&Path>, text: &str) -> Result {
+    match path.filter(|&path| path != Path::new("-")) {
+        Some(path) => written(path, foldwork_cleanup::write(path, text.as_bytes())),
+        None => print(text),
+    }
+}
+
+/// A reader that has seen enough, as `head` does, is no error.
+pub(crate) fn written(path: &Path, result: io::Result<()>) -> Result {
+    match result {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Failure::cannot_write(path, error))
+        }
+        _ => Ok(Answer::Yes),
+    }
+}
+
+/// Lines whose columns are aligned.
+pub(crate) fn table<const N: usize>(indent: &str, rows: &[[String; N]]) -> String {
+    let width = |n: usize| rows.iter().map(|row| row[n].chars().count()).max().unwrap_or(0);
+    let widths: [usize; N] = std::array::from_fn(width);
+    let line = |row: &[String; N]| {
+        let cells = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  "));
+        format!("{indent}{}\n", cells.collect::<String>().trim_end())
+    };
+    rows.iter().map(line).collect()
+}

@@ -1,0 +1,145 @@
+//! The arrays that a call borrows and returns.
+
+use crate::{Element, Encoding, Error};
+use foldwork_ir::{self as ir, Type};
+
+/// A Rust number that arrays can hold.
+pub trait Scalar: bytemuck::Pod + sealed::Sealed {
+    /// How it is stored.
+    const ELEMENT: Element;
+}
+
+mod sealed {
+    pub trait Sealed {}
+}
+
+macro_rules! scalars {
+    ($($rust:ty => $name:ident),*) => {
+        $(
+            impl sealed::Sealed for $rust {}
+            impl Scalar for $rust {
+                const ELEMENT: Element = Element::$name;
+            }
+        )*
+
+        pub(crate) fn element_of(ty: Type) -> Element {
+            match ty {
+                $(Type::$name => Element::$name,)*
+                Type::Bool => Element::U8,
+            }
+        }
+
+        pub(crate) fn encoding_to_ir(encoding: Encoding) -> ir::Encoding {
+            let stored = match encoding.element {
+                $(Element::$name => ir::Stored::As(Type::$name),)*
+                Element::F16 => ir::Stored::Half,
+            };
+            ir::Encoding { stored, big_endian: encoding.swapped }
+        }
+    };
+}
+
+scalars! {
+    i8 => I8, i16 => I16, i32 => I32, i64 => I64,
+    u8 => U8, u16 => U16, u32 => U32, u64 => U64,
+    f32 => F32, f64 => F64
+}
+
+/// A borrowed, row-major input. A slice, an array or a `Vec` of numbers converts into a vector.
+///
+/// It is never copied: a kernel converts the type and the byte order as it loads.
+#[derive(Clone, Debug)]
+pub struct View<'a> {
+    pub(crate) bytes: &'a [u8],
+    pub(crate) layout: Layout,
+}
+
+/// All that a kernel needs to know of an input before it runs.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Layout {
+    pub(crate) shape: Vec<usize>,
+    pub(crate) encoding: Encoding,
+    /// Whether its element type has a say in the type that the program computes in.
+    pub(crate) typed: bool,
+}
+
+impl<'a> View<'a> {
+    /// Numbers of any shape. A call refuses a shape that does not hold exactly that many.
+    pub fn new<T: Scalar>(numbers: &'a [T], shape: &[usize]) -> View<'a> {
+        View::from_bytes(bytemuck::cast_slice(numbers), T::ELEMENT.into(), shape)
+    }
+
+    /// Raw elements, as a file or another language holds them, aligned to their size.
+    pub fn from_bytes(bytes: &'a [u8], encoding: Encoding, shape: &[usize]) -> View<'a> {
+        View { bytes, layout: Layout { shape: shape.to_vec(), encoding, typed: true } }
+    }
+
+    /// Marks numbers that came from text: beside an `f32` input, they do not force `f64`.
+    pub fn untyped(mut self) -> View<'a> {
+        self.layout.typed = false;
+        self
+    }
+}
+
+impl<'a, T: Scalar> From<&'a [T]> for View<'a> {
+    fn from(numbers: &'a [T]) -> View<'a> {
+        View::new(numbers, &[numbers.len()])
+    }
+}
+
+impl<'a, T: Scalar, const N: usize> From<&'a [T; N]> for View<'a> {
+    fn from(numbers: &'a [T; N]) -> View<'a> {
+        numbers.as_slice().into()
+    }
+}
+
+impl<'a, T: Scalar> From<&'a Vec<T>> for View<'a> {
+    fn from(numbers: &'a Vec<T>) -> View<'a> {
+        numbers.as_slice().into()
+    }
+}
+
+/// An owned, row-major output.
+#[derive(Clone, Debug)]
+pub struct Array {
+    element: Element,
+    shape: Vec<usize>,
+    /// Words, so that any element is aligned.
+    words: Vec<u64>,
+    byte_length: usize,
+}
+
+impl Array {
+    pub(crate) fn zeroed(name: &str, element: Element, shape: &[usize]) -> Result<Array, Error> {
+        let byte_length = shape.iter().fold(element.size(), |n, &extent| n.saturating_mul(extent));
+        let mut words = Vec::new();
+        words.try_reserve_exact(byte_length.div_ceil(8)).map_err(|_| {
+            Error::machine(format_args!("there is not enough memory for `{name}`, {shape:?}"))
+        })?;
+        words.resize(byte_length.div_ceil(8), 0);
+        Ok(Array { element, shape: shape.to_vec(), words, byte_length })
+    }
+
+    /// The element type. Indices and counts are `i64`, whatever the inputs are.
+    pub fn element(&self) -> Element {
+        self.element
+    }
+
+    /// The extents.
+    pub fn shape(&self) -> &[usize] {
+        &self.shape
+    }
+
+    /// The elements, if they are of type `T`.
+    pub fn as_slice<T: Scalar>(&self) -> Option<&[T]> {
+        (T::ELEMENT == self.element).then(|| bytemuck::cast_slice(self.bytes()))
+    }
+
+    pub(crate) fn bytes(&self) -> &[u8] {
+        &bytemuck::cast_slice(&self.words)[..self.byte_length]
+    }
+
+    pub(crate) fn bytes_mut(&mut self) -> &mut [u8] {
+        &mut bytemuck::cast_slice_mut(&mut self.words)[..self.byte_length]
+    }
+}

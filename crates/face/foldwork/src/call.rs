@@ -1,0 +1,170 @@
+//! One call of a program: its arguments, and what can be done with them.
+
+use crate::language::{Lowered, Request, Supply};
+use crate::plan::{self, Plan};
+use crate::{Array, Element, Error, Format, Number, Program, Report, View, target};
+use foldwork_ir::{Arguments, Value};
+use std::sync::Arc;
+use std::time::Duration;
+
+/// The arguments of a call, as they are gathered. A wrong name is reported when the call is used.
+///
+/// Sizes come from the inputs' shapes. What is not given comes from the program's own text.
+#[must_use]
+pub struct Call<'a> {
+    program: &'a Program,
+    request: Request,
+    /// One for each input; empty where no array is given.
+    arrays: Vec<&'a [u8]>,
+    fault: Option<Error>,
+}
+
+impl<'a> Call<'a> {
+    pub(crate) fn new(program: &'a Program) -> Call<'a> {
+        let count = program.inputs().len();
+        let request = Request { sets: Vec::new(), supplies: vec![None; count] };
+        Call { program, request, arrays: vec![&[]; count], fault: None }
+    }
+
+    /// Gives an input its elements.
+    pub fn input(self, name: &str, array: impl Into<View<'a>>) -> Call<'a> {
+        let View { bytes, layout } = array.into();
+        let size = layout.encoding.element.size();
+        if layout.shape.iter().try_fold(size, |n, &e| n.checked_mul(e)) != Some(bytes.len()) {
+            let (count, shape) = (bytes.len() / size, layout.shape);
+            let message = format_args!("`{name}` has {count} elements, not the shape {shape:?}");
+            return self.fail(Error::usage(message).about(vec![name.to_owned()]));
+        }
+        self.supply(name, Supply::Array(layout), bytes)
+    }
+
+    /// Makes an input 0, 1, 2, ..., with no storage.
+    pub fn iota(self, name: &str) -> Call<'a> {
+        self.supply(name, Supply::Iota, &[])
+    }
+
+    /// Sets a parameter, or fills an input with one number.
+    pub fn set(mut self, name: &str, value: impl Into<Number>) -> Call<'a> {
+        let (value, program) = (value.into(), self.program);
+        let whole = match value {
+            Number::Integer(n) => i64::try_from(n).ok(),
+            float => Some(float.to_f64())
+                .filter(|x| x.fract() == 0.0 && x.abs() < 9e18)
+                .map(|x| x as i64),
+        };
+        let mut parameters = program.parameters().iter().map(|parameter| parameter.name.as_str());
+        if parameters.any(|parameter| parameter == name) {
+            let Some(whole) = whole else {
+                let message = format_args!("`{name}` takes a whole number of 64 bits, not {value}");
+                return self.fail(Error::usage(message));
+            };
+            self.request.sets.push((name.to_owned(), whole));
+            return self;
+        }
+        if program.inputs().iter().all(|input| input.name != name) {
+            let settable = program.parameters().iter().filter(|p| !p.derived).map(|p| &*p.name);
+            let known = settable.chain(program.inputs().iter().map(|input| &*input.name));
+            return self.fail(Error::unknown("parameter or input", name, known));
+        }
+        let fill = match (value, whole) {
+            (Number::Integer(_), Some(whole)) => Value::from(whole),
+            _ => Value::from(value.to_f64()),
+        };
+        self.supply(name, Supply::Fill(fill), &[])
+    }
+
+    fn supply(mut self, name: &str, supply: Supply, bytes: &'a [u8]) -> Call<'a> {
+        let names = self.program.inputs().iter().map(|input| input.name.as_str());
+        let Some(input) = names.clone().position(|known| known == name) else {
+            return self.fail(Error::unknown("input", name, names));
+        };
+        if self.request.supplies[input].replace(supply).is_some() {
+            return self.fail(Error::usage(format_args!("the input `{name}` is given twice")));
+        }
+        self.arrays[input] = bytes;
+        self
+    }
+
+    fn fail(mut self, error: Error) -> Call<'a> {
+        self.fault.get_or_insert(error);
+        self
+    }
+
+    fn request(&self) -> Result<&Request, Error> {
+        self.fault.clone().map_or(Ok(&self.request), Err)
+    }
+
+    /// Runs the program, and gives its outputs in declared order.
+    pub fn run(self) -> Result<Vec<Array>, Error> {
+        let prepared = self.prepare()?;
+        let outputs = prepared.outputs().map(|(name, ty, shape)| Array::zeroed(name, ty, shape));
+        let mut outputs = outputs.collect::<Result<Vec<Array>, Error>>()?;
+        prepared.run_into(outputs.iter_mut().map(Array::bytes_mut))?;
+        Ok(outputs)
+    }
+
+    /// Settles the sizes and compiles if need be, for a caller that provides the outputs' memory,
+    /// or wants the warnings or the [`Report`].
+    pub fn prepare(self) -> Result<Prepared<'a>, Error> {
+        let (plan, compile_time) = self.program.plans.get(self.program, self.request()?)?;
+        Ok(Prepared { arrays: self.arrays, plan, compile_time })
+    }
+
+    /// Finds every error that the program has at these sizes, or else gives its warnings.
+    /// Like [`Call::explain`] and [`Call::emit`], it needs no data.
+    pub fn check(self) -> Result<Vec<String>, Error> {
+        let warnings = self.program.front.check(self.request()?)?;
+        Ok(plan::render(&self.program.source, &warnings))
+    }
+
+    /// Says what each fold is and how it was split, or why it was not.
+    pub fn explain(self) -> Result<String, Error> {
+        let Lowered { kernel, order, .. } = plan::show(self.program, self.request()?)?;
+        target::explain(kernel, order, &self.program.options)
+    }
+
+    /// The kernel as text, with one exported function.
+    pub fn emit(self, format: Format) -> Result<String, Error> {
+        let kernel = plan::show(self.program, self.request()?)?.kernel;
+        target::emit(kernel, format, &self.program.options)
+    }
+
+    /// The kernel as the front end gave it, for this workspace's own tools. Not a stable interface.
+    #[doc(hidden)]
+    pub fn lower(self) -> Result<foldwork_ir::Kernel, Error> {
+        Ok(plan::show(self.program, self.request()?)?.kernel)
+    }
+}
+
+/// A call whose kernel is compiled and whose outputs' shapes are known.
+pub struct Prepared<'a> {
+    arrays: Vec<&'a [u8]>,
+    plan: Arc<Plan>,
+    compile_time: Duration,
+}
+
+impl Prepared<'_> {
+    /// The name, element type and shape of each output, in declared order.
+    pub fn outputs(&self) -> impl ExactSizeIterator<Item = (&str, Element, &[usize])> {
+        self.plan.outputs.iter().map(|(name, element, shape)| (&**name, *element, &**shape))
+    }
+
+    /// What the user should know, each beginning with `warning:`.
+    pub fn warnings(&self) -> &[String] {
+        &self.plan.compiled.warnings
+    }
+
+    /// Runs the kernel. Each output must have its exact size, and be aligned for its element.
+    pub fn run_into<'o>(
+        &self,
+        outputs: impl IntoIterator<Item = &'o mut [u8]>,
+    ) -> Result<Report, Error> {
+        let mut arguments = Arguments {
+            params: self.plan.params.clone(),
+            inputs: self.plan.inputs.iter().map(|input| input.bytes(&self.arrays)).collect(),
+            outputs: outputs.into_iter().map(|bytes| &mut *bytes).collect(),
+        };
+        let report = self.plan.compiled.run(&mut arguments)?;
+        Ok(Report { compile: self.compile_time, ..report })
+    }
+}

@@ -1,0 +1,97 @@
+//! MLIR's vector reductions. Types and shapes are in the text, so there is one kernel.
+
+use super::{Binding, Front, Interface, Lowered, Purpose, Request, Supply, Tensor, Variant};
+use crate::array::element_of;
+use crate::{Error, Options, Order};
+use foldwork_diagnostic::{Diagnostic, Source};
+use foldwork_ir::{BufferId, Kernel};
+
+pub(super) struct Mlir {
+    kernel: Kernel,
+    order: Order,
+    /// Each with its shape at the chosen vector length.
+    inputs: Vec<(Tensor, Vec<usize>)>,
+    outputs: Vec<Tensor>,
+    /// The vector length, if a shape depends on it.
+    vlen: Option<u32>,
+}
+
+impl Mlir {
+    pub(super) fn read(source: &Source, options: &Options) -> Result<Mlir, Error> {
+        if options.precision.is_some() {
+            return Err(Error::usage(
+                "an MLIR program states its own types, so none can be chosen",
+            ));
+        }
+        let choices = foldwork_mlir::Options {
+            function: options.function.as_deref(),
+            order: options.order.map(Order::to_ir),
+        };
+        let foldwork_mlir::Lowered { kernel, order } = foldwork_mlir::lower(source, choices)
+            .map_err(|errors| Error::program(source, &errors))?;
+        let mut fixed = kernel.clone();
+        fixed.fix_vscale(options.vscale());
+        let inputs = fixed.inputs().map(|id| tensor(&fixed, id)).collect::<Result<_, _>>()?;
+        let outputs = fixed.outputs().map(|id| Ok(tensor(&fixed, id)?.0));
+        let outputs = outputs.collect::<Result<_, Error>>()?;
+        let scalable = kernel.inputs().any(|input| kernel.shape(input, &[]).is_err());
+        let vlen = scalable.then(|| options.vlen_or_least());
+        Ok(Mlir { kernel, order: Order::from_ir(order), inputs, outputs, vlen })
+    }
+
+    /// An array has the input's shape, axes of extent 1 aside, or is a flat list of as many.
+    fn check_shape(&self, input: &Tensor, wanted: &[usize], given: &[usize]) -> Result<(), Error> {
+        let axes = |shape: &[usize]| shape.iter().copied().filter(|&n| n != 1).collect::<Vec<_>>();
+        if axes(given) == axes(wanted) || axes(given) == [wanted.iter().product::<usize>()] {
+            return Ok(());
+        }
+        let name = &input.name;
+        let at = self.vlen.map(|vlen| format!(" at a vector length of {vlen}")).unwrap_or_default();
+        let message = format_args!("`{name}` must have the shape {wanted:?}{at}, not {given:?}");
+        Err(Error::usage(message).about(vec![name.clone()]))
+    }
+}
+
+fn tensor(kernel: &Kernel, buffer: BufferId) -> Result<(Tensor, Vec<usize>), Error> {
+    let shape = kernel.shape(buffer, &[]).map_err(Error::usage)?;
+    let tensor = Tensor {
+        name: kernel.arena[buffer].name.clone(),
+        rank: shape.len(),
+        extents: shape.iter().map(|extent| format!("[{extent}]")).collect(),
+        element: Some(element_of(kernel.arena[buffer].ty)),
+        has_data: false,
+        is_iota: false,
+    };
+    Ok((tensor, shape))
+}
+
+impl Front for Mlir {
+    fn interface(&self) -> Interface {
+        let inputs = self.inputs.iter().map(|(input, _)| input.clone()).collect();
+        Interface { parameters: Vec::new(), inputs, outputs: self.outputs.clone() }
+    }
+
+    fn bind(&self, request: &Request, purpose: Purpose) -> Result<Binding, Error> {
+        let mut missing = Vec::new();
+        for ((input, shape), supply) in self.inputs.iter().zip(&request.supplies) {
+            match supply {
+                Some(Supply::Array(layout)) => self.check_shape(input, shape, &layout.shape)?,
+                None if purpose == Purpose::Run => missing.push(format!("`{}`", input.name)),
+                _ => {}
+            }
+        }
+        if !missing.is_empty() {
+            return Err(Error::usage(format_args!("there is no data for {}", missing.join(", "))));
+        }
+        let supplies = request.supplies.clone();
+        Ok(Binding { params: Vec::new(), supplies, variant: Variant::default() })
+    }
+
+    fn check(&self, request: &Request) -> Result<Vec<Diagnostic>, Error> {
+        self.bind(request, Purpose::Show).map(|_| Vec::new())
+    }
+
+    fn lower(&self, _: &Request, _: &Variant) -> Result<Lowered, Error> {
+        Ok(Lowered { kernel: self.kernel.clone(), order: self.order, warnings: Vec::new() })
+    }
+}

@@ -1,0 +1,159 @@
+//! What the rest of this crate asks of a front end. Each language answers in a file of its own.
+
+mod mlir;
+
+use crate::array::Layout;
+use crate::{Element, Error, Options, Order, catalog};
+use foldwork_diagnostic::{Diagnostic, Source};
+use foldwork_ir::{Kernel, Type, Value};
+use std::path::Path;
+use std::sync::Arc;
+
+/// The language of a program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Language {
+    /// Recurrence equations.
+    Sure,
+    /// MLIR's vector reductions.
+    Mlir,
+    /// An image filter.
+    Mfg,
+}
+
+impl Language {
+    /// The language of a path or a catalog name. A folder is a filter's project.
+    pub fn of(program: impl AsRef<Path>) -> Language {
+        let program = program.as_ref();
+        match catalog::find(program) {
+            Some(entry) => entry.language(),
+            None if program.is_dir() => Language::Mfg,
+            None => Language::by_extension(program),
+        }
+    }
+
+    pub(crate) fn by_extension(path: &Path) -> Language {
+        match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+            Some("mlir") => Language::Mlir,
+            Some("mfg" | "mar") => Language::Mfg,
+            _ => Language::Sure,
+        }
+    }
+}
+
+/// An integer that sets a program's sizes.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Parameter {
+    /// As declared.
+    pub name: String,
+    /// Its value when neither a setting nor an input's shape gives another.
+    pub default: i64,
+    /// It is computed from other parameters, and cannot be set.
+    pub derived: bool,
+}
+
+/// An input or an output, as the program declares it.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Tensor {
+    /// As declared.
+    pub name: String,
+    /// The number of axes.
+    pub rank: usize,
+    /// The extents as written, such as `[M][N+1]`.
+    pub extents: String,
+    /// The element type, in a language that states it.
+    pub element: Option<Element>,
+    /// The program has data of its own for this input.
+    pub has_data: bool,
+    /// That data is 0, 1, 2, ..., which takes no storage.
+    pub is_iota: bool,
+}
+
+pub(crate) struct Interface {
+    pub(crate) parameters: Vec<Parameter>,
+    pub(crate) inputs: Vec<Tensor>,
+    pub(crate) outputs: Vec<Tensor>,
+}
+
+/// All that a call says, but for the contents of its arrays.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Request {
+    pub(crate) sets: Vec<(String, i64)>,
+    /// One for each input, in declared order. `None` leaves it to the program.
+    pub(crate) supplies: Vec<Option<Supply>>,
+}
+
+/// Where an input's elements come from.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Supply {
+    Array(Layout),
+    Fill(Value),
+    Iota,
+    Values(Arc<[f64]>),
+}
+
+/// What the kernel is wanted for.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Purpose {
+    /// Every input needs data.
+    Run,
+    /// It is only shown, so its signature must not depend on the data.
+    Show,
+}
+
+/// A request with its sizes worked out.
+pub(crate) struct Binding {
+    /// The kernel's parameters.
+    pub(crate) params: Vec<Value>,
+    /// The request's, with the program's own data where that has none.
+    pub(crate) supplies: Vec<Option<Supply>>,
+    pub(crate) variant: Variant,
+}
+
+/// Kernels of one variant differ only in their requirements.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Variant {
+    /// In a language that leaves it open.
+    pub(crate) element: Option<Type>,
+    /// The inputs that the kernel computes and does not take.
+    pub(crate) iota: Vec<usize>,
+    /// The inputs that it takes as one number, which stands for all their elements.
+    pub(crate) uniform: Vec<usize>,
+}
+
+pub(crate) struct Lowered {
+    /// Its inputs and outputs have the names of the [`Interface`]'s.
+    pub(crate) kernel: Kernel,
+    pub(crate) order: Order,
+    pub(crate) warnings: Vec<Diagnostic>,
+}
+
+/// A program that has been read.
+pub(crate) trait Front: Send + Sync {
+    fn interface(&self) -> Interface;
+
+    /// Runs whenever a call's shapes change, so it must be cheap.
+    fn bind(&self, request: &Request, purpose: Purpose) -> Result<Binding, Error>;
+
+    /// Every error at the request's sizes, or else the warnings.
+    fn check(&self, request: &Request) -> Result<Vec<Diagnostic>, Error>;
+
+    /// Checks, and gives a kernel whose requirements the request meets.
+    fn lower(&self, request: &Request, variant: &Variant) -> Result<Lowered, Error>;
+}
+
+pub(crate) fn read(source: &Arc<Source>, options: &Options) -> Result<Box<dyn Front>, Error> {
+    let name = source.name();
+    match Language::by_extension(name.as_ref()) {
+        Language::Sure => Err(Error::usage(format_args!("{name} is not an MLIR program"))),
+        Language::Mlir => Ok(Box::new(mlir::Mlir::read(source, options)?)),
+        Language::Mfg => Err(Error::usage(format_args!("{name} is an image filter"))),
+    }
+}
+
+/// What a kernel is named after.
+pub(crate) fn stem(source: &Source) -> String {
+    Path::new(source.name()).file_stem().unwrap_or_default().to_string_lossy().into_owned()
+}

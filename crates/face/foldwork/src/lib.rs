@@ -1,0 +1,35 @@
+//! Write a reduction as its plain sequential definition, and run it as a SIMD, multi-threaded
+//! kernel that gives the same bits on every CPU.
+//!
+//! ```no_run
+//! use foldwork::{Options, Program};
+//!
+//! let iamax = Program::open("iamax", &Options::default())?;
+//! let outputs = iamax.call().input("X", &[1.0f32, -5.0, 3.0, -2.0]).run()?;
+//! assert_eq!(outputs[0].as_slice::<i64>(), Some(&[1][..]));
+//! # Ok::<(), foldwork::Error>(())
+//! ```
+//!
+//! A [`Program`] compiles at its first call, and again only for another element type: sizes are
+//! run-time arguments. It can be shared between threads.
+
+#![warn(missing_docs)]
+
+mod array;
+mod call;
+pub mod catalog;
+mod error;
+mod language;
+mod options;
+mod plan;
+mod program;
+mod target;
+
+pub use array::{Array, Scalar, View};
+pub use call::{Call, Prepared};
+pub use error::{Error, ErrorKind};
+pub use foldwork_data::{Element, Encoding, Number};
+pub use language::{Language, Parameter, Tensor};
+pub use options::{Format, Options, Order, Precision, Target};
+pub use program::{Program, load_source};
+pub use target::Report;

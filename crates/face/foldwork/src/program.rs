@@ -1,0 +1,117 @@
+//! Opening a program.
+
+use crate::language::{self, Front, Interface};
+use crate::plan::Plans;
+use crate::{Call, Error, Language, Options, Parameter, Tensor, catalog};
+use foldwork_diagnostic::Source;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+use std::sync::Arc;
+
+const MAX_SOURCE_BYTES: u64 = 64 << 20;
+
+/// A `.sure` or `.mlir` program, with the kernels that its calls have needed so far.
+pub struct Program {
+    pub(crate) source: Arc<Source>,
+    pub(crate) options: Options,
+    pub(crate) front: Box<dyn Front>,
+    pub(crate) interface: Interface,
+    pub(crate) plans: Plans,
+}
+
+impl Program {
+    /// Opens a path, or else a name in the [`catalog`].
+    pub fn open(program: impl AsRef<Path>, options: &Options) -> Result<Program, Error> {
+        Program::new(load_source(program.as_ref())?, options)
+    }
+
+    /// Reads source text. `file_name` is what messages call it; its extension gives the
+    /// [`Language`], and its stem the name of the emitted function.
+    pub fn from_source(file_name: &str, text: &str, options: &Options) -> Result<Program, Error> {
+        Program::new(Source::new(file_name, text), options)
+    }
+
+    fn new(source: Source, options: &Options) -> Result<Program, Error> {
+        options.check()?;
+        let source = Arc::new(source);
+        let front = language::read(&source, options)?;
+        let interface = front.interface();
+        Ok(Program { source, options: options.clone(), front, interface, plans: Plans::default() })
+    }
+
+    /// The name by which messages call it.
+    pub fn file_name(&self) -> &str {
+        self.source.name()
+    }
+
+    /// Its source text.
+    pub fn text(&self) -> &str {
+        self.source.text()
+    }
+
+    /// The language that it is written in.
+    pub fn language(&self) -> Language {
+        Language::by_extension(self.file_name().as_ref())
+    }
+
+    /// In declared order.
+    pub fn parameters(&self) -> &[Parameter] {
+        &self.interface.parameters
+    }
+
+    /// In declared order.
+    pub fn inputs(&self) -> &[Tensor] {
+        &self.interface.inputs
+    }
+
+    /// In declared order, which is the order of a call's results.
+    pub fn outputs(&self) -> &[Tensor] {
+        &self.interface.outputs
+    }
+
+    /// Starts a call, which can then be run, checked, explained or emitted.
+    pub fn call(&self) -> Call<'_> {
+        Call::new(self)
+    }
+}
+
+impl std::fmt::Debug for Program {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.debug_tuple("Program").field(&self.file_name()).finish()
+    }
+}
+
+/// A path's or a catalog name's text, for this workspace's own tools. Not a stable interface.
+#[doc(hidden)]
+pub fn load_source(program: &Path) -> Result<Source, Error> {
+    if let Some(entry) = catalog::find(program) {
+        return Ok(Source::new(entry.file(), entry.text()));
+    }
+    let name = program.display().to_string();
+    let mut bytes = Vec::new();
+    match File::open(program).and_then(|f| f.take(MAX_SOURCE_BYTES + 1).read_to_end(&mut bytes)) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Err(not_found(program)),
+        Err(error) => Err(Error::usage(format_args!("cannot read {name}: {error}"))),
+        Ok(_)
+            if bytes.iter().take(4096).any(|&byte| byte == 0)
+                || bytes.starts_with(b"\x93NUMPY") =>
+        {
+            Err(Error::usage(format_args!("{name} is not a program: it is not UTF-8 text")))
+        }
+        Ok(length) if length as u64 > MAX_SOURCE_BYTES => Err(Error::usage(format_args!(
+            "{name} is too long for a program: the limit is {} MiB",
+            MAX_SOURCE_BYTES >> 20
+        ))),
+        Ok(_) => Ok(Source::new(name, &String::from_utf8_lossy(&bytes))),
+    }
+}
+
+pub(crate) fn not_found(program: &Path) -> Error {
+    let stem = program.file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
+    let distances =
+        catalog::entries().iter().map(|e| (strsim::damerau_levenshtein(&stem, e.name()), e.name()));
+    let nearest = distances.min().filter(|&(distance, _)| 3 * distance <= stem.len());
+    let hint = nearest.map(|(_, name)| format!("; the catalog has `{name}`")).unwrap_or_default();
+    Error::usage(format_args!("`{}` is not a file or a catalog name{hint}", program.display()))
+}

@@ -1,0 +1,89 @@
+//! From a lowered kernel to something that runs or can be read. Each target has a file of its own.
+
+mod interp;
+
+use crate::{Error, Format, Options, Order, Target};
+use foldwork_ir::{Arguments, Kernel, Verified};
+use std::time::{Duration, Instant};
+
+/// How a run went.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Report {
+    /// The order of the float arithmetic.
+    pub order: Order,
+    /// What ran the kernel: the interpreter, if the CPU was asked for and there is no C compiler.
+    pub target: Target,
+    /// The time that this call spent on checks and compilation, or on finding the result cached.
+    pub compile: Duration,
+    /// The time in the kernel.
+    pub kernel: Duration,
+}
+
+/// A kernel made ready for one target.
+trait Runner: Send + Sync {
+    fn target(&self) -> Target;
+
+    /// Checks the arguments and runs. A target that measures more says so in the report.
+    fn run(
+        &self,
+        kernel: &Verified,
+        arguments: &mut Arguments,
+        report: &mut Report,
+    ) -> Result<(), Error>;
+}
+
+pub(crate) struct Compiled {
+    pub(crate) kernel: Verified,
+    pub(crate) warnings: Vec<String>,
+    order: Order,
+    runner: Box<dyn Runner>,
+}
+
+impl Compiled {
+    pub(crate) fn new(
+        kernel: Kernel,
+        order: Order,
+        mut warnings: Vec<String>,
+        options: &Options,
+    ) -> Result<Compiled, Error> {
+        let kernel = optimise(kernel, Some(options.vscale()))?;
+        let runner = match options.target {
+            Target::Cpu | Target::Interp => Box::new(interp::Interpreter),
+        };
+        Ok(Compiled { kernel, warnings, order, runner })
+    }
+
+    pub(crate) fn run(&self, arguments: &mut Arguments) -> Result<Report, Error> {
+        let (order, target) = (self.order, self.runner.target());
+        let mut report = Report { order, target, compile: Duration::ZERO, kernel: Duration::ZERO };
+        let start = Instant::now();
+        self.runner.run(&self.kernel, arguments, &mut report)?;
+        Ok(Report { kernel: start.elapsed(), ..report })
+    }
+}
+
+/// The passes that all languages and targets share. With no `vscale`, the code must ask the machine.
+fn optimise(mut kernel: Kernel, vscale: Option<i64>) -> Result<Verified, Error> {
+    vscale.into_iter().for_each(|vscale| kernel.fix_vscale(vscale));
+
+    kernel.verify().map_err(Error::internal)
+}
+
+pub(crate) fn emit(kernel: Kernel, format: Format, options: &Options) -> Result<String, Error> {
+    Ok(match format {
+        Format::Ir => optimise(kernel, options.vlen.map(|_| options.vscale()))?.to_string(),
+    })
+}
+
+pub(crate) fn explain(kernel: Kernel, order: Order, options: &Options) -> Result<String, Error> {
+    let kernel = optimise(kernel, Some(options.vscale()))?;
+    let mut text = format!("{}: {order} order, target {}\n", kernel.name, options.target);
+    for note in &kernel.notes {
+        text += &format!("- {}\n", note.replace('\n', "\n  "));
+    }
+    if kernel.notes.is_empty() {
+        text += "- It has no folds.\n";
+    }
+    Ok(text)
+}
