@@ -5,7 +5,7 @@ use std::{env, fs, io};
 
 fn main() -> io::Result<()> {
     let folder = |name| env::var_os(name).map(PathBuf::from).ok_or(io::ErrorKind::NotFound);
-    let mut extensions = Vec::<&str>::new();
+    let mut extensions = vec!["sure"];
     if env::var_os("CARGO_FEATURE_FILTERS").is_some() {
         extensions.push("mfg");
     }

@@ -1,6 +1,7 @@
 //! What the rest of this crate asks of a front end. Each language answers in a file of its own.
 
 mod mlir;
+mod sure;
 
 use crate::array::Layout;
 use crate::{Element, Error, Options, Order, catalog};
@@ -147,7 +148,7 @@ pub(crate) trait Front: Send + Sync {
 pub(crate) fn read(source: &Arc<Source>, options: &Options) -> Result<Box<dyn Front>, Error> {
     let name = source.name();
     match Language::by_extension(name.as_ref()) {
-        Language::Sure => Err(Error::usage(format_args!("{name} is not an MLIR program"))),
+        Language::Sure => Ok(Box::new(sure::Sure::read(source, options)?)),
         Language::Mlir => Ok(Box::new(mlir::Mlir::read(source, options)?)),
         Language::Mfg => Err(Error::usage(format_args!("{name} is an image filter"))),
     }

@@ -1,0 +1,130 @@
+//! Recurrence equations. The data sets their sizes and their element type.
+
+use super::{Binding, Front, Interface, Lowered, Purpose, Request, Supply, Variant, stem};
+use crate::{Element, Error, Options, Order, Parameter, Precision, Tensor};
+use foldwork_diagnostic::{Diagnostic, Source};
+use foldwork_ir::{Type, Value};
+use foldwork_sure::{self as sure, Data, Sizes, Spec, System};
+use std::sync::Arc;
+
+/// A filled input of up to this many elements is written out, so that one kernel serves it and an
+/// array alike. A larger one takes no storage.
+const MAX_WRITTEN_FILL: i64 = 1 << 16;
+
+pub(super) struct Sure {
+    source: Arc<Source>,
+    spec: Spec,
+    precision: Option<Precision>,
+    order: Order,
+}
+
+impl Sure {
+    pub(super) fn read(source: &Arc<Source>, options: &Options) -> Result<Sure, Error> {
+        if options.function.is_some() {
+            return Err(Error::usage("only an MLIR program has functions to choose from"));
+        }
+        let spec = Spec::parse(source).map_err(|errors| Error::program(source, &errors))?;
+        let (precision, order) = (options.precision, options.order.unwrap_or(Order::Tree));
+        Ok(Sure { source: Arc::clone(source), spec, precision, order })
+    }
+
+    fn sizes(&self, request: &Request) -> Result<Sizes, Error> {
+        let inputs = self.spec.inputs().iter().zip(&request.supplies);
+        let arrays = inputs.filter_map(|(input, supply)| match supply {
+            Some(Supply::Array(layout)) => Some((input.name.as_str(), layout.shape.as_slice())),
+            _ => None,
+        });
+        let sizes = self.spec.bind(&request.sets, &arrays.collect::<Vec<_>>());
+        sizes.map_err(|error| Error::usage(error.message).about(error.inputs))
+    }
+
+    fn system(&self, request: &Request) -> Result<System, Error> {
+        self.spec
+            .check(&self.sizes(request)?)
+            .map_err(|errors| Error::program(&self.source, &errors))
+    }
+
+    /// The widest type among the float arrays; `f64` if there are none.
+    fn element(&self, request: &Request) -> Type {
+        let given = |element| {
+            request.supplies.iter().flatten().any(|supply| {
+                matches!(supply, Supply::Array(array) if array.typed && array.encoding.element == element)
+            })
+        };
+        match self.precision {
+            Some(Precision::F32) => Type::F32,
+            None if !given(Element::F64) && (given(Element::F32) || given(Element::F16)) => {
+                Type::F32
+            }
+            _ => Type::F64,
+        }
+    }
+}
+
+fn tensor(tensor: &sure::Tensor) -> Tensor {
+    Tensor {
+        name: tensor.name.clone(),
+        rank: tensor.shape.len(),
+        extents: tensor.declared_shape.clone(),
+        element: None,
+        has_data: tensor.data.is_some(),
+        is_iota: matches!(tensor.data, Some((Data::Iota, _))),
+    }
+}
+
+fn own_supply(input: &sure::Tensor, shape: &[i64]) -> Result<Supply, Diagnostic> {
+    Ok(match input.own_data(shape)? {
+        Data::Values(values) => Supply::Values(Arc::clone(values)),
+        Data::Fill(value) => Supply::Fill(Value::from(*value)),
+        Data::Iota => Supply::Iota,
+    })
+}
+
+impl Front for Sure {
+    fn interface(&self) -> Interface {
+        let parameter = |each: &sure::Parameter| Parameter {
+            name: each.name.clone(),
+            default: each.value,
+            derived: each.derived,
+        };
+        Interface {
+            parameters: self.spec.parameters().iter().map(parameter).collect(),
+            inputs: self.spec.inputs().iter().map(tensor).collect(),
+            outputs: self.spec.outputs().iter().map(tensor).collect(),
+        }
+    }
+
+    fn bind(&self, request: &Request, purpose: Purpose) -> Result<Binding, Error> {
+        let sizes = self.sizes(request)?;
+        let mut variant = Variant { element: Some(self.element(request)), ..Variant::default() };
+        let (mut supplies, mut errors) = (request.supplies.clone(), Vec::new());
+        for (n, (input, shape)) in self.spec.inputs().iter().zip(&sizes.inputs).enumerate() {
+            if supplies[n].is_none() {
+                supplies[n] = own_supply(input, shape).map_err(|error| errors.push(error)).ok();
+            }
+            let count = shape.iter().fold(1i64, |count, &extent| count.saturating_mul(extent));
+            match supplies[n] {
+                Some(Supply::Iota) => variant.iota.push(n),
+                Some(Supply::Fill(_)) if purpose == Purpose::Run && count > MAX_WRITTEN_FILL => {
+                    variant.uniform.push(n);
+                }
+                _ => {}
+            }
+        }
+        if purpose == Purpose::Run && !errors.is_empty() {
+            return Err(Error::program(&self.source, &errors));
+        }
+        let values = self.spec.parameters().iter().zip(sizes.parameters);
+        let params = values.filter(|(each, _)| !each.derived).map(|(_, value)| value.into());
+        Ok(Binding { params: params.collect(), supplies, variant })
+    }
+
+    fn check(&self, request: &Request) -> Result<Vec<Diagnostic>, Error> {
+        Ok(self.system(request)?.warnings)
+    }
+
+    fn lower(&self, request: &Request, variant: &Variant) -> Result<Lowered, Error> {
+        self.system(request)?;
+        Err(Error::usage("recurrences can be checked, but not compiled"))
+    }
+}
