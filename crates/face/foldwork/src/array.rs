@@ -135,7 +135,8 @@ impl Array {
         (T::ELEMENT == self.element).then(|| bytemuck::cast_slice(self.bytes()))
     }
 
-    pub(crate) fn bytes(&self) -> &[u8] {
+    /// The elements, as they lie in memory.
+    pub fn bytes(&self) -> &[u8] {
         &bytemuck::cast_slice(&self.words)[..self.byte_length]
     }
 

@@ -8,7 +8,7 @@ use std::path::Path;
 pub const MAX_PIXELS: u64 = 1 << 28;
 
 /// Reads a file, or standard input for `-`. The contents tell the format, except for `.npy`.
-pub fn read(path: &Path) -> io::Result<Picture> {
+pub fn read(path: &Path) -> io::Result<Picture<'static>> {
     let location = Location { path: path.to_owned(), column: None };
     if !is_npy(path) {
         return decode(&foldwork_data::contents(&location)?);
@@ -18,7 +18,7 @@ pub fn read(path: &Path) -> io::Result<Picture> {
 }
 
 /// Decodes an image, and turns it upright by its EXIF tag.
-pub fn decode(bytes: &[u8]) -> io::Result<Picture> {
+pub fn decode(bytes: &[u8]) -> io::Result<Picture<'static>> {
     let format = codecs::guess_format(bytes).ok().filter(ImageFormat::reading_enabled);
     let format =
         format.ok_or_else(|| Error::other("this is not a PNG, JPEG, WebP, TIFF or BMP image"))?;
@@ -44,9 +44,9 @@ pub fn decode(bytes: &[u8]) -> io::Result<Picture> {
     orientation.into_iter().for_each(|orientation| image.apply_orientation(orientation));
     let (width, height) = (image.width() as usize, image.height() as usize);
     let samples = if image.color().bytes_per_pixel() == image.color().channel_count() {
-        Samples::U8(image.into_rgba8().into_raw())
+        Samples::U8(image.into_rgba8().into_raw().into())
     } else {
-        Samples::U16(image.into_rgba16().into_raw())
+        Samples::U16(image.into_rgba16().into_raw().into())
     };
     Ok(Picture { width, height, samples, profile })
 }
@@ -76,7 +76,7 @@ fn jpeg_is_whole(bytes: &[u8]) -> bool {
     rest.windows(2).rev().any(|pair| pair == END_OF_IMAGE)
 }
 
-fn from_array(array: &Array) -> io::Result<Picture> {
+fn from_array(array: &Array) -> io::Result<Picture<'static>> {
     let (height, width, channels) = match *array.shape() {
         [height, width] => (height, width, 1),
         [height, width, channels @ (1 | 3 | 4)] => (height, width, channels),
@@ -88,10 +88,10 @@ fn from_array(array: &Array) -> io::Result<Picture> {
     };
     check_size(width, height)?;
     let samples = match array.encoding().element {
-        Element::U8 => Samples::U8(to_rgba(array.bytes(), channels, u8::MAX)),
+        Element::U8 => Samples::U8(to_rgba(array.bytes(), channels, u8::MAX).into()),
         Element::U16 => {
             let native: Vec<u16> = array.numbers().map(|n| n.to_f64() as u16).collect();
-            Samples::U16(to_rgba(&native, channels, u16::MAX))
+            Samples::U16(to_rgba(&native, channels, u16::MAX).into())
         }
         other => return Err(Error::other(format!("an image holds uint8 or uint16, not {other}"))),
     };

@@ -1,7 +1,7 @@
 use crate::{Picture, Samples, is_npy};
 use codecs::codecs::{bmp, jpeg, png, tiff, webp};
 use codecs::{ExtendedColorType, ImageEncoder, ImageFormat};
-use foldwork_data::{Element, Output};
+use foldwork_data::Output;
 use std::borrow::Cow;
 use std::io::{self, Cursor, Error, Write};
 use std::path::Path;
@@ -13,11 +13,8 @@ const JPEG_QUALITY: u8 = 95;
 /// JPEG, WebP and BMP keep 8 bits a sample. JPEG has no alpha, so the picture is laid over white.
 pub fn write(path: &Path, picture: &Picture) -> io::Result<()> {
     let Some(format) = format(path)? else {
-        let (element, bytes) = match &picture.samples {
-            Samples::U8(samples) => (Element::U8, &samples[..]),
-            Samples::U16(samples) => (Element::U16, bytemuck::cast_slice(samples)),
-        };
-        let mut output = Output::to_file(path, &[picture.height, picture.width, 4], element)?;
+        let (bytes, element) = picture.bytes();
+        let mut output = Output::to_file(path, &picture.shape(), element)?;
         output.bytes_mut().copy_from_slice(bytes);
         return output.finish().map(drop);
     };
@@ -49,13 +46,13 @@ fn format(path: &Path) -> io::Result<Option<ImageFormat>> {
 
 fn encode(picture: &Picture, format: ImageFormat) -> codecs::ImageResult<Vec<u8>> {
     let narrow = || match &picture.samples {
-        Samples::U8(samples) => Cow::from(samples),
+        Samples::U8(samples) => Cow::from(&**samples),
         Samples::U16(samples) => samples.iter().map(|sample| (sample >> 8) as u8).collect(),
     };
     let (samples, layout) = match (&picture.samples, format) {
         (_, ImageFormat::Jpeg) => (over_white(&narrow()).into(), ExtendedColorType::Rgb8),
-        (Samples::U16(samples), ImageFormat::Png | ImageFormat::Tiff) => {
-            (bytemuck::cast_slice(samples).into(), ExtendedColorType::Rgba16)
+        (Samples::U16(_), ImageFormat::Png | ImageFormat::Tiff) => {
+            (picture.bytes().0.into(), ExtendedColorType::Rgba16)
         }
         _ => (narrow(), ExtendedColorType::Rgba8),
     };
@@ -74,7 +71,7 @@ fn encode(picture: &Picture, format: ImageFormat) -> codecs::ImageResult<Vec<u8>
 }
 
 struct Frame<'a> {
-    picture: &'a Picture,
+    picture: &'a Picture<'a>,
     samples: &'a [u8],
     layout: ExtendedColorType,
 }

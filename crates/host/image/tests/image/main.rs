@@ -8,7 +8,7 @@ fn python(folder: &Path, script: &str) {
     assert!(run.status.success(), "{}", String::from_utf8_lossy(&run.stderr));
 }
 
-fn ramp(deep: bool) -> Picture {
+fn ramp(deep: bool) -> Picture<'static> {
     let values = (0..16 * 9 * 4u32).map(|n| n * 113 + 1);
     let samples = match deep {
         true => Samples::U16(values.map(|n| n as u16).collect()),
@@ -74,7 +74,7 @@ np.save('deep.png.npy', (x * 1000 + y).astype('>u2'))",
         assert_eq!((found.width, found.height), (expected.width, expected.height), "{array:?}");
         match (found.samples, expected.samples) {
             (Samples::U8(a), Samples::U8(b)) if array.to_str().unwrap().ends_with(".jpg.npy") => {
-                assert!(a.iter().zip(b).all(|(a, b)| a.abs_diff(b) <= 3), "{array:?}");
+                assert!(a.iter().zip(&*b).all(|(a, b)| a.abs_diff(*b) <= 3), "{array:?}");
             }
             (a, b) => assert_eq!(a, b, "{array:?}"),
         }

@@ -69,6 +69,15 @@ fn feeds<'a>(run: &Run, program: &'a Program) -> Result<Vec<Feed<'a>>> {
                 "to join files, write --in {example}=FIRST --in {example}=SECOND"
             )));
     }
+    let is_built_in = Path::new(program.file_name()) != run.subject.program;
+    if is_built_in && run.files.len() + feeds.len() > 0 {
+        for input in open[run.files.len()..].iter().filter(|input| input.has_data) {
+            let name = &input.name;
+            console::remark(format_args!(
+                "warning: `{name}` is not given, so it takes the catalog's sample data"
+            ));
+        }
+    }
     let bare = open.into_iter().zip(&run.files);
     feeds.extend(bare.map(|(input, file)| Feed { input, files: vec![Location::parse(file)] }));
     Ok(feeds)
