@@ -1,0 +1,5 @@
+mod article;
+mod errors;
+mod harness;
+mod language;
+mod packages;
