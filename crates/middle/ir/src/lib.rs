@@ -17,6 +17,7 @@ mod memo;
 mod ops;
 mod print;
 mod split;
+mod stride;
 mod term;
 mod value;
 mod verify;
