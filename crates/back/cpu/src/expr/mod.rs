@@ -1,0 +1,78 @@
+//! Evaluates expressions. An operation on scalars stays scalar; any other works on all lanes.
+
+mod memory;
+mod ramp;
+mod scalar;
+mod vector;
+
+pub(crate) use ramp::Stride;
+
+use crate::function::Function;
+use crate::names::literal;
+use foldwork_ir::{Expr, ExprId, Type};
+
+/// Where a value is. Each text is a name or a constant.
+#[derive(Clone)]
+pub(crate) enum Val {
+    /// The same in every lane.
+    Scalar(String),
+    /// An integer that is `first` in lane 0, and gains `stride` from lane to lane.
+    Ramp {
+        first: String,
+        stride: Stride,
+    },
+    Vector(String),
+    /// A truth value in each lane, as 0 or -1 of this signed type.
+    Mask(String, Type),
+}
+
+impl Function<'_> {
+    pub(crate) fn value(&mut self, root: ExprId) -> Val {
+        for id in self.values.missing(&self.unit.arena, root) {
+            let value = self.node(id);
+            self.values.insert(&self.unit.arena, id, value);
+        }
+        self.known(root)
+    }
+
+    /// The value of an expression that is the same in every lane.
+    pub(crate) fn scalar(&mut self, root: ExprId) -> String {
+        self.uniform(root).expect("scalar code has no lanes")
+    }
+
+    pub(crate) fn uniform(&mut self, root: ExprId) -> Option<String> {
+        match self.value(root) {
+            Val::Scalar(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    fn known(&self, id: ExprId) -> Val {
+        self.values.get(id).expect("operands are evaluated first").clone()
+    }
+
+    fn node(&mut self, id: ExprId) -> Val {
+        let expr = self.unit.arena[id];
+        match expr {
+            Expr::Const(value) => Val::Scalar(literal(value)),
+            Expr::Var(var) => {
+                self.bound.get(&var).cloned().unwrap_or_else(|| Val::Scalar(self.unit.var(var)))
+            }
+            Expr::VScale => unreachable!("the vector length is fixed before C is written"),
+            Expr::Load(buffer, index) => self.load(buffer, index),
+            _ => match expr
+                .operands()
+                .map(|operand| self.uniform(operand))
+                .collect::<Option<Vec<_>>>()
+            {
+                Some(operands) => Val::Scalar(self.scalar_node(id, &operands)),
+                None => self.ramp_node(id).unwrap_or_else(|| self.vector_node(id)),
+            },
+        }
+    }
+}
+
+/// The name of the helper for an operation.
+fn helper_name(op: impl std::fmt::Debug) -> String {
+    format!("{op:?}").to_lowercase()
+}

@@ -1,0 +1,89 @@
+//! Index arithmetic that keeps a constant step from lane to lane, and so stays scalar.
+
+use super::Val;
+use crate::function::Function;
+use crate::names::{literal, scalar_type};
+use foldwork_ir::{BinaryOp, Expr, ExprId, Type, UnaryOp, Value, VarId};
+
+#[derive(Clone)]
+pub(crate) enum Stride {
+    Known(i64),
+    Named(String),
+}
+
+impl Stride {
+    pub(super) fn text(&self, ty: Type) -> String {
+        match self {
+            Stride::Known(n) => literal(Value::int(ty, *n)),
+            Stride::Named(name) => name.clone(),
+        }
+    }
+}
+
+impl Function<'_> {
+    /// Gives a loop's index a lane for each iteration from `first` on.
+    pub(crate) fn at_lanes(&mut self, index: VarId, first: &str) {
+        self.declare(index, "const ", first);
+        self.bound
+            .insert(index, Val::Ramp { first: self.unit.var(index), stride: Stride::Known(1) });
+    }
+
+    pub(super) fn ramp_node(&mut self, id: ExprId) -> Option<Val> {
+        let (expr, ty) = (self.unit.arena[id], self.unit.arena.ty(id));
+        if !matches!(ty, Type::I32 | Type::I64) {
+            return None;
+        }
+        let mut firsts = Vec::new();
+        let mut strides = Vec::new();
+        for operand in expr.operands() {
+            let (first, stride) = match self.known(operand) {
+                Val::Scalar(text) => (text, None),
+                Val::Ramp { first, stride } => (first, Some(stride)),
+                _ => return None,
+            };
+            firsts.push(first);
+            strides.push(stride);
+        }
+        let step = |n: usize| strides[n].clone().unwrap_or(Stride::Known(0));
+        let stride = match expr {
+            Expr::Unary(UnaryOp::Neg, _) => {
+                self.combine(BinaryOp::Sub, ty, Stride::Known(0), step(0))
+            }
+            Expr::Binary(op @ (BinaryOp::Add | BinaryOp::Sub), ..) => {
+                self.combine(op, ty, step(0), step(1))
+            }
+            Expr::Binary(BinaryOp::Mul, a, b) => {
+                let fixed = strides.iter().position(Option::is_none)?;
+                let factor = self
+                    .unit
+                    .arena
+                    .as_int([a, b][fixed])
+                    .map_or(Stride::Named(firsts[fixed].clone()), Stride::Known);
+                self.combine(BinaryOp::Mul, ty, step(1 - fixed), factor)
+            }
+            // Widening keeps a ramp only if no lane has wrapped, as none of a loop's index has.
+            Expr::Cast(_, a) if ty == Type::I32 || self.is_loop_index(a) => step(0),
+            _ => return None,
+        };
+        Some(Val::Ramp { first: self.scalar_node(id, &firsts), stride })
+    }
+
+    fn is_loop_index(&self, id: ExprId) -> bool {
+        let Expr::Var(var) = self.unit.arena[id] else { return false };
+        matches!(self.known(id), Val::Ramp { first, .. } if first == self.unit.var(var))
+    }
+
+    fn combine(&mut self, op: BinaryOp, ty: Type, a: Stride, b: Stride) -> Stride {
+        match (&a, &b, op) {
+            (Stride::Known(a), Stride::Known(b), _) => {
+                Stride::Known(op.apply(Value::int(ty, *a), Value::int(ty, *b)).as_int() as i64)
+            }
+            (_, Stride::Known(0), BinaryOp::Add | BinaryOp::Sub) => a,
+            (Stride::Known(0), _, BinaryOp::Add) | (Stride::Known(1), _, BinaryOp::Mul) => b,
+            _ => {
+                let text = self.scalar_binary(op, ty, &a.text(ty), &b.text(ty));
+                Stride::Named(self.temp(scalar_type(ty), text))
+            }
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! The file as a whole: its heading, its tables, and the functions that it exports.
+
+use crate::function::{Captures, Unit};
+use crate::names::{literal, scalar_type};
+use crate::stmt::BAD_SIZES;
+use foldwork_ir::{BufferId, Kernel, Role, identifier};
+
+pub(crate) fn write(kernel: Kernel) -> String {
+    let buffers: Vec<BufferId> = kernel.inputs().chain(kernel.outputs()).collect();
+    let (heading, symbol) = (heading(&kernel, &buffers), kernel.symbol());
+    let Kernel { arena, params, requires, body, .. } = kernel;
+    let mut unit = Unit::new(arena, &params);
+    tables(&mut unit);
+    let signature = unit.declare(params, buffers.iter().copied());
+    unit.define(
+        &format!("static int kernel({})", signature.params("const struct pool *pool")),
+        |function| {
+            for requirement in &requires {
+                let condition = function.scalar(requirement.condition);
+                function.line(format!("if (!{condition}) return {BAD_SIZES};"));
+            }
+            for &id in &buffers {
+                let buffer = function.unit.arena[id].clone();
+                if buffer.shape.iter().any(|&extent| function.unit.arena.as_int(extent).is_none()) {
+                    let bytes = function.byte_length(&buffer.shape, buffer.ty);
+                    function.line(format!("if ({bytes} < 0) return {BAD_SIZES};"));
+                }
+            }
+            function.has_pool = true;
+            function.block(&body);
+            function.line("return 0;");
+        },
+    );
+    let prelude = include_str!("prelude.h");
+    format!(
+        "{heading}\n{prelude}\n{}{}\n{}",
+        unit.helpers.text,
+        unit.definitions,
+        exports(&symbol, &signature)
+    )
+}
+
+/// The prototype and each argument's shape. Every name has been through `identifier`, and every
+/// formula has lost what could close a comment.
+fn heading(kernel: &Kernel, buffers: &[BufferId]) -> String {
+    let arena = &kernel.arena;
+    let safe = |text: String| text.replace(['/', '\\', '\n', '\r', '?'], " ");
+    let params = kernel
+        .params
+        .iter()
+        .map(|&var| format!("{} {}", scalar_type(arena[var].ty), identifier(&arena[var].name)));
+    let arrays = buffers.iter().map(|&id| {
+        let constness = if arena[id].is_writable() { "" } else { "const " };
+        format!("{constness}{} *{}", scalar_type(arena[id].ty), identifier(&arena[id].name))
+    });
+    let prototype = params.chain(arrays).collect::<Vec<_>>().join(", ");
+    let mut lines = vec![
+        "Written by Foldwork.".to_owned(),
+        String::new(),
+        format!("int {}({prototype});", kernel.symbol()),
+        String::new(),
+    ];
+    for &id in buffers {
+        let shape: String =
+            arena[id].shape.iter().map(|&extent| format!("[{}]", arena.show(extent))).collect();
+        let role = if arena[id].is_writable() { "output" } else { "input " };
+        lines.push(safe(format!("  {role} {}{shape}", identifier(&arena[id].name))));
+    }
+    lines.extend(
+        kernel.requires.iter().map(|requirement| safe(format!("  needs  {}", requirement.text))),
+    );
+    lines.push(String::new());
+    lines.push(
+        "Arrays are row-major, at any element alignment, and no output overlaps another array."
+            .into(),
+    );
+    lines.push("It returns 0; or 1 for sizes that it cannot serve, 2 if memory runs out.".into());
+    if kernel.late_requirements().next().is_some() {
+        lines.push("It returns 3 or more if a size that it works out is not allowed.".into());
+    }
+    lines.push("Compile it with gcc or clang: cc -O2 -march=native -c, and link with -lm.".into());
+    let body: String =
+        lines.iter().map(|line| format!("{}\n", format!(" * {line}").trim_end())).collect();
+    format!("/*\n{body} */\n")
+}
+
+fn tables(unit: &mut Unit) {
+    let mut text = String::new();
+    for (id, buffer) in unit.arena.buffers() {
+        let Role::Table(values) = &buffer.role else { continue };
+        let row =
+            |row: &[_]| row.iter().map(|&value| literal(value) + ",").collect::<Vec<_>>().join(" ");
+        let rows: String = values.chunks(12).map(|chunk| format!("    {}\n", row(chunk))).collect();
+        let (ty, name) = (scalar_type(buffer.ty), unit.buffer(id));
+        text += &format!("\n__attribute__((unused)) static const {ty} {name}[] = {{\n{rows}}};\n");
+    }
+    unit.definitions += &text;
+}
+
+fn exports(symbol: &str, signature: &Captures) -> String {
+    let unpacked = signature.0.iter().enumerate().map(|(n, (ty, _))| {
+        if ty.ends_with('*') {
+            format!("args[{n}], ")
+        } else {
+            format!("*(const {ty}*)args[{n}], ")
+        }
+    });
+    let params: Vec<String> = signature.0.iter().map(|(ty, name)| format!("{ty}{name}")).collect();
+    format!(
+        "#ifdef FW_HOST\n\
+         int fw_entry(void *const *args, const struct pool *pool) {{ return kernel({}pool); }}\n\
+         #else\n\
+         int {symbol}({}) {{ return kernel({}); }}\n\
+         #endif\n",
+        unpacked.collect::<String>(),
+        params.join(", "),
+        signature.args("0"),
+    )
+}

@@ -1,0 +1,196 @@
+//! The file being written, and one C function within it.
+
+use crate::expr::Val;
+use crate::helpers::{Helpers, Shape};
+use crate::names::{Names, scalar_type};
+use foldwork_ir::{Arena, BufferId, Expr, Memo, Role, Stmt, Type, VarId, each_stmt};
+use std::collections::{BTreeSet, HashMap};
+
+pub(crate) struct Unit {
+    pub(crate) arena: Arena,
+    pub(crate) names: Names,
+    pub(crate) helpers: Helpers,
+    /// Types and functions, each before its users.
+    pub(crate) definitions: String,
+    count: usize,
+}
+
+impl Unit {
+    pub(crate) fn new(arena: Arena, params: &[VarId]) -> Unit {
+        let names = Names::new(&arena, params);
+        Unit { arena, names, helpers: Helpers::default(), definitions: String::new(), count: 0 }
+    }
+
+    /// A name that nothing else has.
+    pub(crate) fn fresh(&mut self, stem: &str) -> String {
+        self.count += 1;
+        format!("{stem}{}", self.count)
+    }
+
+    pub(crate) fn var(&self, var: VarId) -> String {
+        self.names.var(&self.arena, var)
+    }
+
+    pub(crate) fn buffer(&self, buffer: BufferId) -> String {
+        self.names.buffer(&self.arena, buffer)
+    }
+
+    /// Defines the function `head`, whose statements `write` writes.
+    pub(crate) fn define(&mut self, head: &str, write: impl FnOnce(&mut Function)) {
+        let mut function = Function::new(self);
+        function.braces(head, write);
+        let code = function.code;
+        self.definitions += &format!("\n{code}");
+    }
+
+    /// What a function that runs `block` must be given.
+    pub(crate) fn captures(&self, block: &[Stmt]) -> Captures {
+        let (mut vars, mut buffers) = (BTreeSet::new(), BTreeSet::new());
+        for id in self.arena.nodes_in(block) {
+            match self.arena[id] {
+                Expr::Var(var) => vars.extend([var]),
+                Expr::Load(buffer, _) => buffers.extend([buffer]),
+                _ => {}
+            }
+        }
+        buffers.extend(block.iter().flat_map(Stmt::writes));
+        each_stmt(block, &mut |stmt| match stmt {
+            Stmt::Let { var, .. } => _ = vars.remove(var),
+            Stmt::Alloc(buffer) => _ = buffers.remove(buffer),
+            Stmt::Parallel(each) => _ = vars.remove(&each.range.index),
+            Stmt::Fold(fold) => {
+                let own = fold.states.iter().flat_map(|state| [state.var, state.result]);
+                own.chain([fold.range.index]).for_each(|var| _ = vars.remove(&var));
+            }
+            _ => {}
+        });
+        buffers.retain(|&buffer| !matches!(self.arena[buffer].role, Role::Table(_)));
+        self.declare(vars, buffers)
+    }
+
+    pub(crate) fn declare(
+        &self,
+        vars: impl IntoIterator<Item = VarId>,
+        buffers: impl IntoIterator<Item = BufferId>,
+    ) -> Captures {
+        let vars = vars
+            .into_iter()
+            .map(|var| (format!("{} ", scalar_type(self.arena[var].ty)), self.var(var)));
+        let buffers = buffers.into_iter().map(|id| {
+            let constness = if self.arena[id].is_writable() { "" } else { "const " };
+            (format!("{constness}{} *", scalar_type(self.arena[id].ty)), self.buffer(id))
+        });
+        Captures(vars.chain(buffers).collect())
+    }
+}
+
+/// Types and names of scalars and buffers that pass from one function to another, under the same names.
+pub(crate) struct Captures(pub(crate) Vec<(String, String)>);
+
+impl Captures {
+    /// A parameter list that ends in `rest`.
+    pub(crate) fn params(&self, rest: &str) -> String {
+        let param = |(ty, name): &(String, String)| {
+            format!("{ty}{}{name}, ", if ty.ends_with('*') { "restrict " } else { "" })
+        };
+        self.0.iter().map(param).collect::<String>() + rest
+    }
+
+    /// An argument list that ends in `rest`.
+    pub(crate) fn args(&self, rest: &str) -> String {
+        self.args_from("", rest)
+    }
+
+    pub(crate) fn args_from(&self, prefix: &str, rest: &str) -> String {
+        self.0.iter().map(|(_, name)| format!("{prefix}{name}, ")).collect::<String>() + rest
+    }
+}
+
+pub(crate) struct Function<'u> {
+    pub(crate) unit: &'u mut Unit,
+    code: String,
+    depth: usize,
+    pub(crate) values: Memo<Val>,
+    /// Variables that are something other than the scalar of their own name.
+    pub(crate) bound: HashMap<VarId, Val>,
+    /// The size of the elements that fill a vector here.
+    pub(crate) width: usize,
+    /// The size of the widest element that a vector has held.
+    widest: usize,
+    /// Whether `pool` is in scope.
+    pub(crate) has_pool: bool,
+}
+
+impl<'u> Function<'u> {
+    fn new(unit: &'u mut Unit) -> Function<'u> {
+        let (values, bound) = (Memo::default(), HashMap::new());
+        Function {
+            unit,
+            code: String::new(),
+            depth: 0,
+            values,
+            bound,
+            width: 8,
+            widest: 1,
+            has_pool: false,
+        }
+    }
+
+    pub(crate) fn line(&mut self, text: impl AsRef<str>) {
+        self.code += &format!("{}{}\n", "    ".repeat(self.depth), text.as_ref());
+    }
+
+    /// A C block. What is evaluated or bound within it is forgotten after it.
+    pub(crate) fn braces(&mut self, head: impl AsRef<str>, write: impl FnOnce(&mut Self)) {
+        self.line(format!("{} {{", head.as_ref()).trim_start());
+        let bound = self.bound.clone();
+        self.depth += 1;
+        self.values.enter();
+        write(self);
+        self.values.leave();
+        self.depth -= 1;
+        self.bound = bound;
+        self.line("}");
+    }
+
+    /// Names the value of a C expression.
+    pub(crate) fn temp(&mut self, ty: &str, text: impl AsRef<str>) -> String {
+        let name = self.unit.fresh("t");
+        self.line(format!("const {ty} {name} = {};", text.as_ref()));
+        name
+    }
+
+    pub(crate) fn shape(&mut self, ty: Type) -> Shape {
+        self.widest = self.widest.max(ty.bytes());
+        Shape { ty, width: self.width }
+    }
+
+    pub(crate) fn vector_type(&mut self, ty: Type) -> String {
+        let shape = self.shape(ty);
+        self.unit.helpers.vector_type(shape)
+    }
+
+    /// A call of a helper on vectors of `ty`.
+    pub(crate) fn vector_call(&mut self, helper: &str, ty: Type, args: &[&str]) -> String {
+        let shape = self.shape(ty);
+        format!("{}({})", self.unit.helpers.vector(helper, shape), args.join(", "))
+    }
+
+    pub(crate) fn scalar_call(&mut self, helper: &str, ty: Type, args: &[&str]) -> String {
+        format!("{}({})", self.unit.helpers.scalar(helper, ty), args.join(", "))
+    }
+
+    /// Sets the width to that of the widest vector element in what `write` writes, which is dropped.
+    /// If `write` gives up, so does this.
+    pub(crate) fn fit_width(
+        &mut self,
+        write: impl FnOnce(&mut Function) -> Option<()>,
+    ) -> Option<()> {
+        let (helpers, count) = (std::mem::take(&mut self.unit.helpers), self.unit.count);
+        let mut trial = Function::new(self.unit);
+        let fits = write(&mut trial);
+        self.width = trial.widest;
+        (self.unit.helpers, self.unit.count) = (helpers, count);
+        fits
+    }
+}

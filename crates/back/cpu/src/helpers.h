@@ -1,0 +1,293 @@
+/* Templates of the small functions that emitted C calls. helpers.rs says how they are read. */
+
+//: add
+FW_INLINE $V $NAME($V a, $V b) { return ($V)(($U)a + ($U)b); }
+//: sub
+FW_INLINE $V $NAME($V a, $V b) { return ($V)(($U)a - ($U)b); }
+//: mul scalar
+FW_INLINE $V $NAME($V a, $V b) { return ($V)(($W)a * ($W)b); }
+//: mul vector
+FW_INLINE $V $NAME($V a, $V b) { return ($V)(($U)a * ($U)b); }
+//: neg
+FW_INLINE $V $NAME($V a) { return ($V)-($U)a; }
+//: shl scalar
+FW_INLINE $V $NAME($V a, $V b) { return ($V)(($W)a << (b & ($BITS - 1))); }
+//: shl vector
+FW_INLINE $V $NAME($V a, $V b) { return ($V)(($U)a << (($U)b & ($BITS - 1))); }
+//: shr
+FW_INLINE $V $NAME($V a, $V b) { return a >> (b & ($BITS - 1)); }
+//: div scalar signed
+FW_INLINE $V $NAME($V a, $V b) { return b == 0 ? a : b == -1 ? @neg(a) : a / b; }
+//: div scalar
+FW_INLINE $V $NAME($V a, $V b) { return b == 0 ? a : a / b; }
+//: rem scalar signed
+FW_INLINE $V $NAME($V a, $V b) { return b == 0 || b == -1 ? 0 : a % b; }
+//: rem scalar
+FW_INLINE $V $NAME($V a, $V b) { return b == 0 ? 0 : a % b; }
+//: div vector signed
+FW_INLINE $V $NAME($V a, $V b) { return @choose(($I)(b == -1), @neg(a), a / @choose(($I)((b == 0) | (b == -1)), @splat(1), b)); }
+//: div vector
+FW_INLINE $V $NAME($V a, $V b) { return a / @choose(($I)(b == 0), @splat(1), b); }
+//: rem vector signed
+FW_INLINE $V $NAME($V a, $V b) { return a % @choose(($I)((b == 0) | (b == -1)), @splat(1), b); }
+//: rem vector
+FW_INLINE $V $NAME($V a, $V b) { return a % @choose(($I)(b == 0), @splat(1), b); }
+//: abs scalar float
+FW_INLINE $V $NAME($V a) { return __builtin_fabs$F(a); }
+//: abs scalar
+FW_INLINE $V $NAME($V a) { return a < 0 ? @neg(a) : a; }
+//: abs vector float
+FW_INLINE $V $NAME($V a) { return ($V)(($I)a & INT$BITS_MAX); }
+//: abs vector
+FW_INLINE $V $NAME($V a) { return @greater(a, @neg(a)); }
+//: greater scalar
+FW_INLINE $V $NAME($V a, $V b) { return a > b ? a : b; }
+//: lesser scalar
+FW_INLINE $V $NAME($V a, $V b) { return a < b ? a : b; }
+//: greater vector float
+FW_INLINE $V $NAME($V a, $V b) { /* a > b ? a : b */
+#if defined(__AVX2__) && $SIZE >= 16
+    $V r;
+    __asm__("vmax$P %2, %1, %0" : "=v"(r) : "v"(a), "v"(b));
+    return r;
+#else
+    return @choose(($I)(a > b), a, b);
+#endif
+}
+//: lesser vector float
+FW_INLINE $V $NAME($V a, $V b) { /* a < b ? a : b */
+#if defined(__AVX2__) && $SIZE >= 16
+    $V r;
+    __asm__("vmin$P %2, %1, %0" : "=v"(r) : "v"(a), "v"(b));
+    return r;
+#else
+    return @choose(($I)(a < b), a, b);
+#endif
+}
+//: greater vector
+FW_INLINE $V $NAME($V a, $V b) {
+#if defined(__AVX2__) && !defined(__clang__) && $SIZE >= 16 && ($BITS < 64 || FW_BYTES == 64)
+    $V r;
+    __asm__("vpmax$Q %2, %1, %0" : "=v"(r) : "v"(a), "v"(b));
+    return r;
+#else
+    return @choose(($I)(a > b), a, b);
+#endif
+}
+//: lesser vector
+FW_INLINE $V $NAME($V a, $V b) {
+#if defined(__AVX2__) && !defined(__clang__) && $SIZE >= 16 && ($BITS < 64 || FW_BYTES == 64)
+    $V r;
+    __asm__("vpmin$Q %2, %1, %0" : "=v"(r) : "v"(a), "v"(b));
+    return r;
+#else
+    return @choose(($I)(a < b), a, b);
+#endif
+}
+//: max scalar float
+FW_INLINE $V $NAME($V a, $V b) {
+    if (__builtin_expect(__builtin_islessgreater(a, b), 1)) return a > b ? a : b;
+    return a != a ? b : b != b ? a : __builtin_signbit(a) ? b : a;
+}
+//: min scalar float
+FW_INLINE $V $NAME($V a, $V b) {
+    if (__builtin_expect(__builtin_islessgreater(a, b), 1)) return a < b ? a : b;
+    return a != a ? b : b != b ? a : __builtin_signbit(a) ? a : b;
+}
+//: max vector float
+FW_INLINE $V $NAME($V a, $V b) {
+    const $V m = @greater(a, b); /* b on a tie or a NaN */
+    return @choose(($I)(b != b), a, ($V)(($I)m & (($I)a | ($I)(a != b))));
+}
+//: min vector float
+FW_INLINE $V $NAME($V a, $V b) {
+    const $V m = @lesser(a, b); /* b on a tie or a NaN */
+    return @choose(($I)(b != b), a, ($V)(($I)m | (($I)a & ($I)(a == b))));
+}
+//: max
+FW_INLINE $V $NAME($V a, $V b) { return @greater(a, b); }
+//: min
+FW_INLINE $V $NAME($V a, $V b) { return @lesser(a, b); }
+//: maximum scalar
+FW_INLINE $V $NAME($V a, $V b) { return a != a ? a : b != b ? b : @max(a, b); }
+//: minimum scalar
+FW_INLINE $V $NAME($V a, $V b) { return a != a ? a : b != b ? b : @min(a, b); }
+//: maximum vector
+FW_INLINE $V $NAME($V a, $V b) { return @choose(($I)((a != a) | (b != b)), a + b, @max(a, b)); }
+//: minimum vector
+FW_INLINE $V $NAME($V a, $V b) { return @choose(($I)((a != a) | (b != b)), a + b, @min(a, b)); }
+//: maxbytes scalar
+FW_INLINE $V $NAME($V a, $V b) {
+    $V r = 0;
+    FW_UNROLL for (int k = 0; k < 32; k += 8) r |= @greater(a & 255u << k, b & 255u << k);
+    return r;
+}
+//: minbytes scalar
+FW_INLINE $V $NAME($V a, $V b) {
+    $V r = 0;
+    FW_UNROLL for (int k = 0; k < 32; k += 8) r |= @lesser(a & 255u << k, b & 255u << k);
+    return r;
+}
+//: maxbytes vector
+FW_INLINE $V $NAME($V a, $V b) {
+#if defined(__AVX2__) && $SIZE >= 16
+    $V r;
+    __asm__("vpmaxub %2, %1, %0" : "=v"(r) : "v"(a), "v"(b));
+    return r;
+#else
+    return @choose(($I)(($B)a > ($B)b), a, b);
+#endif
+}
+//: minbytes vector
+FW_INLINE $V $NAME($V a, $V b) {
+#if defined(__AVX2__) && $SIZE >= 16
+    $V r;
+    __asm__("vpminub %2, %1, %0" : "=v"(r) : "v"(a), "v"(b));
+    return r;
+#else
+    return @choose(($I)(($B)a < ($B)b), a, b);
+#endif
+}
+//: sqrt scalar
+FW_INLINE $V $NAME($V a) { return __builtin_sqrt$F(a); }
+//: floor scalar
+FW_INLINE $V $NAME($V a) { return __builtin_floor$F(a); }
+//: ceil scalar
+FW_INLINE $V $NAME($V a) { return __builtin_ceil$F(a); }
+//: trunc scalar
+FW_INLINE $V $NAME($V a) { return __builtin_trunc$F(a); }
+//: round scalar
+FW_INLINE $V $NAME($V a) { return __builtin_rint$F(a); }
+//: sqrt vector
+FW_INLINE $V $NAME($V a) {
+#if defined(__AVX2__) && $SIZE >= 16
+    __asm__("vsqrt$P %0, %0" : "+v"(a));
+#else
+    for (int k = 0; k < $LANES; k++) a[k] = __builtin_sqrt$F(a[k]);
+#endif
+    return a;
+}
+//: signed vector
+FW_INLINE $V $NAME($V size, $V sign) { return ($V)((($I)size & INT$BITS_MAX) | (($I)sign & INT$BITS_MIN)); }
+//: round vector
+FW_INLINE $V $NAME($V a) { return @choose(($I)(@abs(a) < $WHOLE), @signed(@abs(a) + $WHOLE - $WHOLE, a), a); }
+//: floor vector
+FW_INLINE $V $NAME($V a) { return @choose(($I)(@round(a) > a), @round(a) - 1, @round(a)); }
+//: ceil vector
+FW_INLINE $V $NAME($V a) { return -@floor(-a); }
+//: trunc vector
+FW_INLINE $V $NAME($V a) { return @signed(@floor(@abs(a)), a); }
+//: fused vector
+FW_INLINE $V $NAME($V a, $V b, $V sum) {
+#if defined(__AVX2__) && defined(__FMA__) && $SIZE >= 16
+    __asm__("vfmadd231$P %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+    return sum;
+#else
+    return a * b + sum;
+#endif
+}
+//: choose vector
+FW_INLINE $V $NAME($I mask, $V a, $V b) { return ($V)((mask & ($I)a) | (~mask & ($I)b)); }
+//: splat vector
+FW_INLINE $V $NAME($T a) { return a - ($V){0}; }
+//: iota vector
+FW_INLINE $I $NAME(void) {
+    $I r = {0};
+    FW_UNROLL for (int k = 0; k < $LANES; k++) r[k] = k;
+    return r;
+}
+//: flip vector
+FW_INLINE $V $NAME($V a, int bits) { /* lane k takes lane k ^ bits */
+    $I from = {0};
+    FW_UNROLL for (int k = 0; k < $LANES; k++) from[k] = k ^ bits;
+#ifdef __clang__
+    return __builtin_shufflevector(a, from);
+#else
+    return __builtin_shuffle(a, from);
+#endif
+}
+//: any vector
+FW_INLINE int $NAME($V mask) {
+    typedef char bytes __attribute__((vector_size(sizeof mask), unused));
+#if $SIZE == 64
+    return __builtin_ia32_cvtb2mask512((bytes)mask) != 0;
+#elif $SIZE == 32
+    return __builtin_ia32_pmovmskb256((bytes)mask) != 0;
+#elif $SIZE == 16 && defined(__SSE2__)
+    return __builtin_ia32_pmovmskb128((bytes)mask) != 0;
+#else
+    FW_UNROLL for (int bits = 1; bits < $LANES; bits *= 2) mask |= @flip(mask, bits);
+    return mask[0] != 0;
+#endif
+}
+//: load vector
+FW_INLINE $V $NAME(const $T *from) {
+    $V r;
+    __builtin_memcpy(&r, from, sizeof r);
+    return r;
+}
+//: store vector
+FW_INLINE void $NAME($T *to, $V a) { __builtin_memcpy(to, &a, sizeof a); }
+//: loadback vector
+FW_INLINE $V $NAME(const $T *from) { return @flip(@load(from - ($LANES - 1)), $LANES - 1); }
+//: storeback vector
+FW_INLINE void $NAME($T *to, $V a) { @store(to - ($LANES - 1), @flip(a, $LANES - 1)); }
+//: loadspaced vector
+FW_INLINE $V $NAME(const $T *from, int64_t stride) {
+    $V r = {0};
+    FW_UNROLL for (int k = 0; k < $LANES; k++) r[k] = from[k * stride];
+    return r;
+}
+//: storespaced vector
+FW_INLINE void $NAME($T *to, int64_t stride, $V a) {
+    FW_UNROLL for (int k = 0; k < $LANES; k++) to[k * stride] = a[k];
+}
+//: tobits scalar
+FW_INLINE $I $NAME($V a) {
+    $I r;
+    __builtin_memcpy(&r, &a, sizeof r);
+    return r;
+}
+//: frombits scalar
+FW_INLINE $V $NAME($I a) {
+    $V r;
+    __builtin_memcpy(&r, &a, sizeof r);
+    return r;
+}
+//: saturate scalar
+FW_INLINE $V $NAME(double a) { return a != a ? 0 : a <= (double)$LEAST ? $LEAST : a >= (double)$GREATEST ? $GREATEST : ($V)a; }
+//: precedes scalar float
+FW_INLINE int $NAME($V a, $V b) { return a < b || (a == a && b != b) || (a == b && __builtin_signbit(a) && !__builtin_signbit(b)); }
+//: precedes scalar
+FW_INLINE int $NAME($V a, $V b) { return a < b; }
+//: sort scalar
+static void $NAME($V *a, int64_t stride, int64_t count) { /* Shell's */
+    for (int64_t gap = count; gap > 1;) {
+        gap = gap / 3 + 1;
+        for (int64_t next = gap; next < count; next++) {
+            const $V held = a[next * stride];
+            int64_t k = next;
+            for (; k >= gap && @precedes(held, a[(k - gap) * stride]); k -= gap) a[k * stride] = a[(k - gap) * stride];
+            a[k * stride] = held;
+        }
+    }
+}
+//: times scalar
+FW_INLINE $V $NAME($V a, $V b) { /* of sizes; -1 if either is negative, or on overflow */
+    $V r;
+    return a < 0 || b < 0 || __builtin_mul_overflow(a, b, &r) ? -1 : r;
+}
+//: allocate scalar
+FW_INLINE $V *$NAME(int64_t bytes) { /* aligned for vectors; the block itself is noted just before */
+    char *block = bytes < 0 || bytes > PTRDIFF_MAX - 128 ? 0 : malloc((size_t)bytes + 128);
+    if (!block) return 0;
+    char *start = block + 128 - (uintptr_t)block % 64;
+    __builtin_memcpy(start - sizeof block, &block, sizeof block);
+    return ($V *)start;
+}
+//: release scalar
+FW_INLINE void $NAME($V **held) {
+    char *block = 0;
+    if (*held) __builtin_memcpy(&block, (char *)*held - sizeof block, sizeof block);
+    free(block);
+}

@@ -1,0 +1,34 @@
+#include <stdint.h>
+#include <stdlib.h>
+
+/* The order of operations is part of the result, so the compiler may neither fuse nor regroup. */
+#ifdef __FAST_MATH__
+#error "compile this file without -ffast-math"
+#endif
+#ifdef __clang__
+#pragma STDC FP_CONTRACT OFF
+#else
+#pragma GCC optimize("fp-contract=off")
+#endif
+
+/* The size of a vector. It changes the speed and never the result. */
+#if defined(__AVX512BW__) && defined(__AVX512DQ__) && defined(__AVX512VL__)
+#define FW_BYTES 64
+#elif defined(__AVX2__)
+#define FW_BYTES 32
+#else
+#define FW_BYTES 16
+#endif
+
+#define FW_INLINE static inline __attribute__((always_inline, unused))
+#ifdef __clang__
+#define FW_UNROLL _Pragma("unroll")
+#else
+#define FW_UNROLL _Pragma("GCC unroll 64")
+#endif
+
+/* `run` calls task(env, n) for each n below `tasks`, and returns when all are done. */
+struct pool {
+    int64_t threads;
+    void (*run)(const struct pool *, void (*task)(const void *env, int64_t n), const void *env, int64_t tasks);
+};

@@ -1,0 +1,153 @@
+//! Statements, one iteration at a time. Loops that can do better are handed on.
+
+use crate::function::Function;
+use crate::names::scalar_type;
+use crate::{across, along, threads};
+use foldwork_ir::{BufferId, ExprId, Fold, Parallel, Range, Stmt, Type, VarId};
+
+/// What the kernel returns when it fails. A failed `Require` returns this plus its position.
+pub(crate) const BAD_SIZES: usize = 1;
+const NO_MEMORY: usize = 2;
+const FIRST_REQUIREMENT: usize = 3;
+
+/// A buffer of a constant size up to this lives on the stack.
+const STACK_BYTES: i64 = 32 * 1024;
+
+impl Function<'_> {
+    pub(crate) fn block(&mut self, block: &[Stmt]) {
+        let mut status = FIRST_REQUIREMENT;
+        for stmt in block {
+            match stmt {
+                Stmt::Let { var, value } => {
+                    let value = self.scalar(*value);
+                    self.declare(*var, "const ", &value);
+                }
+                Stmt::Alloc(buffer) => self.allocate(*buffer),
+                Stmt::Store { buffer, index, value } => self.store(*buffer, *index, *value),
+                Stmt::Sort { buffer, start, stride, count } => {
+                    let first = format!("{} + {}", self.unit.buffer(*buffer), self.scalar(*start));
+                    let call = self.scalar_call(
+                        "sort",
+                        self.unit.arena[*buffer].ty,
+                        &[&first, &format!("{stride}, {count}")],
+                    );
+                    self.line(format!("{call};"));
+                    self.values.forget_loads();
+                }
+                Stmt::If { condition, then, otherwise } => {
+                    let condition = self.scalar(*condition);
+                    self.braces(format!("if ({condition})"), |this| this.block(then));
+                    if !otherwise.is_empty() {
+                        self.braces("else", |this| this.block(otherwise));
+                    }
+                }
+                Stmt::Require(requirement) => {
+                    let condition = self.scalar(requirement.condition);
+                    self.line(format!("if (!{condition}) return {status};"));
+                    status += 1;
+                }
+                Stmt::Parallel(each) => {
+                    let (start, end) = self.enter_loop(stmt, each.range);
+                    if self.has_pool {
+                        threads::parallel(self, stmt, each, &start, &end);
+                    } else {
+                        self.parallel(each, &start, &end);
+                    }
+                }
+                Stmt::Fold(fold) => self.fold(stmt, fold),
+            }
+        }
+    }
+
+    /// Runs the iterations from `start` to `end` on this thread.
+    pub(crate) fn parallel(&mut self, each: &Parallel, start: &str, end: &str) {
+        let rest = across::whole_vectors(self, each, start, end);
+        self.count(each.range.index, rest.as_deref().unwrap_or(start), end, |this| {
+            this.block(&each.body)
+        });
+    }
+
+    /// Evaluates a loop's ends, and forgets the loads that its stores may change.
+    pub(crate) fn enter_loop(&mut self, stmt: &Stmt, range: Range) -> (String, String) {
+        let ends = (self.scalar(range.start), self.scalar(range.end));
+        if !stmt.writes().is_empty() {
+            self.values.forget_loads();
+        }
+        ends
+    }
+
+    pub(crate) fn count(
+        &mut self,
+        index: VarId,
+        start: &str,
+        end: &str,
+        body: impl FnOnce(&mut Self),
+    ) {
+        let (ty, index) = (scalar_type(self.unit.arena[index].ty), self.unit.var(index));
+        self.braces(format!("for ({ty} {index} = {start}; {index} < {end}; {index}++)"), body);
+    }
+
+    pub(crate) fn declare(&mut self, var: VarId, qualifier: &str, value: &str) {
+        let (ty, name) = (scalar_type(self.unit.arena[var].ty), self.unit.var(var));
+        self.line(format!("{qualifier}{ty} {name} = {value};"));
+    }
+
+    fn fold(&mut self, stmt: &Stmt, fold: &Fold) {
+        for state in &fold.states {
+            let seed = self.scalar(state.seed);
+            self.declare(state.result, "", &seed);
+        }
+        let (start, end) = self.enter_loop(stmt, fold.range);
+        if along::suits(&self.unit.arena, fold) {
+            along::run(self, fold, &start, &end);
+        } else {
+            let results: Vec<String> =
+                fold.states.iter().map(|state| self.unit.var(state.result)).collect();
+            self.in_order(fold, &results, &start, &end);
+        }
+    }
+
+    /// Runs the steps as written, on the C variables `carried`, which hold the seeds.
+    pub(crate) fn in_order(&mut self, fold: &Fold, carried: &[String], start: &str, end: &str) {
+        self.count(fold.range.index, start, end, |this| {
+            for (state, carried) in fold.states.iter().zip(carried) {
+                this.declare(state.var, "const ", carried);
+            }
+            this.block(&fold.body);
+            for (state, carried) in fold.states.iter().zip(carried) {
+                let next = this.scalar(state.next);
+                this.line(format!("{carried} = {next};"));
+            }
+        });
+    }
+
+    fn allocate(&mut self, id: BufferId) {
+        let buffer = self.unit.arena[id].clone();
+        let (ty, name) = (scalar_type(buffer.ty), self.unit.buffer(id));
+        let extent = |count: i64, &extent| {
+            count.checked_mul(self.unit.arena.as_int(extent).filter(|&n| n >= 0)?)
+        };
+        match buffer.shape.iter().try_fold(1, extent) {
+            Some(count) if count <= STACK_BYTES / buffer.ty.bytes() as i64 => {
+                self.line(format!("_Alignas(FW_BYTES) {ty} {name}[{}];", count.max(1)));
+            }
+            _ => {
+                let bytes = self.byte_length(&buffer.shape, buffer.ty);
+                let (block, release) = (
+                    self.scalar_call("allocate", buffer.ty, &[&bytes]),
+                    self.unit.helpers.scalar("release", buffer.ty),
+                );
+                self.line(format!("{ty} *{name} __attribute__((cleanup({release}))) = {block};"));
+                self.line(format!("if (!{name}) return {NO_MEMORY};"));
+            }
+        }
+    }
+
+    /// A C expression that is negative if an extent is, or if the size overflows.
+    pub(crate) fn byte_length(&mut self, shape: &[ExprId], ty: Type) -> String {
+        shape.iter().fold(ty.bytes().to_string(), |bytes, &extent| {
+            let extent = self.scalar(extent);
+            self.scalar_call("times", Type::I64, &[&bytes, &extent])
+        })
+    }
+}
