@@ -50,9 +50,10 @@ pub(super) fn respell(cell: &[u8]) -> Option<f64> {
 
 fn is_garbled(cell: &[u8]) -> bool {
     let cell = String::from_utf8_lossy(cell);
-    cell.contains(|c: char| c.is_ascii_digit())
-        && !cell.contains(|c: char| c.is_alphabetic() && !matches!(c, 'e' | 'E'))
-        && !cell.starts_with(['e', 'E', '#'])
+    let is_spreadsheet_error = cell.starts_with('#') && cell.ends_with(['!', '?']);
+    let has_words = cell.contains(|c: char| c.is_alphabetic() && !matches!(c, 'e' | 'E'));
+    is_spreadsheet_error
+        || (cell.contains(char::is_numeric) && !has_words && !cell.starts_with(['e', 'E', '#']))
 }
 
 /// Whether the comma in a number could as well mark thousands, as in `1,234`.

@@ -24,38 +24,12 @@ impl<'a> Layout<'a> {
         let separator = separator(&text[..text.len().min(SAMPLE_BYTES)]);
         let sample = sample(text, separator);
         let contents: Vec<Vec<Content>> = sample.iter().map(contents).collect();
-        let with_numbers = || (0..sample.len()).filter(|&n| contents[n].contains(&Content::Number));
-
-        let mut widths = BTreeMap::new();
-        for n in with_numbers() {
-            let (count, last) = widths.entry(sample[n].cells.len()).or_insert((0, n));
-            (*count, *last) = (*count + 1, n);
-        }
-        let usual = widths.into_iter().max_by_key(|&(_, votes)| votes).map(|(width, _)| width);
-        let width = usual.unwrap_or_else(|| sample.last().map_or(1, |row| row.cells.len()));
-
-        let full: Vec<usize> = with_numbers().filter(|&n| sample[n].cells.len() == width).collect();
-        let count =
-            |column: usize, kind| full.iter().filter(|&&n| contents[n][column] == kind).count();
-        let numeric: Vec<usize> = (0..width.min(SAMPLE_COLUMNS))
-            .filter(|&c| count(c, Content::Number) >= count(c, Content::Label).max(1))
-            .collect();
-        let has = |n: usize, kind| numeric.iter().any(|&c| contents[n].get(c) == Some(&kind));
-        let clean = full.iter().find(|&&n| has(n, Content::Number) && !has(n, Content::Label));
-        // A row that lacks the numeric columns altogether is a title.
-        let is_heading = |n: usize| {
-            let lacks_all = numeric.iter().all(|&column| column >= sample[n].cells.len());
-            let padded_title = n == 0 && numeric.iter().all(|&c| sample[n].cell(c).is_empty());
-            sample[n].comment
-                || lacks_all
-                || (has(n, Content::Label) && (n == 0 || !has(n, Content::Number)))
-                || (padded_title
-                    && !contents[n].contains(&Content::Garbled)
-                    && !has(n + 1, Content::Number))
-        };
-        let first_data = match clean.or(full.first()) {
-            Some(&clean) => (0..clean).rfind(|&n| is_heading(n)).map_or(0, |n| n + 1),
-            None => last_heading(&sample, &contents),
+        let (width, first_data) = match usual_width(&sample, &contents) {
+            Some(width) => (width, first_data(&sample, &contents, width)),
+            None => (
+                sample.last().map_or(1, |row| row.cells.len()),
+                first_data_without_numbers(&sample, &contents),
+            ),
         };
         Layout { separator, width, sample, first_data }
     }
@@ -148,13 +122,46 @@ fn named_column(
     }
 }
 
-/// Where data starts when the sample has no number: at the first cell that might have been one.
-fn last_heading(sample: &[Row], contents: &[Vec<Content>]) -> usize {
-    let only_labels = |n: usize| contents[n].iter().all(|&content| content == Content::Label);
-    let is_data = |n: usize| {
-        !sample[n].comment && !only_labels(n) && (n > 0 || !contents[0].contains(&Content::Label))
+/// The commonest width among the rows that hold a number; of equals, the last.
+fn usual_width(sample: &[Row], contents: &[Vec<Content>]) -> Option<usize> {
+    let mut votes = BTreeMap::new();
+    for n in (0..sample.len()).filter(|&n| contents[n].contains(&Content::Number)) {
+        let (count, last) = votes.entry(sample[n].cells.len()).or_insert((0, n));
+        (*count, *last) = (*count + 1, n);
+    }
+    votes.into_iter().max_by_key(|&(_, votes)| votes).map(|(width, _)| width)
+}
+
+/// Data starts after the last heading above the first sound row. A doubtful row counts as data,
+/// since a bad cell there is reported, while a heading is dropped in silence.
+fn first_data(sample: &[Row], contents: &[Vec<Content>], width: usize) -> usize {
+    let is_full =
+        |&n: &usize| sample[n].cells.len() == width && contents[n].contains(&Content::Number);
+    let full: Vec<usize> = (0..sample.len()).filter(is_full).collect();
+    let in_column = |c: usize, kind| full.iter().filter(|&&n| contents[n][c] == kind).count();
+    let is_numeric =
+        |&c: &usize| in_column(c, Content::Number) >= in_column(c, Content::Label).max(1);
+    let numeric: Vec<usize> = (0..width.min(SAMPLE_COLUMNS)).filter(is_numeric).collect();
+    let in_row =
+        |n: usize, kind| numeric.iter().filter(|&&c| contents[n].get(c) == Some(&kind)).count();
+    let is_heading = |n: usize| {
+        let is_short_title = numeric.iter().all(|&column| column >= sample[n].cells.len());
+        sample[n].comment
+            || is_short_title
+            || in_row(n, Content::Label) > in_row(n, Content::Number)
     };
-    (0..sample.len()).find(|&n| is_data(n)).unwrap_or(sample.len().min(1))
+    let is_sound = |&&n: &&usize| in_row(n, Content::Number) > 0 && in_row(n, Content::Label) == 0;
+    let sound = *full.iter().find(is_sound).unwrap_or(&full[0]);
+    (0..sound).rfind(|&n| is_heading(n)).map_or(0, |n| n + 1)
+}
+
+/// With no number to go by, data starts at the first cell that might have been one.
+fn first_data_without_numbers(sample: &[Row], contents: &[Vec<Content>]) -> usize {
+    let is_heading = |n: usize| {
+        let mut labels = contents[n].iter().map(|&content| content == Content::Label);
+        if n == 0 { labels.any(|label| label) } else { labels.all(|label| label) }
+    };
+    (0..sample.len()).find(|&n| !is_heading(n)).unwrap_or(sample.len().min(1))
 }
 
 fn contents(row: &Row) -> Vec<Content> {

@@ -84,25 +84,54 @@ fn read_table<'a>(
         return Err(not_a_vector(&layout, columns.len()).into());
     }
 
-    let mut numbers = Numbers::new(wanted.integers);
+    let numbers = read_body(&layout, &columns, picked.is_some(), wanted.integers, &mut warnings)?;
+    let values = numbers.finish(layout.separator, &mut warnings)?;
+    let (count, width) = (values.len(), columns.len());
+    let shape = if wanted.rank < 2 { vec![count] } else { vec![count / width, width] };
+    Ok((values, shape, warnings))
+}
+
+fn read_body<'a>(
+    layout: &Layout<'a>,
+    columns: &Range<usize>,
+    picked: bool,
+    integers: bool,
+    warnings: &mut Vec<Remark<'a>>,
+) -> Result<Numbers<'a>, Remark<'a>> {
+    let mut numbers = Numbers::new(integers);
     let (mut rows, mut row) = (Rows::new(layout.body(), layout.separator), Row::default());
-    let width_suffices = picked.map_or(columns.len() == layout.width, |n| n < layout.width);
-    let mut height = 0;
-    while rows.advance(&mut row) {
+    let reads_all = *columns == (0..layout.width);
+    let width_suffices = reads_all || (picked && columns.end <= layout.width);
+    let mut total = None;
+    loop {
+        if reads_all {
+            rows.resume_at(numbers.push_plain_rows(rows.rest(), layout.width, layout.separator));
+        }
+        if !rows.advance(&mut row) {
+            break;
+        }
         if row.comment {
             continue;
         }
         if row.cells.len() != layout.width || !width_suffices {
-            check_width(&row, &layout, &columns, picked.is_some())?;
+            check_width(&row, layout, columns, picked)?;
         }
-        for &cell in &row.cells[columns.clone()] {
-            numbers.push(cell)?;
-        }
-        height += 1;
+        row.cells[columns.clone()].iter().try_for_each(|cell| numbers.push(cell))?;
+        total = Some(row.cells[0]).filter(|label| is_total(label));
     }
-    let values = numbers.finish(layout.separator, &mut warnings)?;
-    let shape = if wanted.rank < 2 { vec![values.len()] } else { vec![height, columns.len()] };
-    Ok((values, shape, warnings))
+    if let Some(label) = total {
+        let message =
+            format!("the last row is labelled {}, and is read as data like the rest", show(label));
+        warnings.push(Remark::at(label, message));
+    }
+    Ok(numbers)
+}
+
+fn is_total(label: &[u8]) -> bool {
+    let label = label.strip_suffix(b":").unwrap_or(label);
+    ["total", "totals", "grand total", "sum"]
+        .iter()
+        .any(|word| label.eq_ignore_ascii_case(word.as_bytes()))
 }
 
 /// Whether the data is like `1,5` throughout, under a header of one name.

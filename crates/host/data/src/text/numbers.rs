@@ -24,11 +24,54 @@ impl<'a> Numbers<'a> {
         Numbers { integers, ..Numbers::default() }
     }
 
+    /// Reads rows for as long as each is `width` plain numbers, without splitting them into cells
+    /// first, which is twice as fast. Returns the text from the first other row on.
+    pub(super) fn push_plain_rows(
+        &mut self,
+        mut text: &'a [u8],
+        width: usize,
+        separator: Separator,
+    ) -> &'a [u8] {
+        while !self.integers {
+            let before = self.values.len();
+            let Some(rest) = self.push_plain_row(text, width, separator) else {
+                self.values.truncate(before);
+                break;
+            };
+            text = rest;
+        }
+        text
+    }
+
+    fn push_plain_row(
+        &mut self,
+        mut text: &'a [u8],
+        width: usize,
+        separator: Separator,
+    ) -> Option<&'a [u8]> {
+        for left in (0..width).rev() {
+            let (value, length) = fast_float2::parse_partial::<f64, _>(text).ok()?;
+            self.note_point(&text[..length]);
+            self.values.push(value.to_bits());
+            text = match &text[length..] {
+                [byte, rest @ ..] if left > 0 && *byte == separator => rest,
+                [b'\n', rest @ ..] | [b'\r', b'\n', rest @ ..] | rest @ [] if left == 0 => rest,
+                _ => return None,
+            };
+        }
+        Some(text)
+    }
+
     #[inline]
-    pub(super) fn push(&mut self, cell: &'a [u8]) -> Result<(), Remark<'a>> {
+    fn note_point(&mut self, cell: &'a [u8]) {
         if self.first_point.is_none() && cell.contains(&b'.') {
             self.first_point = Some(cell);
         }
+    }
+
+    #[inline]
+    pub(super) fn push(&mut self, cell: &'a [u8]) -> Result<(), Remark<'a>> {
+        self.note_point(cell);
         let bits = if self.integers {
             parse_integer(cell).ok_or_else(|| refuse(cell, "a 64-bit integer"))?
         } else if let Some(value) = parse(cell) {
@@ -90,7 +133,9 @@ impl<'a> Numbers<'a> {
 #[cold]
 fn refuse<'a>(cell: &'a [u8], expected: &str) -> Remark<'a> {
     let hint = match classify(cell) {
-        Content::Garbled => "; write numbers without thousands marks, units or other signs",
+        Content::Garbled if !cell.starts_with(b"#") => {
+            "; write numbers without thousands marks, units or other signs"
+        }
         _ => "",
     };
     Remark::at(cell, format!("{} is not {expected}{hint}", show(cell)))

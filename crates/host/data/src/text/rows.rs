@@ -36,6 +36,16 @@ impl<'a> Rows<'a> {
         Rows { rest: text, separator, ends_cell }
     }
 
+    /// The text that is not read yet.
+    pub(super) fn rest(&self) -> &'a [u8] {
+        self.rest
+    }
+
+    /// Passes over whole rows, which the caller has read.
+    pub(super) fn resume_at(&mut self, rest: &'a [u8]) {
+        self.rest = rest;
+    }
+
     /// Reads the next row that has anything in it. Returns false at the end of the text.
     pub(super) fn advance(&mut self, row: &mut Row<'a>) -> bool {
         while !self.rest.is_empty() {

@@ -94,6 +94,12 @@ fn a_blank_cell_is_nan_with_a_warning() {
 }
 
 #[test]
+fn a_row_of_totals_is_pointed_out() {
+    let loaded = read("item,n\na,1\nb,2\nTotal,3\n\n", Some("n"), 1).unwrap();
+    assert!(loaded.warnings[0].to_string().contains(":4: the last row is labelled \"Total\""));
+}
+
+#[test]
 fn no_rows_make_an_empty_vector() {
     for (text, column) in [("", None), ("\n\n", None), ("a;b\n", Some("b")), ("a\n", None)] {
         assert_eq!(read(text, column, 1).unwrap().array.shape(), [0], "{text:?}");
@@ -118,6 +124,8 @@ fn a_doubtful_file_is_refused_with_its_cause_and_line() {
         ("a;b\nx;1.234\ny;5,5\n", Some("b"), "one decimal mark"),
         ("a;b\nx;1.234,5\ny;5,5\n", Some("b"), ":2: \"1.234,5\" is not a number; write"),
         ("a,b\nx,1,5\ny,2,5\n", Some("b"), "2 names and the rows have 3"),
+        ("#DIV/0!\n4\n5\n", None, ":1: \"#DIV/0!\" is not a number"),
+        ("oops,2\n3,4\n5,6\n", Some("0"), ":1: \"oops\" is not a number"),
         ("1\0\0\0", None, "binary"),
         ("PK\x03\x04", None, "ZIP"),
     ] {
