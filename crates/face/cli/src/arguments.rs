@@ -64,6 +64,31 @@ impl ProgramArguments {
     }
 }
 
+#[cfg(feature = "filters")]
+impl ProgramArguments {
+    pub(crate) fn is_filter(&self) -> bool {
+        foldwork::Language::of(&self.program) == foldwork::Language::Mfg
+    }
+
+    /// Prints the filter's warnings, and checks the settings against it.
+    pub(crate) fn open_filter(&self, options: &Options) -> Result<foldwork::Filter> {
+        let filter = foldwork::Filter::open(&self.program, options)?;
+        filter.warnings().iter().for_each(crate::console::remark);
+        self.filter_call(&filter).map(drop)?;
+        Ok(filter)
+    }
+
+    /// A call with the settings applied.
+    pub(crate) fn filter_call<'a>(
+        &self,
+        filter: &'a foldwork::Filter,
+    ) -> Result<foldwork::FilterCall<'a>> {
+        let mut settings = self.choices.settings.iter();
+        Ok(settings
+            .try_fold(filter.call(), |call, setting| call.set(&setting.name, &setting.text))?)
+    }
+}
+
 /// Parses one of an enum's words, and lists them in the help.
 pub(crate) fn word<T>(words: &'static [&'static str]) -> impl TypedValueParser<Value = T>
 where

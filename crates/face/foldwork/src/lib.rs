@@ -19,6 +19,8 @@ mod array;
 mod call;
 pub mod catalog;
 mod error;
+#[cfg(feature = "filters")]
+mod filter;
 mod language;
 mod options;
 mod plan;
@@ -28,6 +30,8 @@ mod target;
 pub use array::{Array, Scalar, View};
 pub use call::{Call, Prepared};
 pub use error::{Error, ErrorKind};
+#[cfg(feature = "filters")]
+pub use filter::{Control, Filter, FilterCall, Filtered};
 pub use foldwork_data::{Element, Encoding, Number};
 pub use language::{Language, Parameter, Tensor};
 pub use options::{Format, Options, Order, Precision, Target};

@@ -125,6 +125,8 @@ words! {
     /// A form in which a kernel can be written out.
     Format {
 
+        /// One C file that needs only libc and libm.
+        C = "c",
         /// The compiler's intermediate representation, for reading.
         Ir = "ir",
     }

@@ -12,6 +12,11 @@ pub(crate) struct Check {
 
 impl Check {
     pub(super) fn run(self) -> Result {
+        #[cfg(feature = "filters")]
+        if self.subject.is_filter() {
+            let filter = self.subject.open_filter(&self.subject.choices.options())?;
+            return console::print(describe_filter(&filter, &self.subject.choices.settings));
+        }
         let program = self.subject.open()?;
         self.subject.choices.call(&program)?.check()?.iter().for_each(console::remark);
         let settings = &self.subject.choices.settings;
@@ -50,4 +55,23 @@ fn input(input: &Tensor, settings: &[Setting]) -> [String; 3] {
 fn row(role: &str, tensor: &Tensor, remark: &str) -> [String; 3] {
     let element = tensor.element.map(|element| format!(" of {element}")).unwrap_or_default();
     [role.to_owned(), format!("{}{}{element}", tensor.name, tensor.extents), remark.to_owned()]
+}
+
+#[cfg(feature = "filters")]
+fn describe_filter(filter: &foldwork::Filter, settings: &[Setting]) -> String {
+    let parameter = |foldwork::Control { name, label, takes, default, .. }| {
+        let shown = match setting(&name, settings) {
+            Some(value) => format!("{name} = {value} (default {default})"),
+            None => format!("{name} = {default}"),
+        };
+        ["parameter".to_owned(), shown, format!("{label}: {takes}")]
+    };
+    let layer = |layer: i32| {
+        let remark = if layer == 0 { "the image" } else { "all zeros unless given" };
+        ["input".to_owned(), format!("layer{layer}"), remark.to_owned()]
+    };
+    let parameters = filter.controls().into_iter().map(parameter);
+    let rows: Vec<_> = parameters.chain(filter.layers().into_iter().map(layer)).collect();
+    let title = filter.title().map(|title| format!(" ({title})")).unwrap_or_default();
+    format!("{}{title}: ok\n{}", filter.file_name(), console::table("  ", &rows))
 }

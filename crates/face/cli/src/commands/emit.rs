@@ -24,6 +24,10 @@ impl Emit {
     }
 
     fn text(&self) -> Result<String> {
+        #[cfg(feature = "filters")]
+        if self.subject.is_filter() {
+            return Ok(self.subject.open_filter(&self.subject.choices.options())?.emit(self.to)?);
+        }
         let program = self.subject.open()?;
         Ok(self.subject.choices.call(&program)?.emit(self.to)?)
     }

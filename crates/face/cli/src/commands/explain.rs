@@ -11,6 +11,12 @@ pub(crate) struct Explain {
 
 impl Explain {
     pub(super) fn run(self) -> Result {
+        #[cfg(feature = "filters")]
+        if self.subject.is_filter() {
+            return console::print(
+                self.subject.open_filter(&self.subject.choices.options())?.explain()?,
+            );
+        }
         let program = self.subject.open()?;
         console::print(self.subject.choices.call(&program)?.explain()?)
     }

@@ -1,4 +1,6 @@
 //! The commands, run as a user runs them.
 
 mod bench;
+#[cfg(feature = "filters")]
+mod filters;
 mod options;

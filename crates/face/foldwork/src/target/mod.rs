@@ -1,5 +1,6 @@
 //! From a lowered kernel to something that runs or can be read. Each target has a file of its own.
 
+mod cpu;
 mod interp;
 
 use crate::{Error, Format, Options, Order, Target};
@@ -49,7 +50,8 @@ impl Compiled {
     ) -> Result<Compiled, Error> {
         let kernel = optimise(kernel, Some(options.vscale()))?;
         let runner = match options.target {
-            Target::Cpu | Target::Interp => Box::new(interp::Interpreter),
+            Target::Cpu => cpu::build(&kernel, options, &mut warnings)?,
+            Target::Interp => Box::new(interp::Interpreter),
         };
         Ok(Compiled { kernel, warnings, order, runner })
     }
@@ -66,12 +68,13 @@ impl Compiled {
 /// The passes that all languages and targets share. With no `vscale`, the code must ask the machine.
 fn optimise(mut kernel: Kernel, vscale: Option<i64>) -> Result<Verified, Error> {
     vscale.into_iter().for_each(|vscale| kernel.fix_vscale(vscale));
-
+    foldwork_folds::split(&mut kernel);
     kernel.verify().map_err(Error::internal)
 }
 
 pub(crate) fn emit(kernel: Kernel, format: Format, options: &Options) -> Result<String, Error> {
     Ok(match format {
+        Format::C => foldwork_cpu::emit(&optimise(kernel, Some(options.vscale()))?),
         Format::Ir => optimise(kernel, options.vlen.map(|_| options.vscale()))?.to_string(),
     })
 }

@@ -1,6 +1,10 @@
 //! `foldwork run`
 
 mod arrays;
+#[cfg(feature = "filters")]
+mod batch;
+#[cfg(feature = "filters")]
+mod images;
 mod json;
 mod listing;
 
@@ -28,10 +32,19 @@ pub(crate) struct Run {
     /// Print the outputs and the timings as JSON
     #[arg(long)]
     json: bool,
+    #[cfg(feature = "filters")]
+    #[command(flatten)]
+    filters: images::FilterArguments,
 }
 
 impl Run {
     pub(super) fn run(self) -> Result {
+        #[cfg(feature = "filters")]
+        if self.subject.is_filter() {
+            return images::run(&self);
+        } else {
+            self.filters.refuse_any()?;
+        }
         arrays::run(&self)
     }
 

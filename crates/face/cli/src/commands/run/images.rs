@@ -1,0 +1,191 @@
+//! Runs a filter on one image, or on a batch.
+
+use super::{Run, batch, json};
+use crate::arguments::{identity, protect, split_name};
+use crate::console::{self, Answer, Failure, Result};
+use foldwork::{Filter, FilterCall, Filtered, Report, View};
+use foldwork_data::Array;
+use foldwork_image::{Picture, Samples};
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+#[derive(clap::Args, Default, PartialEq)]
+#[command(next_help_heading = "Filters")]
+pub(super) struct FilterArguments {
+    /// Filter each FILE, or each image in a folder, into this folder
+    #[arg(long, value_name = "DIR", conflicts_with = "outputs")]
+    out_dir: Option<PathBuf>,
+    /// Let a result replace an input image
+    #[arg(long)]
+    force: bool,
+    /// The seed of rand() [default: 0]
+    #[arg(long, value_name = "N")]
+    seed: Option<u32>,
+    /// fore_color(), as #RRGGBB [default: black]
+    #[arg(long, value_name = "COLOUR")]
+    fore: Option<String>,
+    /// back_color(), as #RRGGBB [default: white]
+    #[arg(long, value_name = "COLOUR")]
+    back: Option<String>,
+}
+
+impl FilterArguments {
+    pub(super) fn refuse_any(&self) -> Result<()> {
+        if *self == FilterArguments::default() {
+            return Ok(());
+        }
+        Err(Failure::new(
+            "--out-dir, --force, --seed, --fore and --back are only for image filters",
+        ))
+    }
+}
+
+/// A filter with its settings, and the files that it must not write over.
+pub(super) struct Job<'a> {
+    call: FilterCall<'a>,
+    protected: HashSet<(u64, u64)>,
+}
+
+pub(super) fn run(run: &Run) -> Result {
+    let filter = run.subject.open_filter(&run.options())?;
+    let Inputs { mut images, layers } = Inputs::of(run)?;
+    let output = single_output(run)?;
+    if run.filters.out_dir.is_some() {
+        images = batch::expand_folders(images)?;
+    }
+    let sources = images.iter().chain(layers.iter().map(|(_, path)| path));
+    let protected =
+        sources.filter(|_| !run.filters.force).filter_map(|path| identity(path)).collect();
+    let pictures = layers.iter().map(|(_, path)| read(path)).collect::<Result<Vec<_>>>()?;
+    let mut call = configure(&filter, run)?;
+    for ((layer, _), picture) in layers.iter().zip(&pictures) {
+        call = call.layer(*layer, view(picture))?;
+    }
+    let job = Job { call, protected };
+
+    match (&images[..], &run.filters.out_dir) {
+        ([], _) => {
+            return Err(Failure::new(
+                "a filter needs an image: foldwork run FILTER IMAGE --out PATH",
+            ));
+        }
+        ([_, _, ..], None) => return Err(Failure::new("several images need --out-dir DIR")),
+        (_, None) if output.is_none() && !run.json => {
+            return Err(Failure::new("the result needs a place: give --out PATH or --out-dir DIR"));
+        }
+        _ => output.iter().try_for_each(|output| job.check_output(output))?,
+    }
+    let start = std::time::Instant::now();
+    filter.compile()?.iter().for_each(console::remark);
+    let compile = start.elapsed();
+    if let Some(folder) = &run.filters.out_dir {
+        return batch::run(&job, &images, folder, compile, run);
+    }
+    let Filtered { image, prints, mut report, .. } = job.apply(&images[0], output)?;
+    prints.iter().for_each(|(text, value)| console::remark(format_args!("{text} = {value}")));
+    report.compile = compile;
+    if run.json { print_json(output.is_none().then_some(&image), &report) } else { Ok(Answer::Yes) }
+}
+
+struct Inputs {
+    images: Vec<PathBuf>,
+    layers: Vec<(i32, PathBuf)>,
+}
+
+impl Inputs {
+    fn of(run: &Run) -> Result<Inputs> {
+        let mut inputs =
+            Inputs { images: run.files.iter().map(PathBuf::from).collect(), layers: vec![] };
+        for typed in &run.inputs {
+            let refuse = |why| Failure::new(format_args!("--in {}: {why}", typed.display()));
+            let named = split_name(typed).and_then(|(name, path)| match name {
+                "input" => Some((0, path)),
+                _ => Some((name.strip_prefix("layer")?.parse().ok()?, path)),
+            });
+            match named.ok_or_else(|| refuse("expected layer1=PATH, layer-1=PATH or the like"))? {
+                (0, path) => inputs.images.push(path.into()),
+                (layer, _) if inputs.layers.iter().any(|&(given, _)| given == layer) => {
+                    return Err(refuse("this layer is given twice"));
+                }
+                (layer, path) => inputs.layers.push((layer, path.into())),
+            }
+        }
+        Ok(inputs)
+    }
+}
+
+fn single_output(run: &Run) -> Result<Option<&Path>> {
+    let path = match &run.outputs[..] {
+        [] => return Ok(None),
+        [typed] => split_name(typed)
+            .filter(|(name, _)| *name == "result")
+            .map_or(&**typed, |named| named.1),
+        _ => return Err(Failure::new("a filter has one result, so it takes one --out")),
+    };
+    if run.json && path == "-" {
+        return Err(Failure::new("--json and `--out -` both need standard output"));
+    }
+    protect(&run.subject.program, path.as_ref())?;
+    Ok(Some(path.as_ref()))
+}
+
+fn configure<'a>(filter: &'a Filter, run: &Run) -> Result<FilterCall<'a>> {
+    let mut call = run.subject.filter_call(filter)?.seed(run.filters.seed.unwrap_or(0));
+    if let Some(colour) = &run.filters.fore {
+        call = call.fore(colour).map_err(|error| Failure::new(format_args!("--fore: {error}")))?;
+    }
+    if let Some(colour) = &run.filters.back {
+        call = call.back(colour).map_err(|error| Failure::new(format_args!("--back: {error}")))?;
+    }
+    Ok(call)
+}
+
+impl Job<'_> {
+    pub(super) fn check_output(&self, output: &Path) -> Result<()> {
+        if identity(output).is_some_and(|file| self.protected.contains(&file)) {
+            return Err(Failure::cannot_write(
+                output,
+                "it is an input; --force lets it be replaced",
+            ));
+        }
+        foldwork_image::check_format(output).map_err(|error| Failure::cannot_write(output, error))
+    }
+
+    pub(super) fn apply(&self, input: &Path, output: Option<&Path>) -> Result<Filtered> {
+        let picture = read(input)?;
+        let filtered = self.call.apply(view(&picture)).map_err(|error| about(input, error))?;
+        if let Some(output) = output {
+            let image = &filtered.image;
+            let samples = match image.as_slice::<u8>() {
+                Some(samples) => Samples::U8(samples.into()),
+                None => Samples::U16(image.as_slice().unwrap_or_default().into()),
+            };
+            console::written(
+                output,
+                foldwork_image::write(output, &Picture { samples, ..picture }),
+            )?;
+        }
+        Ok(filtered)
+    }
+}
+
+pub(super) fn about(path: &Path, error: impl std::fmt::Display) -> Failure {
+    Failure::new(format_args!("{}: {error}", path.display()))
+}
+
+fn read(path: &Path) -> Result<Picture<'static>> {
+    foldwork_image::read(path).map_err(|error| about(path, error))
+}
+
+fn view<'a>(picture: &'a Picture) -> View<'a> {
+    let (bytes, element) = picture.bytes();
+    View::from_bytes(bytes, element.into(), &picture.shape())
+}
+
+fn print_json(image: Option<&foldwork::Array>, report: &Report) -> Result {
+    let copy = |image: &foldwork::Array| {
+        let fill = |bytes: &mut [u8]| bytes.copy_from_slice(image.bytes());
+        Array::build(image.shape().to_vec(), image.element().into(), fill).map(|a| ("result", a))
+    };
+    json::print(image.map(copy).transpose().map_err(Failure::new)?.as_slice(), report, &[])
+}

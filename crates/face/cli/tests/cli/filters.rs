@@ -1,0 +1,125 @@
+//! Filters on image files.
+
+use crate::bench::Bench;
+use foldwork_image::{Picture, Samples};
+use serde_json::json;
+
+const INVERT: &str = "def result_u8 |x, y| {
+  let [b, g, r, a] = i32(input_u8(x, y))
+  u8[255 - b, 255 - g, 255 - r, a]
+}";
+
+/// One row of pixels.
+fn save(bench: &Bench, name: &str, samples: Samples) {
+    let width = match &samples {
+        Samples::U8(samples) => samples.len() / 4,
+        Samples::U16(samples) => samples.len() / 4,
+    };
+    std::fs::create_dir_all(bench.path(name).parent().unwrap()).unwrap();
+    let picture = Picture { width, height: 1, samples, profile: None };
+    foldwork_image::write(&bench.path(name), &picture).unwrap();
+}
+
+fn bytes(samples: &[u8]) -> Samples<'_> {
+    Samples::U8(samples.into())
+}
+
+fn load(bench: &Bench, name: &str) -> Samples<'static> {
+    foldwork_image::read(&bench.path(name)).unwrap().samples
+}
+
+#[test]
+fn an_image_goes_through_a_file_a_folder_or_a_pipe() {
+    let bench = Bench::new();
+    bench.write("project/invert.mfg", INVERT);
+    save(&bench, "in.png", bytes(&[10, 20, 30, 40, 0, 255, 1, 255]));
+    bench.ok("foldwork run project/invert.mfg in.png --out a.tiff");
+    bench.ok("foldwork run project in.png --out b.npy");
+    bench.ok("cat in.png | foldwork run project - --out - > c.png");
+    for name in ["a.tiff", "b.npy", "c.png"] {
+        assert_eq!(load(&bench, name), bytes(&[245, 235, 225, 40, 255, 0, 254, 255]), "{name}");
+    }
+    bench.refuses("foldwork run project in.png", &["--out"]);
+    bench.refuses("foldwork run project in.png --out a.gif", &["a.gif", ".png"]);
+    bench.refuses("foldwork run project in.png --out ./in.png", &["--force"]);
+    bench.ok("foldwork run project in.png --out in.png --force");
+    assert_eq!(load(&bench, "in.png"), load(&bench, "c.png"));
+    bench.refuses("foldwork run sum --seed 1", &["only for image filters"]);
+}
+
+#[test]
+fn depths_are_converted_and_layers_and_loaded_files_are_read() {
+    let bench = Bench::new();
+    bench.write(
+        "p/mix.mfg",
+        "def stamp by load(\"stamp.png\")
+        def result_u16 |x, y| {
+          u16[i32(input_u16(x, y).x), i32(input_u8[1](x, y).x), i32(stamp(1, 0).x), stamp.extent(0)]
+        }",
+    );
+    save(&bench, "p/stamp.png", bytes(&[0, 0, 1, 255, 0, 0, 9, 255, 0, 0, 1, 255]));
+    save(&bench, "in.png", bytes(&[0, 0, 2, 255]));
+    save(&bench, "above.png", Samples::U16(vec![0, 0, 0x07ff, 1].into()));
+    bench.ok("foldwork run p in.png --in layer1=above.png --out out.png");
+    assert_eq!(load(&bench, "out.png"), Samples::U16(vec![9, 7, 2 * 257, 3].into()));
+    assert_eq!(
+        bench.json("foldwork run p in.png")["outputs"],
+        json!({"result": [[[9, 0, 514, 3]]]})
+    );
+    bench.refuses("foldwork run p in.png --in layer1=p/stamp.png --json", &["layer 1 is 3 by 1"]);
+    bench.refuses("foldwork run p in.png --in layer-1=in.png --json", &["no other layer `-1`"]);
+}
+
+#[test]
+fn every_kind_of_setting_arrives_without_recompiling() {
+    let bench = Bench::new();
+    bench.write("cc.sh", "echo ran >> log; exec cc \"$@\"").write(
+        "all.mfg",
+        "@title \"All\"
+        @param_i32 n(SLIDER, label=\"Count\", min=1, max=9, init=2)
+        @param_i32 mode(DROPDOWN, label=\"Mode\", items=[\"Soft\", \"Very hard\"])
+        @param_pos at(POINTER, label=\"Centre\")
+        @param_f32v4 tint(COLOR_PICKER, label=\"Tint\")
+        @print_expr(n * 2)
+        def result_u8 |x, y| {
+          let host = fore_color().z + 2.0 * back_color().z
+          u8[n + 10 * mode, i32(at.y * 100.0), i32(tint.z + 4.0 * host), i32(rand() * 255.0)]
+        }",
+    );
+    save(&bench, "in.png", bytes(&[0; 4]));
+    let line = "XDG_CACHE_HOME=$PWD CC='sh cc.sh' foldwork run all.mfg in.png";
+    let pixel =
+        |more: &str| bench.json(&format!("{line} {more}"))["outputs"]["result"][0][0].clone();
+    let usual = pixel("");
+    let set = pixel(
+        "--set n=7 --set 'mode=Very hard' --set at=0.5,0.25 --set 'tint=#00ff00' --seed 5 \
+         --fore '#ff0000' --back '#00ffff'",
+    );
+    assert_eq!([&usual[0], &usual[1], &usual[2]], [9, 50, 2]);
+    assert_eq!([&set[0], &set[1], &set[2]], [4, 25, 17]);
+    assert_ne!(usual[3], set[3]);
+    assert_eq!(bench.read("log"), "ran\n");
+    assert_eq!(bench.run(&format!("{line} --out out.png")).err, "n * 2 = 4\n");
+    bench.refuses(&format!("{line} --set n=10 --json"), &["from 1 to 9"]);
+    let listed = bench.ok("foldwork check all.mfg");
+    for part in ["All", "n = 2", "Count", "from 1 to 9", "Very hard"] {
+        assert!(listed.contains(part), "{listed}");
+    }
+}
+
+#[test]
+fn a_batch_goes_on_past_a_bad_image_and_spares_its_inputs() {
+    let bench = Bench::new();
+    bench.write("invert.mfg", INVERT).write("in/b.png", "not an image").write("in/notes.txt", "");
+    for name in ["in/a.png", "in/c.webp", "more/a.png"] {
+        save(&bench, name, bytes(&[1, 2, 3, 4]));
+    }
+    let line = "foldwork run invert.mfg in more/a.png --out-dir new/out";
+    bench.refuses(line, &["in/b.png: this is not", "more/a.png: new/out/a.png is taken", "2 of 4"]);
+    assert_eq!(bench.ok("ls -A new/out"), "a.png\nc.webp\n");
+    assert_eq!(load(&bench, "new/out/c.webp"), bytes(&[254, 253, 252, 4]));
+    bench.refuses("foldwork run invert.mfg more --out-dir more", &["--force"]);
+    assert_eq!(load(&bench, "more/a.png"), bytes(&[1, 2, 3, 4]));
+    assert_eq!(bench.json("foldwork run invert.mfg more --out-dir more --force")["written"], 1);
+    bench.refuses("foldwork run invert.mfg in/a.png in/c.webp --out a.png", &["--out-dir"]);
+}

@@ -1,0 +1,151 @@
+//! A filter's settings, and its application to one image.
+
+use super::Filter;
+use super::pixels::{self, Pixels};
+use crate::array::element_of;
+use crate::{Array, Error, Number, Report, View};
+use foldwork_ir::{Arguments, BufferId, Kernel, Type, Value, VarId};
+use foldwork_mfg::{self as mfg, Origin};
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+/// Settings and other layers, which can be applied to any number of images.
+#[must_use]
+pub struct FilterCall<'a> {
+    pub(super) filter: &'a Filter,
+    pub(super) settings: mfg::Settings,
+    pub(super) layers: BTreeMap<i32, View<'a>>,
+}
+
+/// What a filter made of one image.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Filtered {
+    /// Of the input's shape, and of the depth that the filter declares.
+    pub image: Array,
+    /// The text and the value of each `@print_expr`.
+    pub prints: Vec<(String, Number)>,
+    /// How the run went.
+    pub report: Report,
+}
+
+impl<'a> FilterCall<'a> {
+    /// Sets a parameter from text: a number, `0.3,0.7`, `#RRGGBB[AA]`, or a dropdown's label.
+    pub fn set(mut self, name: &str, text: &str) -> Result<Self, Error> {
+        let parameters = &self.filter.filter.parameters;
+        let parameter = parameters.iter().find(|parameter| parameter.name == name);
+        let names = parameters.iter().map(|parameter| parameter.name.as_str());
+        let parameter = parameter.ok_or_else(|| Error::unknown("parameter", name, names))?;
+        self.settings.values.insert(name.to_owned(), parameter.parse(text).map_err(Error::usage)?);
+        Ok(self)
+    }
+
+    /// Seeds `rand()`. The default is 0.
+    pub fn seed(mut self, seed: u32) -> Self {
+        self.settings.seed = seed;
+        self
+    }
+
+    /// Sets `fore_color()` from `#RRGGBB`. The default is black.
+    pub fn fore(mut self, colour: &str) -> Result<Self, Error> {
+        self.settings.fore = mfg::parse_colour(colour).map_err(Error::usage)?;
+        Ok(self)
+    }
+
+    /// Sets `back_color()` from `#RRGGBB`. The default is white.
+    pub fn back(mut self, colour: &str) -> Result<Self, Error> {
+        self.settings.back = mfg::parse_colour(colour).map_err(Error::usage)?;
+        Ok(self)
+    }
+
+    /// Gives a layer above the image (from 1) or below it (from -1). One not given is all zeros.
+    pub fn layer(mut self, layer: i32, image: View<'a>) -> Result<Self, Error> {
+        let others = self.filter.layers().into_iter().filter(|&other| other != 0);
+        if !others.clone().any(|other| other == layer) {
+            let names: Vec<String> = others.map(|other| other.to_string()).collect();
+            return Err(Error::unknown(
+                "other layer",
+                &layer.to_string(),
+                names.iter().map(|n| &**n),
+            ));
+        }
+        pixels::size(&image)?;
+        self.layers.insert(layer, image);
+        Ok(self)
+    }
+
+    /// Runs the filter. Other layers must be of this image's size.
+    pub fn apply(&self, image: View) -> Result<Filtered, Error> {
+        let (width, height) = self.size(&image)?;
+        let start = Instant::now();
+        let compiled = self.filter.compiled()?;
+        let compile = start.elapsed();
+        let (kernel, described) = (&compiled.kernel, &self.filter.filter);
+
+        let inputs = described.images.iter().map(|wanted| self.pixels(wanted, &image));
+        let inputs = inputs.collect::<Result<Vec<Pixels>, Error>>()?;
+        let mut result = pixels::blank(described.result, &image.layout.shape)?;
+        let printed: Vec<BufferId> = kernel.outputs().skip(1).collect();
+        let cell = |&id: &BufferId| Array::zeroed("print", element_of(kernel.arena[id].ty), &[]);
+        let mut cells = printed.iter().map(cell).collect::<Result<Vec<Array>, Error>>()?;
+        let outputs = [&mut result].into_iter().chain(&mut cells).map(Array::bytes_mut);
+        let report = compiled.run(&mut Arguments {
+            params: self.params(kernel, width, height),
+            inputs: inputs.iter().map(Pixels::bytes).collect(),
+            outputs: outputs.collect(),
+        })?;
+
+        let values = printed.iter().zip(&cells).filter_map(|(&buffer, cell)| {
+            let value = Value::read(kernel.arena[buffer].ty, cell.bytes(), 0)?;
+            Some(match value.ty() {
+                Type::F32 => Number::F32(value.as_f64() as f32),
+                _ => Number::Integer(value.as_int()),
+            })
+        });
+        let prints = described.prints.iter().cloned().zip(values).collect();
+        Ok(Filtered { image: result, prints, report: Report { compile, ..report } })
+    }
+
+    fn size(&self, image: &View) -> Result<(u32, u32), Error> {
+        let (width, height) = pixels::size(image)?;
+        for (layer, other) in &self.layers {
+            let (w, h) = pixels::size(other)?;
+            if (w, h) != (width, height) {
+                return Err(Error::usage(format_args!(
+                    "the image is {width} by {height}, but layer {layer} is {w} by {h}"
+                )));
+            }
+        }
+        Ok((width, height))
+    }
+
+    fn pixels<'v>(&'v self, wanted: &mfg::Image, image: &View<'v>) -> Result<Pixels<'v>, Error> {
+        match wanted.origin {
+            Origin::File { .. } => {
+                Pixels::new(&pixels::view(&self.filter.loaded[&wanted.buffer]), wanted.depth)
+            }
+            Origin::Layer(0) => Pixels::new(image, wanted.depth),
+            Origin::Layer(layer) => match self.layers.get(&layer) {
+                Some(other) => Pixels::new(other, wanted.depth),
+                None => pixels::blank(wanted.depth, &image.layout.shape).map(Pixels::Owned),
+            },
+        }
+    }
+
+    /// The filter's own arguments, with the sizes of its loaded files in their places.
+    fn params(&self, kernel: &Kernel, width: u32, height: u32) -> Vec<Value> {
+        let mut sizes = BTreeMap::new();
+        for image in &self.filter.filter.images {
+            if let Origin::File { width, height, .. } = &image.origin {
+                let picture = &self.filter.loaded[&image.buffer];
+                sizes.extend([(width, picture.width as i32), (height, picture.height as i32)]);
+            }
+        }
+        let mut own = self.filter.filter.arguments(width, height, &self.settings).into_iter();
+        let value = |&param: &VarId| match sizes.get(&kernel.arena[param].name) {
+            Some(&extent) => Some(Value::from(extent)),
+            None => own.next().map(|(_, value)| value),
+        };
+        kernel.params.iter().filter_map(value).collect()
+    }
+}

@@ -1,0 +1,163 @@
+//! Image filters. An image is an array of shape height x width x 4, RGBA, of `u8` or `u16`.
+
+mod call;
+mod pixels;
+
+pub use call::{FilterCall, Filtered};
+
+use crate::program::not_found;
+use crate::target::{self, Compiled};
+use crate::{Error, Format, Options, Order, catalog, plan};
+use foldwork_image::Picture;
+use foldwork_ir::{Kernel, Stmt, each_stmt_mut};
+use foldwork_mfg::{self as mfg, Origin, Package};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::sync::OnceLock;
+
+/// An MFG filter. It compiles when it is first applied, once for all settings and image sizes.
+pub struct Filter {
+    package: Package,
+    filter: mfg::Filter,
+    options: Options,
+    /// What each `load` brings in, by the name of its buffer.
+    loaded: BTreeMap<String, Picture<'static>>,
+    compiled: OnceLock<Result<Compiled, Error>>,
+}
+
+/// Something that a filter lets its user set.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Control {
+    /// The name that sets it.
+    pub name: String,
+    /// In the user's language, where the filter has a translation.
+    pub label: String,
+    /// The values that it takes, such as "a whole number from 1 to 300".
+    pub takes: String,
+    /// As it would be typed.
+    pub default: String,
+}
+
+impl Filter {
+    /// Opens a `.mfg` file, a project folder, a `.mar` archive, or else a name in the [`catalog`].
+    pub fn open(filter: impl AsRef<Path>, options: &Options) -> Result<Filter, Error> {
+        let path = filter.as_ref();
+        match catalog::find(path) {
+            Some(entry) => Filter::from_source(entry.file(), entry.text(), options),
+            None if !path.exists() => Err(not_found(path)),
+            None => Filter::new(Package::open(path).map_err(Error::usage)?, options),
+        }
+    }
+
+    /// Reads source text, which can `load` nothing. `file_name` is what messages call it.
+    pub fn from_source(file_name: &str, text: &str, options: &Options) -> Result<Filter, Error> {
+        Filter::new(Package::from_text(file_name, text), options)
+    }
+
+    fn new(package: Package, options: &Options) -> Result<Filter, Error> {
+        options.check()?;
+        if options.precision.is_some() || options.function.is_some() {
+            return Err(Error::usage("a filter has no choice of type or of function"));
+        }
+        let filter = mfg::compile(&package, &user_language())
+            .map_err(|errors| Error::program(package.source(), &errors))?;
+        let mut loaded = BTreeMap::new();
+        for image in &filter.images {
+            if let Origin::File { name, bytes, .. } = &image.origin {
+                let picture = foldwork_image::decode(bytes).map_err(|error| {
+                    Error::usage(format_args!("{}: {name}: {error}", package.source().name()))
+                })?;
+                loaded.insert(image.buffer.clone(), picture);
+            }
+        }
+        Ok(Filter { package, filter, options: options.clone(), loaded, compiled: OnceLock::new() })
+    }
+
+    /// The name by which messages call it.
+    pub fn file_name(&self) -> &str {
+        self.package.source().name()
+    }
+
+    /// Its `@title`.
+    pub fn title(&self) -> Option<&str> {
+        self.filter.title.as_deref()
+    }
+
+    /// Its parameters, in declared order.
+    pub fn controls(&self) -> Vec<Control> {
+        let control = |each: &mfg::Parameter| Control {
+            name: each.name.clone(),
+            label: each.label.clone(),
+            takes: each.widget.to_string(),
+            default: each.default.to_string(),
+        };
+        self.filter.parameters.iter().map(control).collect()
+    }
+
+    /// The layers that it reads, in ascending order: 0 is the image, 1 the layer above it.
+    pub fn layers(&self) -> Vec<i32> {
+        let layers = self.filter.images.iter().filter_map(|image| match image.origin {
+            Origin::Layer(layer) => Some(layer),
+            Origin::File { .. } => None,
+        });
+        layers.collect::<BTreeSet<i32>>().into_iter().collect()
+    }
+
+    /// What the checks doubt, each beginning with `warning:`.
+    pub fn warnings(&self) -> Vec<String> {
+        plan::render(self.package.source(), &self.filter.warnings)
+    }
+
+    /// Says what each loop became, and which idioms were recognised.
+    pub fn explain(&self) -> Result<String, Error> {
+        target::explain(self.kernel(), self.order(), &self.options)
+    }
+
+    /// The kernel as text.
+    pub fn emit(&self, format: Format) -> Result<String, Error> {
+        target::emit(self.kernel(), format, &self.options)
+    }
+
+    /// Compiles now, and not at the first image. Gives what the target has to warn of.
+    pub fn compile(&self) -> Result<&[String], Error> {
+        Ok(&self.compiled()?.warnings)
+    }
+
+    /// Starts from the default settings.
+    pub fn call(&self) -> FilterCall<'_> {
+        FilterCall { filter: self, settings: mfg::Settings::default(), layers: BTreeMap::new() }
+    }
+
+    fn order(&self) -> Order {
+        self.options.order.unwrap_or(Order::Sequential)
+    }
+
+    fn kernel(&self) -> Kernel {
+        let mut kernel = self.filter.kernel.clone();
+        each_stmt_mut(&mut kernel.body, &mut |stmt| {
+            if let Stmt::Fold(fold) = stmt {
+                fold.order = self.order().to_ir();
+            }
+        });
+
+        kernel
+    }
+
+    fn compiled(&self) -> Result<&Compiled, Error> {
+        let compile = || Compiled::new(self.kernel(), self.order(), Vec::new(), &self.options);
+        self.compiled.get_or_init(compile).as_ref().map_err(Error::clone)
+    }
+}
+
+impl std::fmt::Debug for Filter {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.debug_tuple("Filter").field(&self.file_name()).finish()
+    }
+}
+
+/// The language of messages, by POSIX's order of precedence.
+fn user_language() -> String {
+    let mut values = ["LC_ALL", "LC_MESSAGES", "LANG"].into_iter().flat_map(std::env::var);
+    values.find(|value| !value.is_empty()).unwrap_or_default()
+}
