@@ -1,0 +1,141 @@
+"""asum, dot, iamax and nrm2 against OpenBLAS and against a plain read loop; and start-up times."""
+
+import ctypes
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+import openblas
+from common import (
+    KERNEL_FLAGS,
+    ROOT,
+    Array,
+    Timer,
+    aligned,
+    binary,
+    c_timer,
+    compile_c,
+    foldwork,
+    kernel,
+    print_table,
+    python_timer,
+    race,
+)
+
+TYPES = {"f32": np.float32, "f64": np.float64}
+POWERS = [12, 16, 20, 25]
+ROUTINES = {"asum": "?asum", "dot": "?dot", "iamax": "i?amax", "nrm2": "?nrm2"}
+
+
+def random(count: int, type_name: str) -> Array:
+    return aligned(np.random.default_rng(count).standard_normal(count, TYPES[type_name]))
+
+
+def result_for(name: str, x: Array) -> Array:
+    return np.zeros(1, np.int64 if name == "iamax" else x.dtype)
+
+
+def check(name: str, result: Array, arrays: list[Array]) -> None:
+    x = arrays[0].astype(np.float64)
+    size = np.abs(x)
+    expected = {"asum": size.sum, "dot": lambda: x @ arrays[-1], "iamax": size.argmax, "nrm2": lambda: np.sqrt(x @ x)}
+    assert np.isclose(result[0], expected[name](), rtol=0 if name == "iamax" else 1e-3), name
+
+
+def against_openblas(name: str, type_name: str, arrays: list[Array]) -> str:
+    count, result = len(arrays[0]), result_for(name, arrays[0])
+    ours = c_timer(kernel(name, "--type", type_name)[f"fw_{name}"], count, *arrays, result)
+    strided: list[int | Array] = [item for array in arrays for item in (array, 1)]
+    best = race({"ours": ours, "peer": openblas.timer(ROUTINES[name], arrays[0].dtype, count, *strided)})
+    check(name, result, arrays)
+    return f"{best['peer'] / best['ours']:.2f}"
+
+
+def blas_table() -> None:
+    print(openblas.description(), end="\n\n")
+    rows = []
+    for label in ["asum", "dot", "iamax", "iamax, ascending", "nrm2, unscaled"]:
+        name = label.split(",")[0]
+        for type_name in TYPES:
+            cells = []
+            for power in POWERS:
+                x = random(2**power, type_name)
+                if "ascending" in label:
+                    x = aligned(np.sort(np.abs(x)))
+                cells.append(against_openblas(name, type_name, [x, aligned(x[::-1])] if name == "dot" else [x]))
+            rows.append([label, type_name, *cells])
+    print_table(["Speed / OpenBLAS", "Type", *(f"2^{power}" for power in POWERS)], rows)
+
+
+def bandwidth_table() -> None:
+    memory = compile_c((ROOT / "bench" / "memory.c").read_text(), f"{KERNEL_FLAGS} -pthread")
+    rows = []
+    for type_name in TYPES:
+        both = random(2**28, type_name)
+        x, y = np.split(both, 2)
+        count = np.array([len(x)], np.int64)
+        for threads in sorted({1, os.cpu_count() or 1}):
+            cells = []
+            for name in ROUTINES:
+                arrays, result = [x, y] if name == "dot" else [x], result_for(name, x)
+                entry = kernel(name, "--type", type_name, flags=f"{KERNEL_FLAGS} -DFW_HOST").fw_entry
+                args = np.array([array.ctypes.data for array in [count, *arrays, result]], np.intp)
+                size = len(arrays) * x.nbytes
+                best = race(
+                    {
+                        "ours": c_timer(
+                            memory.call_kernel, ctypes.cast(entry, ctypes.c_void_p).value or 0, args, threads
+                        ),
+                        "peer": c_timer(memory.read_all, both, size, threads),
+                    },
+                    rounds=9,
+                )
+                check(name, result, arrays)
+                cells.append(f"{best['peer'] / best['ours']:.0%}")
+            rows.append([type_name, str(threads), f"{size / best['peer'] / 1e9:.1f} GB/s", *cells])
+    print_table(["2^27 elements", "Threads", "Read loop", *ROUTINES], rows)
+
+
+def command_timer(*arguments: str | Path, cache: str | None = None) -> Timer:
+    """Times a whole process. Without `cache`, each run has an empty one."""
+
+    def run() -> None:
+        with tempfile.TemporaryDirectory() as empty:
+            environment = os.environ | {"XDG_CACHE_HOME": cache or empty}
+            subprocess.run([binary(), *arguments], env=environment, stdout=subprocess.DEVNULL, check=True)
+
+    return python_timer(run)
+
+
+def command_table() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        small, large, text = (Path(folder) / name for name in ["small.npy", "large.npy", "large.csv"])
+        np.save(small, random(1000, "f32"))
+        np.save(large, random(2**29, "f32"))
+        np.savetxt(text, random(2**22, "f64"), fmt="%.9g")
+        best = race(
+            {
+                "First run of iamax, with its compile": command_timer("run", "iamax", small),
+                "Cached run on 1000 elements": command_timer("run", "iamax", small, cache=folder),
+                "`check` at N = 10^12": command_timer("check", "iamax", "--set", f"N={10**12}", cache=folder),
+                "iamax of a 2 GiB file in the page cache": command_timer("run", "iamax", large, cache=folder),
+                f"asum of {text.stat().st_size / 1e6:.0f} MB of text, one thread": command_timer(
+                    "run", "asum", text, "--threads", "1", cache=folder
+                ),
+            }
+        )
+        assert json.loads(foldwork("run", "iamax", large, "--json"))["outputs"]["I"] == [
+            np.abs(np.load(large)).argmax()
+        ]
+    print_table(["Whole process", "Time"], [[label, f"{seconds * 1e3:.1f} ms"] for label, seconds in best.items()])
+
+
+if __name__ == "__main__":
+    tables = {"blas": blas_table, "bandwidth": bandwidth_table, "commands": command_table}
+    for chosen in sys.argv[1:] or tables:
+        tables[chosen]()

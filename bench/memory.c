@@ -1,0 +1,53 @@
+/* A plain read loop, and a pool of threads that runs both it and Foldwork's kernels. */
+
+#include <pthread.h>
+#include <stdint.h>
+
+typedef void task(const void *env, int64_t n);
+struct pool {
+    int64_t threads;
+    void (*run)(const struct pool *, task *, const void *env, int64_t tasks);
+};
+struct job {
+    task *task;
+    const void *env;
+    int64_t tasks, next;
+};
+
+static void *work(void *shared) {
+    struct job *job = shared;
+    for (int64_t n; (n = __atomic_fetch_add(&job->next, 1, __ATOMIC_RELAXED)) < job->tasks;) job->task(job->env, n);
+    return 0;
+}
+
+static void run(const struct pool *pool, task *task, const void *env, int64_t tasks) {
+    struct job job = {task, env, tasks, 0};
+    pthread_t others[pool->threads];
+    for (int64_t n = 1; n < pool->threads; n++) pthread_create(&others[n], 0, work, &job);
+    work(&job);
+    for (int64_t n = 1; n < pool->threads; n++) pthread_join(others[n], 0);
+}
+
+void call_kernel(int (*entry)(void *const *, const struct pool *), void *const *args, int64_t threads) {
+    entry(args, &(struct pool){threads, run});
+}
+
+typedef uint64_t line __attribute__((vector_size(64)));
+struct region {
+    const line *start;
+    int64_t lines_per_task;
+};
+volatile uint64_t sink;
+
+static void read_part(const void *env, int64_t n) {
+    const struct region *region = env;
+    const line *at = region->start + n * region->lines_per_task;
+    line a = {0}, b = {0};
+    for (int64_t k = 0; k < region->lines_per_task; k += 2) a ^= at[k], b ^= at[k + 1];
+    for (int k = 0; k < 8; k++) sink ^= a[k] ^ b[k];
+}
+
+/* `bytes` is a multiple of 8192. */
+void read_all(const line *start, int64_t bytes, int64_t threads) {
+    run(&(struct pool){threads, run}, read_part, &(struct region){start, bytes / 64 / sizeof(line)}, 64);
+}

@@ -1,0 +1,5 @@
+//! Compiled C against the interpreter.
+
+mod folds;
+mod operations;
+mod support;
