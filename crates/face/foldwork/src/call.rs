@@ -1,11 +1,16 @@
 //! One call of a program: its arguments, and what can be done with them.
 
+use crate::array::Layout;
 use crate::language::{Lowered, Request, Supply};
 use crate::plan::{self, Plan};
 use crate::{Array, Element, Error, Format, Number, Program, Report, View, target};
+use foldwork_diagnostic::Diagnostic;
 use foldwork_ir::{Arguments, Value};
+use foldwork_sure::{Data, System};
 use std::sync::Arc;
 use std::time::Duration;
+
+type InputData = Result<Vec<Data>, Vec<Diagnostic>>;
 
 /// The arguments of a call, as they are gathered. A wrong name is reported when the call is used.
 ///
@@ -119,7 +124,7 @@ impl<'a> Call<'a> {
 
     /// Says what each fold is and how it was split, or why it was not.
     pub fn explain(self) -> Result<String, Error> {
-        let Lowered { kernel, order, .. } = plan::show(self.program, self.request()?)?;
+        let Lowered { kernel, order } = plan::show(self.program, self.request()?)?;
         target::explain(kernel, order, &self.program.options)
     }
 
@@ -127,6 +132,33 @@ impl<'a> Call<'a> {
     pub fn emit(self, format: Format) -> Result<String, Error> {
         let kernel = plan::show(self.program, self.request()?)?.kernel;
         target::emit(kernel, format, &self.program.options)
+    }
+
+    /// The checked system at the call's sizes, and its inputs' data or why there is none, for this
+    /// workspace's own tools. Not a stable interface.
+    #[doc(hidden)]
+    pub fn recurrence(&self) -> Result<(System, InputData), Error> {
+        let system = self.program.front.system(self.request()?)?;
+        let (mut data, mut errors) = (Vec::new(), Vec::new());
+        for ((input, supply), bytes) in
+            system.inputs.iter().zip(&self.request.supplies).zip(&self.arrays)
+        {
+            match supply {
+                Some(Supply::Array(Layout { encoding, .. })) => {
+                    let elements = bytes.chunks_exact(encoding.element.size());
+                    data.push(Data::Values(
+                        elements.map(|one| encoding.decode(one).to_f64()).collect(),
+                    ));
+                }
+                Some(Supply::Fill(value)) => data.push(Data::Fill(value.as_f64())),
+                Some(Supply::Iota) => data.push(Data::Iota),
+                Some(Supply::Values(_)) | None => match input.own_data(&input.shape) {
+                    Ok(own) => data.push(own.clone()),
+                    Err(error) => errors.push(error),
+                },
+            }
+        }
+        Ok((system, if errors.is_empty() { Ok(data) } else { Err(errors) }))
     }
 
     /// The kernel as the front end gave it, for this workspace's own tools. Not a stable interface.

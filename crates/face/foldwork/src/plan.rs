@@ -83,9 +83,8 @@ impl Memory {
             return Ok((Arc::clone(found), Duration::ZERO));
         }
         let start = Instant::now();
-        let Lowered { kernel, order, warnings } = lower(program, request, binding)?;
-        let warnings = render(&program.source, &warnings);
-        let compiled = Arc::new(Compiled::new(kernel, order, warnings, &program.options)?);
+        let Lowered { kernel, order } = lower(program, request, binding)?;
+        let compiled = Arc::new(Compiled::new(kernel, order, &program.options)?);
         if self.kernels.len() == MAX_KERNELS {
             self.kernels.remove(0);
         }

@@ -69,8 +69,8 @@ impl From<Element> for Encoding {
 }
 
 impl Encoding {
-    /// `bytes` holds exactly one element.
-    pub(crate) fn decode(self, bytes: &[u8]) -> Number {
+    /// The number in `bytes`, which hold exactly one element.
+    pub fn decode(self, bytes: &[u8]) -> Number {
         let shift_in = |bits: u64, byte: &u8| bits << 8 | u64::from(*byte);
         let bits = if self.swapped == cfg!(target_endian = "little") {
             bytes.iter().fold(0, shift_in)

@@ -145,7 +145,7 @@ impl Filter {
     }
 
     fn compiled(&self) -> Result<&Compiled, Error> {
-        let compile = || Compiled::new(self.kernel(), self.order(), Vec::new(), &self.options);
+        let compile = || Compiled::new(self.kernel(), self.order(), &self.options);
         self.compiled.get_or_init(compile).as_ref().map_err(Error::clone)
     }
 }

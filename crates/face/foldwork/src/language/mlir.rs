@@ -92,6 +92,6 @@ impl Front for Mlir {
     }
 
     fn lower(&self, _: &Request, _: &Variant) -> Result<Lowered, Error> {
-        Ok(Lowered { kernel: self.kernel.clone(), order: self.order, warnings: Vec::new() })
+        Ok(Lowered { kernel: self.kernel.clone(), order: self.order })
     }
 }

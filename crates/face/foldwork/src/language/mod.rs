@@ -128,7 +128,6 @@ pub(crate) struct Lowered {
     /// Its inputs and outputs have the names of the [`Interface`]'s.
     pub(crate) kernel: Kernel,
     pub(crate) order: Order,
-    pub(crate) warnings: Vec<Diagnostic>,
 }
 
 /// A program that has been read.
@@ -137,6 +136,11 @@ pub(crate) trait Front: Send + Sync {
 
     /// Runs whenever a call's shapes change, so it must be cheap.
     fn bind(&self, request: &Request, purpose: Purpose) -> Result<Binding, Error>;
+
+    /// The checked system at the request's sizes.
+    fn system(&self, _: &Request) -> Result<foldwork_sure::System, Error> {
+        Err(Error::usage("only a .sure program is a system of recurrences"))
+    }
 
     /// Every error at the request's sizes, or else the warnings.
     fn check(&self, request: &Request) -> Result<Vec<Diagnostic>, Error>;

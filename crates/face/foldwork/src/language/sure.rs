@@ -38,12 +38,6 @@ impl Sure {
         sizes.map_err(|error| Error::usage(error.message).about(error.inputs))
     }
 
-    fn system(&self, request: &Request) -> Result<System, Error> {
-        self.spec
-            .check(&self.sizes(request)?)
-            .map_err(|errors| Error::program(&self.source, &errors))
-    }
-
     /// The widest type among the float arrays; `f64` if there are none.
     fn element(&self, request: &Request) -> Type {
         let given = |element| {
@@ -119,8 +113,21 @@ impl Front for Sure {
         Ok(Binding { params: params.collect(), supplies, variant })
     }
 
+    fn system(&self, request: &Request) -> Result<System, Error> {
+        self.spec
+            .check(&self.sizes(request)?)
+            .map_err(|errors| Error::program(&self.source, &errors))
+    }
+
     fn check(&self, request: &Request) -> Result<Vec<Diagnostic>, Error> {
-        Ok(self.system(request)?.warnings)
+        let System { inputs, mut warnings, .. } = self.system(request)?;
+        // Data that the call replaces need not fit.
+        let replaced = inputs.iter().zip(&request.supplies).filter(|(_, supply)| supply.is_some());
+        let places: Vec<_> =
+            replaced.filter_map(|(input, _)| Some(input.data.as_ref()?.1)).collect();
+        warnings
+            .retain(|warning| warning.labels.first().is_none_or(|(at, _)| !places.contains(at)));
+        Ok(warnings)
     }
 
     fn lower(&self, request: &Request, variant: &Variant) -> Result<Lowered, Error> {

@@ -42,12 +42,8 @@ pub(crate) struct Compiled {
 }
 
 impl Compiled {
-    pub(crate) fn new(
-        kernel: Kernel,
-        order: Order,
-        mut warnings: Vec<String>,
-        options: &Options,
-    ) -> Result<Compiled, Error> {
+    pub(crate) fn new(kernel: Kernel, order: Order, options: &Options) -> Result<Compiled, Error> {
+        let mut warnings = Vec::new();
         let kernel = optimise(kernel, Some(options.vscale()))?;
         let runner = match options.target {
             Target::Cpu => cpu::build(&kernel, options, &mut warnings)?,
