@@ -63,6 +63,14 @@ pub(crate) struct Layout {
     pub(crate) typed: bool,
 }
 
+impl Layout {
+    pub(crate) fn numbers(&self, bytes: &[u8]) -> impl Iterator<Item = f64> {
+        bytes
+            .chunks_exact(self.encoding.element.size())
+            .map(|one| self.encoding.decode(one).to_f64())
+    }
+}
+
 impl<'a> View<'a> {
     /// Numbers of any shape. A call refuses a shape that does not hold exactly that many.
     pub fn new<T: Scalar>(numbers: &'a [T], shape: &[usize]) -> View<'a> {

@@ -1,7 +1,6 @@
 //! One call of a program: its arguments, and what can be done with them.
 
-use crate::array::Layout;
-use crate::language::{Lowered, Request, Supply};
+use crate::language::{Lowered, Purpose, Request, Supply};
 use crate::plan::{self, Plan};
 use crate::{Array, Element, Error, Format, Number, Program, Report, View, target};
 use foldwork_diagnostic::Diagnostic;
@@ -144,11 +143,8 @@ impl<'a> Call<'a> {
             system.inputs.iter().zip(&self.request.supplies).zip(&self.arrays)
         {
             match supply {
-                Some(Supply::Array(Layout { encoding, .. })) => {
-                    let elements = bytes.chunks_exact(encoding.element.size());
-                    data.push(Data::Values(
-                        elements.map(|one| encoding.decode(one).to_f64()).collect(),
-                    ));
+                Some(Supply::Array(layout)) => {
+                    data.push(Data::Values(layout.numbers(bytes).collect()))
                 }
                 Some(Supply::Fill(value)) => data.push(Data::Fill(value.as_f64())),
                 Some(Supply::Iota) => data.push(Data::Iota),
@@ -159,6 +155,30 @@ impl<'a> Call<'a> {
             }
         }
         Ok((system, if errors.is_empty() { Ok(data) } else { Err(errors) }))
+    }
+
+    /// By name, the value of each of the kernel's parameters, and the numbers of each input that a
+    /// setting or the program's text gives; one number is a fill. For this workspace's own tools.
+    #[doc(hidden)]
+    pub fn data(&self) -> Result<Vec<(String, Vec<Value>)>, Error> {
+        let binding = self.program.front.bind(self.request()?, Purpose::Show)?;
+        let names = self.program.parameters().iter().filter(|parameter| !parameter.derived);
+        let mut data: Vec<_> = names
+            .zip(binding.params)
+            .map(|(each, value)| (each.name.clone(), vec![value]))
+            .collect();
+        for ((input, supply), bytes) in
+            self.program.inputs().iter().zip(binding.supplies).zip(&self.arrays)
+        {
+            let values = match supply {
+                Some(Supply::Array(layout)) => layout.numbers(bytes).map(Value::from).collect(),
+                Some(Supply::Fill(value)) => vec![value],
+                Some(Supply::Values(values)) => values.iter().copied().map(Value::from).collect(),
+                Some(Supply::Iota) | None => continue,
+            };
+            data.push((input.name.clone(), values));
+        }
+        Ok(data)
     }
 
     /// The kernel as the front end gave it, for this workspace's own tools. Not a stable interface.
