@@ -159,20 +159,34 @@ impl Polyhedron {
     /// The shadow cast along some columns, which it leaves free. It has every point of the
     /// projection, and may have more where a coefficient of those columns is not 1 or -1.
     pub fn eliminate(&self, columns: impl IntoIterator<Item = usize>) -> Result<Polyhedron> {
+        Ok(self.shadow(columns)?.0)
+    }
+
+    /// As [`Polyhedron::eliminate`], but `None` unless the shadow is known to be the projection.
+    pub fn project(&self, columns: impl IntoIterator<Item = usize>) -> Result<Option<Polyhedron>> {
+        let (shadow, exact) = self.shadow(columns)?;
+        Ok(exact.then_some(shadow))
+    }
+
+    fn shadow(&self, columns: impl IntoIterator<Item = usize>) -> Result<(Polyhedron, bool)> {
+        let mut exact = true;
         let mut left: Vec<usize> = columns.into_iter().filter(|&c| c < self.columns).collect();
         let mut rows = Rows::new(self.columns, &self.constraints)?;
         let mut budget = Budget::new();
         loop {
             let Some(tight) = rows.tighten() else {
-                return Ok(Polyhedron::new(self.columns, [Constraint::ge(0, 1)]));
+                return Ok((Polyhedron::new(self.columns, [Constraint::ge(0, 1)]), true));
             };
+            // Whether it may add points, and how many rows it makes.
             let cost = |column: usize| {
-                let given = tight.equalities.iter().any(|row| row.factors[column].abs() == 1);
-                (!given, tight.cost(column))
+                let factors = tight.equalities.iter().map(|row| row.factors[column].abs());
+                let pivot = factors.filter(|&factor| factor != 0).min();
+                pivot.map_or_else(|| tight.cost(column), |pivot| (pivot != 1, 0))
             };
             let Some(cheapest) = (0..left.len()).min_by_key(|&at| cost(left[at])) else {
-                return Ok(Polyhedron::new(self.columns, tight.to_constraints()?));
+                return Ok((Polyhedron::new(self.columns, tight.to_constraints()?), exact));
             };
+            exact &= !cost(left[cheapest]).0;
             rows = tight.eliminate(left.swap_remove(cheapest), &mut budget)?;
         }
     }

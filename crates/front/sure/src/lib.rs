@@ -2,12 +2,14 @@
 //!
 //! [`Spec::parse`] reads a file, [`Spec::bind`] settles its sizes, and [`Spec::check`] gives the
 //! [`System`] at those sizes, once it is known to define every value that it reads.
+//! [`Spec::lower`] compiles it to the IR.
 
 mod bind;
 mod check;
 mod facts;
 mod graph;
 mod limits;
+mod lower;
 mod model;
 mod order;
 mod resolve;
@@ -15,9 +17,11 @@ mod scope;
 mod syntax;
 
 pub use bind::{BindError, Sizes};
+pub use lower::Options;
 pub use model::*;
 
 use foldwork_diagnostic::{Diagnostic, Source};
+use foldwork_ir::Kernel;
 
 /// A file whose syntax and names are sound, at no size in particular.
 #[derive(Clone, Debug)]
@@ -62,5 +66,13 @@ impl Spec {
     /// The system at some sizes, or every error that it has there. Data need not be present.
     pub fn check(&self, sizes: &Sizes) -> Result<System, Vec<Diagnostic>> {
         check::check(&self.file, &sizes.parameters).map_err(limits::first_errors)
+    }
+
+    /// Checks the system at `sizes`, and makes a kernel that serves those sizes and every other at
+    /// which the checks hold. A parameter that multiplies an index keeps the value that it has here.
+    pub fn lower(&self, sizes: &Sizes, options: &Options) -> Result<Kernel, Vec<Diagnostic>> {
+        let system = self.check(sizes)?;
+        lower::lower(&self.file, &system, options)
+            .map_err(|reason| vec![check::undecided(&system, reason)])
     }
 }

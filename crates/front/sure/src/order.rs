@@ -19,9 +19,12 @@ pub(crate) struct Dependence {
 }
 
 /// For each statement, those that it reads.
-pub(crate) fn producers(statements: usize, dependences: &[Dependence]) -> Vec<Vec<usize>> {
+pub(crate) fn producers<'a>(
+    statements: usize,
+    dependences: impl IntoIterator<Item = &'a Dependence>,
+) -> Vec<Vec<usize>> {
     let mut producers = vec![Vec::new(); statements];
-    dependences.iter().for_each(|each| producers[each.consumer].push(each.producer));
+    dependences.into_iter().for_each(|each| producers[each.consumer].push(each.producer));
     producers
 }
 
@@ -33,7 +36,7 @@ pub(crate) fn within(members: &[usize], dependences: &[Dependence]) -> Vec<Depen
 }
 
 /// Gives each point of each statement a time: `direction` at the point, plus the statement's offset.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Clock {
     pub(crate) direction: Affine,
     offsets: Vec<(usize, i64)>,

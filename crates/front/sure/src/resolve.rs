@@ -21,12 +21,37 @@ pub(crate) fn concrete(file: &File, values: Option<&[i64]>) -> Result<System, Ve
     resolve(file, values, &[]).map_err(|problems| problems.into_iter().map(diagnostic).collect())
 }
 
-fn resolve(file: &File, values: Option<&[i64]>, free: &[bool]) -> Result<System, Vec<Problem>> {
-    let rank = file.statements.iter().find_map(|statement| match statement {
+/// The system with parameter `k` as column `rank + k`, unless it is derived or must keep its value
+/// for every form to be affine. `free` says at first which may vary, and in the end which do.
+pub(crate) fn symbolic(file: &File, values: &[i64], free: &mut [bool]) -> Option<System> {
+    let rank = rank(file)?;
+    loop {
+        let problems = match resolve(file, Some(values), free) {
+            Ok(system) => return Some(system),
+            Err(problems) => problems,
+        };
+        let has_index = |form: &Affine| form.terms().any(|(column, _)| column < rank);
+        // A factor of an index has to be fixed, and that may settle products of parameters too.
+        let factors = problems.iter().filter_map(|problem| match problem {
+            Problem::Product([left, right], _) if has_index(right) => Some((false, left)),
+            Problem::Product([left, right], _) => Some((!has_index(left), right)),
+            Problem::Error(_) => None,
+        });
+        for (column, _) in factors.min()?.1.terms() {
+            free[column.checked_sub(rank)?] = false;
+        }
+    }
+}
+
+fn rank(file: &File) -> Option<usize> {
+    file.statements.iter().find_map(|statement| match statement {
         Statement::System(domain, _) => Some(domain.indices.len()),
         _ => None,
-    });
-    let Some(rank) = rank else {
+    })
+}
+
+fn resolve(file: &File, values: Option<&[i64]>, free: &[bool]) -> Result<System, Vec<Problem>> {
+    let Some(rank) = rank(file) else {
         let help = "a spec needs `system ((i) | 0 <= i < N) { ... }`";
         return Err(vec![Diagnostic::error("the file has no system").help(help).into()]);
     };

@@ -93,6 +93,10 @@ fn subtracts_simplifies_and_projects() {
         let shadow = whole.eliminate([0]).unwrap();
         assert!(shadow.constraints().iter().all(|c| c.form.coefficient(0) == 0));
         assert!(points.iter().all(|point| shadow.contains(point)));
+        if let Some(exact) = whole.project([0]).unwrap() {
+            let floor = enumerate(&exact.and([Constraint::equal(Affine::column(0), 0)]));
+            assert!(floor.iter().all(|below| points.iter().any(|point| point[1..] == below[1..])));
+        }
     });
 }
 

@@ -1,6 +1,8 @@
 mod binding;
 mod errors;
+mod lowering;
 mod model;
+mod run;
 
 use foldwork_diagnostic::Source;
 use foldwork_sure::{Spec, System};

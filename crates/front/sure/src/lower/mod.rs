@@ -1,0 +1,113 @@
+//! Lowers a system to the IR.
+//!
+//! | Step | Module |
+//! |---|---|
+//! | Find the sizes at which the checks hold | `entry` |
+//! | Decide which values are integers | `types` |
+//! | Make a statement of each equation and face | `statement`, `outputs` |
+//! | Replace carried and pointwise variables by what they stand for | `inline` |
+//! | Order the statements in loops | `nest`, `fuse` |
+//! | Shrink each variable to what is live | `storage` |
+//! | Write the loops and the values | `emit` |
+//!
+//! A form's columns are the indices, then the parameters, then one for each level of loop. A
+//! question about two points at once puts the second where the loops would be.
+
+mod emit;
+mod entry;
+mod fuse;
+mod inline;
+mod nest;
+mod outputs;
+mod statement;
+mod storage;
+mod types;
+mod value;
+
+use crate::facts::Facts;
+use crate::syntax::File;
+use crate::{System, resolve};
+use foldwork_ir::{Kernel, Order, Type};
+use foldwork_poly::{Affine, Result, Undecided};
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// The kernel's name.
+    pub name: String,
+    /// `F32` or `F64`: the type of the inputs, and of every value that is not an index or a count.
+    pub element: Type,
+    pub order: Order,
+    /// Every input that is `iota`, whatever the file's data says. The kernel does not take these.
+    pub iota: Vec<String>,
+    /// The inputs that have one number for all elements. The kernel takes just that number.
+    pub scalar: Vec<String>,
+}
+
+/// `checked` is the system at the sizes that the kernel must serve.
+pub(crate) fn lower(file: &File, checked: &System, options: &Options) -> Result<Kernel> {
+    let values: Vec<i64> = checked.parameters.iter().map(|parameter| parameter.value).collect();
+    let attempt = |mut free: Vec<bool>| {
+        let system = resolve::symbolic(file, &values, &mut free).ok_or(Undecided::Overflow)?;
+        let facts = entry::valid_sizes(&system, &free)?;
+        lower_within(&Context { system: &system, facts, options })
+    };
+    // With every parameter a number, the questions are fewer and simpler.
+    attempt(vec![true; values.len()]).or_else(|_| attempt(vec![false; values.len()]))
+}
+
+fn lower_within(context: &Context) -> Result<Kernel> {
+    let types = types::Types::infer(context)?;
+    let mut statements = statement::definitions(context, &types)?;
+    statements.extend(outputs::statements(context, &types)?);
+    let statements = inline::inline(context, statements)?;
+    let nest = nest::Nest::build(context, statements)?;
+    let storage = storage::Storage::plan(context, &nest)?;
+    emit::emit(context, &types, &nest, &storage)
+}
+
+struct Context<'a> {
+    system: &'a System,
+    facts: Facts,
+    options: &'a Options,
+}
+
+impl Context<'_> {
+    fn rank(&self) -> usize {
+        self.system.rank()
+    }
+
+    /// The column of the loop at some level, where the outermost is at 0.
+    fn counter(&self, level: usize) -> usize {
+        self.rank() + self.system.parameters.len() + level
+    }
+
+    /// The map that moves a form from the first point of a pair to the second.
+    fn second_point(&self) -> Vec<Affine> {
+        (0..self.rank()).map(|axis| Affine::column(self.counter(axis))).collect()
+    }
+
+    fn has_index(&self, form: &Affine) -> bool {
+        form.terms().any(|(column, _)| column < self.rank())
+    }
+
+    /// A form over indices and parameters, as the user would write it.
+    fn display(&self, form: &Affine) -> String {
+        let parameters = self.system.parameters.iter().map(|parameter| &parameter.name);
+        form.display(&self.system.indices.iter().chain(parameters).collect::<Vec<_>>())
+    }
+
+    fn is_iota(&self, input: usize) -> bool {
+        self.options.iota.contains(&self.system.inputs[input].name)
+    }
+
+    /// Such as "`a`, `b`".
+    fn names(&self, variables: impl IntoIterator<Item = usize>) -> String {
+        let variables: std::collections::BTreeSet<usize> = variables.into_iter().collect();
+        let names = variables.iter().map(|&each| format!("`{}`", self.system.variables[each].name));
+        names.collect::<Vec<_>>().join(", ")
+    }
+}
+
+fn compose(forms: &[Affine], map: &[Affine]) -> Vec<Affine> {
+    forms.iter().map(|form| form.compose(map)).collect()
+}
