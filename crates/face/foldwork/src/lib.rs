@@ -1,7 +1,7 @@
 //! Write a reduction as its plain sequential definition, and run it as a SIMD, multi-threaded
 //! kernel that gives the same bits on every CPU.
 //!
-//! ```no_run
+//! ```
 //! use foldwork::{Options, Program};
 //!
 //! let iamax = Program::open("iamax", &Options::default())?;
@@ -37,3 +37,7 @@ pub use language::{Language, Parameter, Tensor};
 pub use options::{Format, Options, Order, Precision, Target};
 pub use program::{Program, load_source};
 pub use target::Report;
+
+#[cfg(all(doctest, feature = "filters"))]
+#[doc = include_str!("../../../../docs/rust.md")]
+struct ManualExamples;

@@ -1,6 +1,8 @@
 //! The commands, run as a user runs them.
 
+mod arrays;
 mod bench;
+mod faults;
 #[cfg(feature = "filters")]
 mod filters;
 mod options;

@@ -157,8 +157,3 @@ pub(crate) fn read(source: &Arc<Source>, options: &Options) -> Result<Box<dyn Fr
         Language::Mfg => Err(Error::usage(format_args!("{name} is an image filter"))),
     }
 }
-
-/// What a kernel is named after.
-pub(crate) fn stem(source: &Source) -> String {
-    Path::new(source.name()).file_stem().unwrap_or_default().to_string_lossy().into_owned()
-}

@@ -1,6 +1,6 @@
 //! Recurrence equations. The data sets their sizes and their element type.
 
-use super::{Binding, Front, Interface, Lowered, Purpose, Request, Supply, Variant, stem};
+use super::{Binding, Front, Interface, Lowered, Purpose, Request, Supply, Variant};
 use crate::{Element, Error, Options, Order, Parameter, Precision, Tensor};
 use foldwork_diagnostic::{Diagnostic, Source};
 use foldwork_ir::{Type, Value};
@@ -53,6 +53,15 @@ impl Sure {
             _ => Type::F64,
         }
     }
+}
+
+/// What a kernel is named after.
+fn stem(source: &Source) -> String {
+    std::path::Path::new(source.name())
+        .file_stem()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned()
 }
 
 fn tensor(tensor: &sure::Tensor) -> Tensor {
@@ -131,7 +140,17 @@ impl Front for Sure {
     }
 
     fn lower(&self, request: &Request, variant: &Variant) -> Result<Lowered, Error> {
-        self.system(request)?;
-        Err(Error::usage("recurrences can be checked, but not compiled"))
+        let names =
+            |places: &[usize]| places.iter().map(|&n| self.spec.inputs()[n].name.clone()).collect();
+        let options = sure::Options {
+            name: stem(&self.source),
+            element: variant.element.unwrap_or(Type::F64),
+            order: self.order.to_ir(),
+            iota: names(&variant.iota),
+            scalar: names(&variant.uniform),
+        };
+        let kernel = self.spec.lower(&self.sizes(request)?, &options);
+        let kernel = kernel.map_err(|errors| Error::program(&self.source, &errors))?;
+        Ok(Lowered { kernel, order: self.order })
     }
 }
