@@ -121,7 +121,7 @@ impl FromStr for Setting {
 }
 
 impl Setting {
-    fn apply<'a>(&'a self, call: Call<'a>) -> Result<Call<'a>> {
+    pub(crate) fn apply<'a>(&'a self, call: Call<'a>) -> Result<Call<'a>> {
         let Setting { name, text, list } = self;
         let number = text.parse().map(Number::Integer).or_else(|_| text.parse().map(Number::F64));
         match (number, list) {

@@ -9,6 +9,7 @@ use std::process::ExitCode;
 #[derive(Clone, Copy)]
 pub(crate) enum Answer {
     Yes,
+    No,
 }
 
 /// Why a command could not do its work, as the user will read it.

@@ -3,6 +3,8 @@
 mod arguments;
 mod commands;
 mod console;
+mod dfactl;
+mod scheduling;
 mod signals;
 
 use clap::Parser;
@@ -32,6 +34,13 @@ pub fn foldwork() -> ExitCode {
     let arguments = Arguments::parse_from(std::env::args_os().map(spell_out_standard_input));
     signals::install();
     console::conclude(arguments.command.run())
+}
+
+/// The `dfactl` binary.
+pub fn dfactl() -> ExitCode {
+    let command = dfactl::Dfactl::from_arguments();
+    signals::install();
+    console::conclude(command.run())
 }
 
 /// `-:COLUMN` would be taken for an option.

@@ -135,7 +135,7 @@ impl<'a> Analysis<'a> {
     }
 
     /// The least and greatest value of each coordinate of a computed point. Empty if there is none.
-    pub(crate) fn bounds(&self) -> Vec<(i64, i64)> {
+    pub fn bounds(&self) -> Vec<(i64, i64)> {
         let hull = |a: Vec<(i64, i64)>, b: Vec<(i64, i64)>| {
             a.iter().zip(b).map(|(a, b)| (a.0.min(b.0), a.1.max(b.1))).collect()
         };

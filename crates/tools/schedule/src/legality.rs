@@ -1,7 +1,7 @@
 //! Whether a linear schedule is legal, decided without listing any points.
 
 use crate::analysis::Dependence;
-use crate::{Analysis, Error, Linear, Result, faces};
+use crate::{Analysis, Arc, Error, Linear, Result, faces};
 use foldwork_poly::{Affine, Constraint};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -46,6 +46,16 @@ impl Analysis<'_> {
         let faces = faces(self.system);
         let bad_faces = (0..faces.len()).filter(|&n| !faces[n].admits(&linear.tau)).collect();
         Ok(Verdict { min_slack, violations, bad_faces })
+    }
+
+    /// The least slack among an arc's edges; `None` if it reads only faces.
+    pub fn arc_slack(&self, linear: &Linear, arc: &Arc) -> Result<Option<i64>> {
+        let own = self.dependences.iter().filter(|Dependence { consumer, tap, .. }| {
+            (tap.variable, self.blocks[*consumer].variable, &tap.map)
+                == (arc.from, arc.to, &arc.map)
+        });
+        let slacks = own.map(|each| Ok(each.region.least(&self.slack(linear, each))?.0));
+        Ok(slacks.collect::<Result<Vec<i64>>>()?.into_iter().min())
     }
 
     /// The first `most` violations, by variable, equation, point and tap.

@@ -11,6 +11,7 @@
 
 mod analysis;
 mod arcs;
+mod explain;
 mod faces;
 mod geometry;
 mod graph;
@@ -69,6 +70,7 @@ impl From<Error> for Diagnostic {
     }
 }
 
-fn joined<T: ToString>(items: impl IntoIterator<Item = T>, separator: &str) -> String {
+/// Such as `1,-1,0`.
+pub fn joined<T: ToString>(items: impl IntoIterator<Item = T>, separator: &str) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
 }

@@ -1,6 +1,6 @@
 //! The two kinds of schedule.
 
-use crate::{Error, Result};
+use crate::{Error, Result, joined};
 use foldwork_poly::Affine;
 use foldwork_sure::System;
 
@@ -24,6 +24,20 @@ impl Linear {
     pub fn new(system: &System, tau: &[i64]) -> Result<Linear> {
         one_for_each_index(system, "tau", tau)?;
         Ok(Linear { tau: tau.to_vec(), offsets: vec![0; system.variables.len()] })
+    }
+
+    /// Such as `tau = [1,1] with offsets s = 1`.
+    pub fn describe(&self, system: &System) -> String {
+        let offsets = self.shifted(system).map(|(name, offset)| format!("{name} = {offset}"));
+        let offsets = joined(offsets, ", ");
+        let with = if offsets.is_empty() { "" } else { " with offsets " };
+        format!("tau = [{}]{with}{offsets}", joined(&self.tau, ","))
+    }
+
+    /// The name and the offset of each variable whose offset is not 0.
+    pub fn shifted<'a>(&self, system: &'a System) -> impl Iterator<Item = (&'a str, i64)> {
+        let names = system.variables.iter().map(|variable| variable.name.as_str());
+        names.zip(self.offsets.iter().copied()).filter(|&(_, offset)| offset != 0)
     }
 
     pub(crate) fn time(&self, variable: usize) -> Affine {

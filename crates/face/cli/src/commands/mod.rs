@@ -5,6 +5,7 @@ mod emit;
 mod explain;
 mod list;
 mod run;
+mod schedule;
 
 use crate::console::Result;
 
@@ -18,6 +19,8 @@ pub(crate) enum Command {
     Explain(explain::Explain),
     /// Write the kernel out as text
     Emit(emit::Emit),
+    /// Judge, cost, simulate or search for a schedule of a .sure system
+    Schedule(schedule::Examine),
     /// List the built-in catalog
     List,
 }
@@ -29,6 +32,7 @@ impl Command {
             Command::Check(command) => command.run(),
             Command::Explain(command) => command.run(),
             Command::Emit(command) => command.run(),
+            Command::Schedule(command) => command.run(),
             Command::List => list::run(),
         }
     }

@@ -22,23 +22,10 @@ pub struct Simulation {
     pub outputs: Outputs,
 }
 
-/// The data that the file gives to each input, or why some input that is read has none that fits.
-pub fn own_inputs(system: &System) -> std::result::Result<Vec<Data>, Vec<Diagnostic>> {
-    let equations = system.equations.iter().map(|equation| &equation.value);
-    let inputs = system.input_faces.iter().map(|face| &face.value);
-    let outputs = system.output_faces.iter().map(|face| &face.value);
-    let reads: Vec<_> = equations.chain(inputs).chain(outputs).flat_map(|e| &e.reads).collect();
-    let (mut data, mut errors) = (Vec::new(), Vec::new());
-    for (n, input) in system.inputs.iter().enumerate() {
-        match input.own_data(&input.shape) {
-            Ok(own) => data.push(own.clone()),
-            Err(_) if input.data.is_none() && reads.iter().all(|read| read.tensor != n) => {
-                data.push(Data::Fill(0.0));
-            }
-            Err(error) => errors.push(error),
-        }
-    }
-    if errors.is_empty() { Ok(data) } else { Err(errors) }
+/// The data that the file gives to each input, or why the first that has none that fits does not.
+pub fn own_inputs(system: &System) -> Result<Vec<Data>> {
+    let own = system.inputs.iter().map(|input| input.own_data(&input.shape).cloned());
+    own.map(|data| data.map_err(Error::Invalid)).collect()
 }
 
 impl Analysis<'_> {

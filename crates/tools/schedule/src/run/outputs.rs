@@ -34,10 +34,16 @@ impl Outputs {
         Ok(arrays)
     }
 
-    /// Each write, in order: the element, such as `Z[1][0]`, and its value.
-    pub fn writes(&self, system: &System, mut visit: impl FnMut(String, f64)) -> Result<()> {
+    /// The first `most` writes, in order: each an element, such as `Z[1][0]`, and its value.
+    pub fn writes(
+        &self,
+        system: &System,
+        most: usize,
+        mut visit: impl FnMut(String, f64),
+    ) -> Result<()> {
+        let mut left = 0..most;
         for (face, values) in system.output_faces.iter().zip(&self.faces) {
-            for (point, &value) in face.region.scan()?.points().zip(values) {
+            for ((point, &value), _) in face.region.scan()?.points().zip(values).zip(&mut left) {
                 visit(element(system, face, &point), value);
             }
         }

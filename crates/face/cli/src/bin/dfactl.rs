@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    foldwork_cli::dfactl()
+}

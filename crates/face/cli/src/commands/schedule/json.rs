@@ -1,0 +1,109 @@
+//! The report for programs to read. A fact that is left out is `null`.
+
+use super::{Cost, Facts};
+use crate::scheduling::notation::{list, object, or_null, string};
+use foldwork_schedule::{Array, Candidate, Linear, Link, Search, Violation, faces};
+
+type Entries = Vec<(&'static str, String)>;
+
+pub(super) fn report(facts: &Facts) -> String {
+    let Cost { latency, liveness } = &facts.cost;
+    let peak = liveness.as_ref().map(|liveness| liveness.peak);
+    let mut entries = summary(facts, facts.is_legal(), facts.linear(), *latency, peak);
+    let free = facts.free.latency.zip(facts.free.liveness.as_ref()).map(|(latency, liveness)| {
+        object([("latency", latency.to_string()), ("peakLiveValues", liveness.peak.to_string())])
+    });
+    entries.extend([
+        ("peakPerVariable", or_null(liveness.as_ref().map(|l| by_variable(facts, &l.variables)))),
+        ("realizedFootprint", or_null(facts.simulation.as_ref().map(|run| run.footprint.peak))),
+        ("edges", or_null(facts.analysis.edges())),
+        ("free", or_null(free)),
+    ]);
+    if let Some(verdict) = &facts.verdict {
+        let faces = faces(&facts.loaded.system);
+        entries.extend([
+            ("minSlack", verdict.min_slack.unwrap_or(0).to_string()),
+            ("violations", list(verdict.violations.iter().map(|each| violation(facts, each)))),
+            ("badFaces", list(verdict.bad_faces.iter().map(|&n| string(&faces[n].to_string())))),
+        ]);
+    }
+    entries.extend(facts.suggestion.as_ref().map(|each| ("suggestion", candidate(facts, each))));
+    if let Some(search) = &facts.choice.search {
+        let (outcome, candidates) = match search {
+            Search::Found { candidates, is_fastest: true } => ("fastest", &candidates[..]),
+            Search::Found { candidates, is_fastest: false } => ("found", &candidates[..]),
+            Search::OnlyFlux { .. } => ("only-flux", &[][..]),
+            Search::Impossible { .. } => ("proved-none", &[][..]),
+            Search::OutOfBudget => ("out-of-budget", &[][..]),
+        };
+        let candidates = list(candidates.iter().map(|each| candidate(facts, each)));
+        entries.extend([("search", string(outcome)), ("candidates", candidates)]);
+    }
+    if facts.choice.projection.is_some() {
+        entries.push(("array", or_null(facts.array.as_ref().map(|each| array(facts, each)))));
+    }
+    object(entries) + "\n"
+}
+
+fn summary(
+    facts: &Facts,
+    is_legal: bool,
+    linear: Option<&Linear>,
+    latency: Option<u64>,
+    peak: Option<u128>,
+) -> Entries {
+    vec![
+        ("legal", is_legal.to_string()),
+        ("tau", or_null(linear.map(|linear| list(&linear.tau)))),
+        ("offsets", by_variable(facts, linear.map_or(&[], |linear| &linear.offsets))),
+        ("latency", or_null(latency)),
+        ("work", or_null(facts.analysis.work())),
+        ("peakLiveValues", or_null(peak)),
+    ]
+}
+
+fn candidate(facts: &Facts, Candidate { linear, latency, peak }: &Candidate) -> String {
+    object(summary(facts, true, Some(linear), Some(*latency), *peak))
+}
+
+fn by_variable(facts: &Facts, numbers: &[impl ToString]) -> String {
+    let names = facts.loaded.system.variables.iter().map(|variable| variable.name.as_str());
+    object(names.zip(numbers.iter().map(ToString::to_string)))
+}
+
+fn name(facts: &Facts, variable: usize) -> String {
+    string(&facts.loaded.system.variables[variable].name)
+}
+
+fn violation(facts: &Facts, Violation { equation, point, tap, slack }: &Violation) -> String {
+    let equation = &facts.loaded.system.equations[*equation];
+    let tap = &equation.value.taps[*tap];
+    object([
+        ("consumer", name(facts, equation.variable)),
+        ("point", list(point)),
+        ("producer", name(facts, tap.variable)),
+        ("read", list(tap.at(point))),
+        ("slack", slack.to_string()),
+    ])
+}
+
+fn array(facts: &Facts, array: &Array) -> String {
+    let link = |Link { from, to, theta, direction, delay }: &Link| {
+        object([
+            ("from", name(facts, *from)),
+            ("to", name(facts, *to)),
+            ("theta", list(theta)),
+            ("direction", list(direction)),
+            ("delay", delay.to_string()),
+        ])
+    };
+    object([
+        ("direction", list(&array.projection.direction)),
+        ("allocation", list(array.projection.rows.iter().map(list))),
+        ("cells", array.cells.to_string()),
+        ("steps", array.steps.to_string()),
+        ("period", array.period.to_string()),
+        ("utilisation", array.utilisation().to_string()),
+        ("links", list(array.links.iter().map(link))),
+    ])
+}

@@ -1,0 +1,195 @@
+//! The report for people to read.
+
+use super::{Cost, Facts};
+use crate::console::table;
+use crate::scheduling::notation::{general, list, tuple};
+use foldwork_poly::Affine;
+use foldwork_schedule::{
+    Arc, Array, Candidate, Face, Result, Schedule, Search, arcs, faces, joined,
+};
+
+/// The most output values that are shown.
+const WRITES: usize = 10;
+
+pub(super) fn report(facts: &Facts) -> Result<String> {
+    let sections = [
+        heading(facts),
+        section("Dependences", dependences(facts)?),
+        section("Faces", crossings(facts)),
+        schedule(facts),
+        simulation(facts)?,
+        trade_off(facts),
+        facts.array.as_ref().map(|each| array(facts, each)).unwrap_or_default(),
+    ];
+    Ok(joined(sections.iter().filter(|section| !section.is_empty()), "\n"))
+}
+
+fn section(title: &str, body: String) -> String {
+    if body.is_empty() { body } else { format!("{title}\n{body}") }
+}
+
+fn figure(number: Option<impl ToString>) -> String {
+    number.map_or("-".to_owned(), |number| number.to_string())
+}
+
+fn counted(number: Option<u128>, noun: &str) -> String {
+    match number {
+        Some(1) => format!("1 {noun}"),
+        Some(number) => format!("{number} {noun}s"),
+        None => format!("more {noun}s than can be counted"),
+    }
+}
+
+fn flow(facts: &Facts, from: usize, to: usize) -> String {
+    let variables = &facts.loaded.system.variables;
+    format!("{} -> {}", variables[from].name, variables[to].name)
+}
+
+fn heading(Facts { loaded, analysis, .. }: &Facts) -> String {
+    let sizes =
+        loaded.system.parameters.iter().map(|each| format!(", {} = {}", each.name, each.value));
+    let (name, indices) = (loaded.source.name(), loaded.system.indices.join(","));
+    let (work, edges) = (counted(analysis.work(), "value"), counted(analysis.edges(), "edge"));
+    format!("{name}: indices ({indices}){}\nWork: {work}, with {edges}\n", joined(sizes, ""))
+}
+
+fn dependences(facts: &Facts) -> Result<String> {
+    let system = &facts.loaded.system;
+    let row = |arc: &Arc| {
+        let reads = || joined(arc.map.iter().map(|form| form.display(&system.indices)), ", ");
+        let way = arc.theta.as_ref().map(|theta| format!("theta {}", tuple(theta)));
+        let slack = facts.linear().map(|linear| facts.analysis.arc_slack(linear, arc));
+        let slack = match slack.transpose()? {
+            Some(Some(slack @ 1..)) => format!("slack {slack}"),
+            Some(Some(slack)) => format!("slack {slack}, too early"),
+            Some(None) => "reads only faces".to_owned(),
+            None => String::new(),
+        };
+        Ok([
+            flow(facts, arc.from, arc.to),
+            way.unwrap_or_else(|| format!("from ({})", reads())),
+            slack,
+        ])
+    };
+    Ok(table("  ", &arcs(system).iter().map(row).collect::<Result<Vec<_>>>()?))
+}
+
+fn crossings(facts: &Facts) -> String {
+    let row = |face: &Face| {
+        let normal = face.normal.map_or("no normal".to_owned(), |n| format!("normal {}", tuple(n)));
+        let flux = facts.linear().and_then(|linear| {
+            let fault = if face.admits(&linear.tau) { "" } else { ", wrong" };
+            Some(format!("flux {}{fault}", face.flux(&linear.tau)?))
+        });
+        [face.kind().to_owned(), face.to_string(), normal, flux.unwrap_or_default()]
+    };
+    table("  ", &faces(&facts.loaded.system).iter().map(row).collect::<Vec<_>>())
+}
+
+fn schedule(facts: &Facts) -> String {
+    let system = &facts.loaded.system;
+    let verdict = if facts.is_legal() { "legal" } else { "ILLEGAL" };
+    let (title, own) = match &facts.choice.schedule {
+        Some(Schedule::Free) => ("The free schedule is legal".to_owned(), "free"),
+        Some(Schedule::Linear(l)) => {
+            (format!("The schedule {} is {verdict}", l.describe(system)), "linear")
+        }
+        None => ("The search found no legal linear schedule".to_owned(), ""),
+    };
+    let mut costs = vec![(own, &facts.cost), ("free", &facts.free)];
+    costs.retain(|(_, cost)| cost.latency.is_some());
+    let row = |label: &str, cell: &dyn Fn(&str, &Cost) -> String| {
+        let column =
+            |n: usize| costs.get(n).map(|(name, cost)| cell(name, cost)).unwrap_or_default();
+        [label.to_owned(), column(0), column(1)]
+    };
+    let mut rows = vec![
+        row("", &|name, _| name.to_owned()),
+        row("latency", &|_, cost| figure(cost.latency)),
+        row("peak live values", &|_, cost| figure(cost.liveness.as_ref().map(|live| live.peak))),
+    ];
+    for (n, variable) in system.variables.iter().enumerate() {
+        let peak = |cost: &Cost| cost.liveness.as_ref().map(|live| live.variables[n]);
+        if costs.iter().any(|(_, cost)| peak(cost) > Some(0)) {
+            rows.push(row(&format!("  of {}", variable.name), &|_, cost| figure(peak(cost))));
+        }
+    }
+    format!("{title}\n{}", if costs.is_empty() { String::new() } else { table("  ", &rows) })
+}
+
+fn simulation(facts: &Facts) -> Result<String> {
+    let Some(run) = &facts.simulation else {
+        let reason = match facts.loaded.inputs() {
+            _ if !facts.is_legal() => return Ok(String::new()),
+            Err(_) => "an input has no data of this size; `--set NAME=1` fills one",
+            Ok(_) => "the system is large; `--simulate` runs it all the same",
+        };
+        return Ok(format!("Not simulated: {reason}\n"));
+    };
+    let held = counted(Some(run.footprint.peak), "value");
+    let mut text = format!("Simulated in this order, holding at most {held}\n");
+    run.outputs.writes(&facts.loaded.system, WRITES, |element, value| {
+        text += &format!("  {element} = {}\n", general(value));
+    })?;
+    let writes: usize = run.outputs.faces.iter().map(Vec::len).sum();
+    if writes > WRITES {
+        text += &format!("  and {} more\n", writes - WRITES);
+    }
+    Ok(text)
+}
+
+fn trade_off(facts: &Facts) -> String {
+    let Some(Search::Found { candidates, is_fastest }) = &facts.choice.search else {
+        return String::new();
+    };
+    let mut rows = vec![["latency", "peak live", "tau", "offsets"].map(str::to_owned)];
+    if let Cost { latency: Some(latency), liveness } = &facts.free {
+        let peak = figure(liveness.as_ref().map(|live| live.peak));
+        rows.push([latency.to_string(), peak, "free".to_owned(), String::new()]);
+    }
+    for Candidate { linear, latency, peak } in candidates {
+        let offsets = linear.shifted(&facts.loaded.system).map(|(name, n)| format!("{name}={n}"));
+        rows.push([latency.to_string(), figure(*peak), list(&linear.tau), joined(offsets, ",")]);
+    }
+    let claim = match is_fastest {
+        true => "it is proved that none sought is faster",
+        false => "the budget ran out before a faster one was ruled out",
+    };
+    let fastest = candidates[0].latency;
+    format!("Search: the fastest has a latency of {fastest}, and {claim}\n{}", table("  ", &rows))
+}
+
+fn array(facts: &Facts, array: &Array) -> String {
+    let Array { projection, cells, steps, period, links, .. } = array;
+    let indices = &facts.loaded.system.indices;
+    let cell = projection.rows.iter().map(|row| Affine::new(&row[..], 0).display(indices));
+    let figures = [
+        ["cells".to_owned(), cells.to_string()],
+        ["steps".to_owned(), steps.to_string()],
+        [
+            "utilisation".to_owned(),
+            format!("{}%", general((array.utilisation() * 1e4).round() / 1e2)),
+        ],
+        [
+            "period".to_owned(),
+            format!("{} between a cell's points", counted(Some(*period), "step")),
+        ],
+        [
+            "allocation".to_owned(),
+            format!("({}) in cell ({})", indices.join(","), joined(cell, ", ")),
+        ],
+    ];
+    let link = |link: &foldwork_schedule::Link| {
+        let stays =
+            if link.direction.iter().all(|&step| step == 0) { "stays in its cell" } else { "" };
+        let (direction, delay) = (tuple(&link.direction), link.delay);
+        let flow = flow(facts, link.from, link.to);
+        [flow, format!("direction {direction}"), format!("delay {delay}"), stays.to_owned()]
+    };
+    let links = section("\nLinks", table("  ", &links.iter().map(link).collect::<Vec<_>>()));
+    format!(
+        "Systolic array along {}\n{}{links}",
+        tuple(&projection.direction),
+        table("  ", &figures)
+    )
+}
