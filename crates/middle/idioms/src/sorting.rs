@@ -1,0 +1,141 @@
+//! Sorted lists. A sort gives a variable for each rank at once. Its network is chosen only when dead
+//! code is pruned, since only then is it known which ranks are read.
+
+use crate::bytes::{self, Byte};
+use crate::facts::Interval;
+use crate::network::{Keep, Network};
+use crate::pass::Pass;
+use foldwork_ir::{BinaryOp, ExprId, Formula, Stmt, Term, Type, VarId};
+use std::collections::{BTreeMap, HashMap};
+
+/// The most steps, by [`estimate`], in all the networks of a kernel.
+const STEPS: usize = 10_000;
+
+#[derive(Default)]
+pub(crate) struct Sorts {
+    pub all: Vec<Sort>,
+    /// For each rank's variable, its sort. The variable's `Let` holds a placeholder.
+    pub of: HashMap<VarId, usize>,
+    /// The sorts in scope, each with its depth.
+    open: Vec<(usize, usize)>,
+    steps: usize,
+}
+
+pub(crate) struct Sort {
+    /// Each distinct value, and how often it is in the list.
+    pub inputs: BTreeMap<ExprId, usize>,
+    pub ranks: Vec<VarId>,
+    /// The values are words, and each of their four bytes is sorted on its own.
+    packed: bool,
+    /// How the note about it begins.
+    subject: String,
+}
+
+impl Sorts {
+    pub(crate) fn leave(&mut self, depth: usize) {
+        self.open.retain(|&(_, opened)| opened <= depth);
+    }
+}
+
+/// About how many minima and maxima find the median of so many values.
+pub(crate) fn estimate(length: usize) -> usize {
+    let levels = length.next_power_of_two().ilog2() as usize;
+    length * levels * levels / 3
+}
+
+impl Pass {
+    /// The list in ascending order, unless the kernel's networks would grow too large.
+    pub(crate) fn sorted(&mut self, list: &[ExprId], subject: String) -> Option<Vec<ExprId>> {
+        let ty = self.arena.ty(*list.first()?);
+        if let Some((words, shift)) = bytes::words(&self.arena, list) {
+            let words = self.ranks(&words, true, subject)?;
+            return Some(
+                words.into_iter().map(|word| Byte { word, shift }.make(&mut self.arena)).collect(),
+            );
+        }
+        if !ty.is_float() {
+            return self.ranks(list, false, subject);
+        }
+        let keys: Vec<ExprId> = list.iter().map(|&x| self.build(|f| key(f.term(x)).id)).collect();
+        let keys = self.ranks(&keys, false, subject)?;
+        let f = Formula::new(&mut self.arena);
+        Some(keys.into_iter().map(|key| flip_negative(f.term(key)).bitcast(ty).id).collect())
+    }
+
+    fn ranks(&mut self, list: &[ExprId], packed: bool, subject: String) -> Option<Vec<ExprId>> {
+        let mut inputs = BTreeMap::new();
+        list.iter().for_each(|&value| *inputs.entry(value).or_default() += 1);
+        let mut open = self.sorts.open.iter().map(|&(sort, _)| &self.sorts.all[sort]);
+        if let Some(same) = open.find(|sort| sort.packed == packed && sort.inputs == inputs) {
+            return Some(same.ranks.iter().map(|&var| self.arena.var(var)).collect());
+        }
+        if self.sorts.steps + estimate(list.len()) > STEPS {
+            return None;
+        }
+        self.sorts.steps += estimate(list.len());
+        let ty = self.arena.ty(list[0]);
+        let hull = list.iter().map(|&value| self.interval(value)).reduce(Interval::hull);
+        let interval = hull.filter(|_| !packed).unwrap_or(Interval::of(ty));
+        let (ranks, values): (Vec<VarId>, Vec<ExprId>) =
+            list.iter().map(|_| self.variable("ranked", ty, interval)).unzip();
+        self.block.extend(ranks.iter().map(|&var| Stmt::Let { var, value: list[0] }));
+        let number = self.sorts.all.len();
+        self.sorts.of.extend(ranks.iter().map(|&var| (var, number)));
+        self.sorts.open.push((number, self.depth));
+        self.sorts.all.push(Sort { inputs, ranks, packed, subject });
+        Some(values)
+    }
+
+    /// The value of each rank's variable that `is_read`.
+    pub(crate) fn networks(&mut self, is_read: impl Fn(VarId) -> bool) -> HashMap<VarId, ExprId> {
+        let mut values = HashMap::new();
+        for sort in &self.sorts.all {
+            let ranks: Vec<usize> =
+                (0..sort.ranks.len()).filter(|&rank| is_read(sort.ranks[rank])).collect();
+            if ranks.is_empty() {
+                continue;
+            }
+            let (inputs, copies): (Vec<ExprId>, Vec<usize>) = sort.inputs.iter().unzip();
+            let network = Network::select(&copies, &ranks);
+            let outputs =
+                network.apply(&inputs, |keep, a, b| self.arena.binary(sort.operation(keep), a, b));
+            values.extend(ranks.iter().map(|&rank| sort.ranks[rank]).zip(outputs));
+            self.notes.push(sort.note(network.steps.len(), ranks.len()));
+        }
+        values
+    }
+}
+
+impl Sort {
+    fn operation(&self, keep: Keep) -> BinaryOp {
+        match (keep, self.packed) {
+            (Keep::Lesser, false) => BinaryOp::Min,
+            (Keep::Greater, false) => BinaryOp::Max,
+            (Keep::Lesser, true) => BinaryOp::MinBytes,
+            (Keep::Greater, true) => BinaryOp::MaxBytes,
+        }
+    }
+
+    fn note(&self, steps: usize, read: usize) -> String {
+        let (subject, length) = (&self.subject, self.ranks.len());
+        let channels = if self.packed { ", on four channels at once" } else { "" };
+        format!(
+            "{subject} by a network of {steps} minima and maxima, which finds {read} of {length} ranks{channels}."
+        )
+    }
+}
+
+/// An integer that is ordered as a sort orders floats: -0 before +0, and NaNs last.
+fn key<'f, 'a>(x: Term<'f, 'a>) -> Term<'f, 'a> {
+    let ty = x.ty().signed();
+    flip_negative(x.bitcast(ty)).unless(x.is_nan(), greatest(ty))
+}
+
+/// It is its own inverse.
+fn flip_negative<'f, 'a>(bits: Term<'f, 'a>) -> Term<'f, 'a> {
+    bits ^ (bits >> i64::from(bits.ty().bits() - 1) & greatest(bits.ty()))
+}
+
+fn greatest(ty: Type) -> i64 {
+    ty.int_range().1 as i64
+}
