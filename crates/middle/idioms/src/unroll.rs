@@ -34,7 +34,7 @@ impl Pass {
     pub(crate) fn fold(&mut self, fold: &Fold) {
         let ends = [fold.range.start, fold.range.end].map(|end| self.expr(end));
         let seeds: Vec<ExprId> = fold.states.iter().map(|state| self.expr(state.seed)).collect();
-        let steps = constant_steps(&self.arena, ends).filter(|_| fold.order == Order::Sequential);
+        let steps = constant_steps(&self.arena, ends).filter(|_| !self.may_follow_tree(fold));
         let Shape { nodes, indexed } = self.shape(fold);
         let counting = indexed.iter().any(|buffer| self.histograms.contains_key(buffer));
         let cells: Vec<BufferId> =
@@ -66,6 +66,13 @@ impl Pass {
             let result = self.settle("total", result);
             self.define(state.result, result);
         }
+    }
+
+    /// The tree order groups a float sum in its own way, which unrolling would lose.
+    fn may_follow_tree(&self, fold: &Fold) -> bool {
+        fold.order == Order::Tree
+            && fold.states.iter().any(|state| self.arena[state.var].ty.is_float())
+            && fold.body.iter().all(|stmt| stmt.writes().is_empty())
     }
 
     fn affords(&self, budget: &Budget) -> bool {

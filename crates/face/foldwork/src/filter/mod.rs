@@ -7,7 +7,7 @@ pub use call::{FilterCall, Filtered};
 
 use crate::program::not_found;
 use crate::target::{self, Compiled};
-use crate::{Error, Format, Options, Order, catalog, plan};
+use crate::{Error, Format, Options, Order, Target, catalog, plan};
 use foldwork_image::Picture;
 use foldwork_ir::{Kernel, Stmt, each_stmt_mut};
 use foldwork_mfg::{self as mfg, Origin, Package};
@@ -140,7 +140,10 @@ impl Filter {
                 fold.order = self.order().to_ir();
             }
         });
-
+        // The interpreter runs the filter as written, so that it can judge the rewrites too.
+        if self.options.target != Target::Interp {
+            foldwork_idioms::rewrite(&mut kernel);
+        }
         kernel
     }
 
