@@ -4,6 +4,7 @@ use crate::System;
 use crate::check::hazards::hazards;
 use crate::facts::{Facts, those};
 use foldwork_poly::{Affine, Constraint, Polyhedron, Result, Undecided};
+use std::collections::BTreeSet;
 
 /// Undecided if the answer would leave out the sizes at which the system was checked, as a shadow
 /// that is wider than its projection can.
@@ -15,25 +16,18 @@ pub(super) fn valid_sizes(system: &System, free: &[bool]) -> Result<Facts> {
     let rules = extents.map(|extent| Constraint::ge(extent, 0)).chain(fixed);
     let mut known = Polyhedron::new(rank + parameters.len(), rules).tightened()?;
     let pieces = hazards(system, &known)?.into_iter().flat_map(|hazard| hazard.pieces);
-    let mut bad: Vec<Polyhedron> =
+    let bad: Vec<Polyhedron> =
         pieces.map(|piece| piece.eliminate(0..rank)).collect::<Result<_>>()?;
     let checked: Vec<i64> =
         std::iter::repeat_n(0, rank).chain(parameters.iter().map(|p| p.value)).collect();
     if bad.iter().any(|sizes| sizes.contains(&checked)) {
         return Err(Undecided::Budget);
     }
-    // What cuts `known` along one plane becomes part of it, which may let others do the same.
-    loop {
-        let before = bad.len();
-        bad = those(bad, |sizes| match &known.subtract([&sizes.gist(&known)?])?[..] {
-            [rest] => {
-                known = rest.clone();
-                Ok(false)
-            }
-            _ => Ok(true),
-        })?;
-        if bad.len() == before {
-            break;
+    // A bound beyond which every size is bad becomes part of `known`, which later steps can use freely.
+    let sides = bad.iter().flat_map(|sizes| sizes.constraints()).flat_map(Constraint::inequalities);
+    for side in sides.collect::<BTreeSet<_>>() {
+        if known.and([side.clone()]).subtract(&bad)?.is_empty() {
+            known = known.and(side.violations());
         }
     }
     let mut excluded: Vec<Polyhedron> = Vec::new();

@@ -195,7 +195,10 @@ impl Fuser<'_> {
         let walks = |at: &[Affine]| {
             clock.direction.terms().any(|(axis, _)| at[at.len() - 1].coefficient(axis) != 0)
         };
-        let accesses = group.iter().flat_map(|&statement| self.accesses(statement));
+        let axes = |&statement: &usize| self.placements[statement].free_axes().len();
+        let most = group.iter().map(axes).max();
+        let busiest = group.iter().filter(|statement| Some(axes(statement)) == most);
+        let accesses = busiest.flat_map(|&statement| self.accesses(statement));
         accesses.filter(|(at, _)| at.len() > 1 && walks(at)).map(|(_, weight)| weight).sum()
     }
 

@@ -1,8 +1,12 @@
 mod binding;
+mod catalog;
 mod errors;
+mod generate;
+mod generated;
 mod lowering;
 mod model;
 mod run;
+mod types;
 
 use foldwork_diagnostic::Source;
 use foldwork_sure::{Spec, System};

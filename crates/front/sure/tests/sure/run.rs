@@ -2,14 +2,54 @@
 
 use crate::{parse, sets};
 use fastrand::Rng;
-use foldwork_ir::{Arguments, BufferId, Kernel, Order, Type, Value, Verified};
+use foldwork_ir::{
+    Arguments, BufferId, Formula, Kernel, Order, Parallel, Stmt, Type, Value, Verified,
+    each_stmt_mut,
+};
+use foldwork_native::{Compiler, Library};
 use foldwork_schedule::Analysis;
 use foldwork_sure::{Data, Options, Sizes, Spec, System};
+use std::cell::RefCell;
+use std::collections::HashMap;
 
-pub(crate) type Runner = dyn Fn(&Verified, &mut Arguments) -> Result<(), String>;
+/// From this try on, sizes are large enough to fill vectors.
+pub(crate) const LARGE: i64 = 7;
+
+pub(crate) type Runner = fn(&Verified, &mut Arguments) -> Result<(), String>;
 
 pub(crate) fn interpret(kernel: &Verified, arguments: &mut Arguments) -> Result<(), String> {
     foldwork_interp::run(kernel, arguments).map_err(|error| error.to_string())
+}
+
+/// Runs every parallel loop backwards, which must change nothing.
+pub(crate) fn interpret_backwards(
+    kernel: &Verified,
+    arguments: &mut Arguments,
+) -> Result<(), String> {
+    let mut kernel = Kernel::clone(kernel);
+    each_stmt_mut(&mut kernel.body, &mut |stmt| {
+        if let Stmt::Parallel(Parallel { range, body }) = stmt {
+            let var = std::mem::replace(&mut range.index, kernel.arena.new_var("back", Type::I64));
+            let formula = Formula::new(&mut kernel.arena);
+            let value = (formula.term(range.start) + range.end - 1 - formula.var(range.index)).id;
+            body.insert(0, Stmt::Let { var, value });
+        }
+    });
+    interpret(&kernel.verify().unwrap(), arguments)
+}
+
+/// Splits the folds, compiles the C, and runs it on two threads.
+pub(crate) fn native(kernel: &Verified, arguments: &mut Arguments) -> Result<(), String> {
+    thread_local!(static BUILT: RefCell<HashMap<String, Library>> = RefCell::default());
+    let mut kernel = Kernel::clone(kernel);
+    foldwork_folds::split(&mut kernel);
+    let kernel = kernel.verify().unwrap();
+    let build =
+        |source: &String| Compiler::from_env().unwrap().with_cache(None).build(source).unwrap();
+    BUILT.with_borrow_mut(|built| {
+        let library = built.entry(foldwork_cpu::emit(&kernel)).or_insert_with_key(build);
+        library.call(&kernel, arguments, 2).map_err(|error| error.to_string())
+    })
 }
 
 pub(crate) fn options(spec: &Spec, element: Type, order: Order) -> Options {
@@ -35,7 +75,7 @@ pub(crate) fn run(
     kernel: &Verified,
     params: &[Value],
     inputs: &[&[f64]],
-    runner: &Runner,
+    runner: Runner,
 ) -> Result<Vec<Vec<f64>>, String> {
     let encode = |(id, values): (BufferId, &&[f64])| {
         let ty = kernel.arena[id].ty;
@@ -73,13 +113,17 @@ fn data(system: &System, rng: &mut Rng) -> Vec<Data> {
 
 /// Lowers a spec once, and runs that kernel at the file's sizes and at `tries` others. Where the
 /// checks hold it must give the simulator's bits. Returns how many runs were compared.
-pub(crate) fn compare(text: &str, tries: i64, runner: &Runner) -> usize {
+pub(crate) fn compare(text: &str, tries: i64, runners: &[Runner]) -> usize {
     let (spec, mut rng) = (parse(text), Rng::with_seed(text.len() as u64));
     let kernel = lower(text).verify().unwrap_or_else(|error| panic!("{error}\n{text}"));
     let mut compared = 0;
     for attempt in -1..tries {
         let free = spec.parameters().iter().filter(|parameter| attempt >= 0 && !parameter.derived);
-        let mut size = || if attempt < 3 { attempt } else { rng.i64(0..8) };
+        let mut size = || match attempt {
+            ..3 => attempt,
+            LARGE.. => rng.i64(16..40),
+            _ => rng.i64(0..8),
+        };
         let values: Vec<(&str, i64)> =
             free.map(|parameter| (&parameter.name[..], size())).collect();
         let Ok(sizes) = spec.bind(&sets(&values), &[]) else { continue };
@@ -95,14 +139,16 @@ pub(crate) fn compare(text: &str, tries: i64, runner: &Runner) -> usize {
         let arrays = data.iter().filter_map(|data| {
             if let Data::Values(values) = data { Some(&values[..]) } else { None }
         });
-        let found = run(kernel, &params, &arrays.collect::<Vec<_>>(), runner);
-        // Debug text tells -0 from 0, and takes every NaN for one.
-        let (found, expected) = (format!("{found:?}"), format!("Ok({expected:?})"));
-        assert!(
-            found == expected,
-            "{text}\n{}\nat {values:?}\nfound    {found}\nexpected {expected}",
-            **kernel
-        );
+        let (arrays, expected) = (arrays.collect::<Vec<_>>(), format!("Ok({expected:?})"));
+        for &runner in runners {
+            // Debug text tells -0 from 0, and takes every NaN for one.
+            let found = format!("{:?}", run(kernel, &params, &arrays, runner));
+            assert!(
+                found == expected,
+                "{text}\n{}\nat {values:?}\nfound    {found}\nexpected {expected}",
+                **kernel
+            );
+        }
         compared += 1;
     }
     compared

@@ -24,9 +24,9 @@ impl Emitter<'_> {
     pub(super) fn on_demand(&mut self, statements: &[usize], block: &mut Block) -> Result<()> {
         let (mut origin, mut shape) = (Vec::new(), Vec::new());
         for axis in Affine::identity(self.context.rank()) {
-            let reach = self.reach(&axis, statements)?;
-            shape.push(self.extent(&reach));
-            origin.push(reach.start);
+            let (least, extent) = self.reach(&axis, statements)?;
+            shape.push(extent);
+            origin.push(least);
         }
         let (count, two) = (self.int(statements.len() as i64), self.int(2));
         let all = [&[count], &shape[..]].concat();

@@ -57,15 +57,27 @@ impl Emitter<'_> {
             .id
     }
 
-    /// The values of a form over the points of some statements, in terms of the parameters.
-    pub(super) fn reach(&mut self, form: &Affine, statements: &[usize]) -> Result<Hull> {
+    /// The start and the length of a range that holds a form's value at every point of some statements.
+    pub(super) fn reach(
+        &mut self,
+        form: &Affine,
+        statements: &[usize],
+    ) -> Result<(ExprId, ExprId)> {
         let (column, rank) = (self.context.counter(0), self.context.rank());
         let graph = |&n: &usize| {
             self.nest.statements[n].domain.and([Constraint::equal(Affine::column(column), form)])
         };
         let sets: Vec<Polyhedron> =
             statements.iter().map(|n| graph(n).eliminate(0..rank)).collect::<Result<_>>()?;
-        self.hull(&sets, column, &Polyhedron::new(0, []))
+        let Hull { start, end, holds } = self.hull(&sets, column, &Polyhedron::new(0, []))?;
+        if let [a, b] = holds.constraints()
+            && matches!((a.form.coefficient(column), b.form.coefficient(column)), (1, -1) | (-1, 1))
+            && let length = &a.form + &b.form + 1
+            && self.context.facts.implies(&Polyhedron::new(0, []), &Constraint::ge(&length, 0))?
+        {
+            return Ok((start, self.form(&length)));
+        }
+        Ok((start, (Formula::new(&mut self.arena).term(end) - start).max(0).id))
     }
 
     /// `sets` use no column past this one, and lie within `around`, which does not use it.
@@ -129,11 +141,6 @@ impl Emitter<'_> {
         let formula = Formula::new(&mut self.arena);
         let dividend = formula.term(dividend);
         (dividend / divisor - (dividend % divisor).lt(0).cast(Type::I64)).id
-    }
-
-    /// How many values a range has.
-    pub(super) fn extent(&mut self, hull: &Hull) -> ExprId {
-        (Formula::new(&mut self.arena).term(hull.end) - hull.start).max(0).id
     }
 }
 

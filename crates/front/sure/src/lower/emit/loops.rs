@@ -106,7 +106,7 @@ impl Emitter<'_> {
                 this.columns[column] = hull.start;
                 return this.body(body, &inner, block);
             }
-            let name = this.context.display(&this.nest.statements[statements[0]].times[site.depth]);
+            let name = this.counter_name(&this.nest.statements[statements[0]].times[site.depth]);
             let range = Range {
                 index: this.arena.new_var(name, Type::I64),
                 start: hull.start,
@@ -135,6 +135,15 @@ impl Emitter<'_> {
                 }
             }
         })
+    }
+
+    fn counter_name(&self, time: &Affine) -> String {
+        let indices = &self.context.system.indices;
+        match time.terms().collect::<Vec<_>>()[..] {
+            [(axis, 1)] => indices[axis].clone(),
+            [(axis, -1)] => format!("minus_{}", indices[axis]),
+            _ => "front".to_owned(),
+        }
     }
 
     /// A loop in order over one step with no guard. Its body is empty unless it is a scan.
@@ -246,7 +255,7 @@ impl Emitter<'_> {
 
     /// Runs `then` only where a condition holds. The IR's `If` has no results, so one that writes
     /// registers is a select, or else a fold of no steps or one.
-    fn guarded(
+    pub(super) fn guarded(
         &mut self,
         condition: ExprId,
         statements: &[usize],

@@ -12,11 +12,13 @@ use super::storage::Storage;
 use super::types::Types;
 use super::{Context, outputs};
 use crate::Tensor;
+use crate::facts::those;
 use foldwork_ir::{
     Arena, BinaryOp, Block, BufferId, ExprId, Kernel, Parallel, Range, Requirement, Role, Stmt,
     Type, VarId,
 };
 use foldwork_poly::{Constraint, Polyhedron, Result, Undecided};
+use loops::Site;
 use values::Home;
 
 pub(super) fn emit(
@@ -41,13 +43,13 @@ pub(super) fn emit(
         overflowed: false,
     };
     let params = emitter.signature();
-    let requires = emitter.entry_condition();
+    let requires = emitter.entry_condition()?;
     let mut body = Block::new();
     for tensor in 0..context.system.outputs.len() {
         emitter.clear_gaps(tensor, &mut body)?;
     }
     emitter.make_homes()?;
-    emitter.body(&nest.body, &loops::Site::top(), &mut body)?;
+    emitter.body(&nest.body, &Site::top(), &mut body)?;
     if emitter.overflowed {
         return Err(Undecided::Overflow);
     }
@@ -104,12 +106,14 @@ impl Emitter<'_> {
         tensor.extents.iter().map(|extent| self.form(extent)).collect()
     }
 
-    fn entry_condition(&mut self) -> Vec<Requirement> {
+    fn entry_condition(&mut self) -> Result<Vec<Requirement>> {
         let facts = &self.context.facts;
-        let ways_out = |sizes: &Polyhedron| {
-            sizes.constraints().iter().flat_map(Constraint::violations).collect()
-        };
-        let known = facts.known.constraints().iter().map(|constraint| vec![constraint.clone()]);
+        let mut clauses: Vec<Vec<Constraint>> =
+            facts.known.constraints().iter().map(|each| vec![each.clone()]).collect();
+        for sizes in &facts.excluded {
+            let ways_out = sizes.constraints().iter().flat_map(Constraint::violations);
+            clauses.push(those(ways_out, |way| Ok(!facts.known.and([way.clone()]).is_empty()?))?);
+        }
         let requirement = |choices: Vec<Constraint>| {
             let text: Vec<String> =
                 choices.iter().map(|choice| notes::relation(self.context, choice)).collect();
@@ -117,17 +121,20 @@ impl Emitter<'_> {
                 choices.into_iter().map(|choice| Polyhedron::new(0, [choice])).collect();
             Requirement { condition: self.in_any(&choices), text: text.join(" or ") }
         };
-        known.chain(facts.excluded.iter().map(ways_out)).map(requirement).collect()
+        Ok(clauses.into_iter().map(requirement).collect())
     }
 
     /// Elements that no point writes are 0.
     fn clear_gaps(&mut self, tensor: usize, block: &mut Block) -> Result<()> {
         let sizes = outputs::sizes_with_gaps(self.context, tensor)?;
-        if !sizes.is_empty() {
-            let (condition, then) = (self.in_any(&sizes), vec![self.clear(self.outputs[tensor])]);
-            block.push(Stmt::If { condition, then, otherwise: Block::new() });
+        let condition = self.in_any(&sizes);
+        if sizes.is_empty() {
+            return Ok(());
         }
-        Ok(())
+        self.guarded(condition, &[], &Site::top(), block, |this, block| {
+            block.push(this.clear(this.outputs[tensor]));
+            Ok(())
+        })
     }
 
     fn clear(&mut self, buffer: BufferId) -> Stmt {

@@ -37,10 +37,9 @@ impl Emitter<'_> {
             let ty = self.types.of_variable(array.variable);
             let (mut origin, mut shape) = (Vec::new(), Vec::new());
             for axis in &array.axes {
-                let reach = self.reach(&axis.form, &array.writers)?;
-                let extent = self.extent(&reach);
+                let (least, extent) = self.reach(&axis.form, &array.writers)?;
                 shape.push(axis.period.map_or(extent, |period| self.int(period)));
-                origin.push(reach.start);
+                origin.push(least);
             }
             let name = &self.context.system.variables[array.variable].name;
             self.homes.push(match array.is_register {
@@ -87,11 +86,13 @@ impl Emitter<'_> {
         let stores = cells.iter().flatten().count();
         let used_at_once =
             if stores == 0 { ends_step } else { values.len() == 1 && at_hand.is_empty() };
-        for (value, &statement) in values.iter_mut().zip(statements) {
-            if self.arena.is_volatile(*value) && !used_at_once {
-                let var = self.arena.new_var(self.name(statement), self.arena.ty(*value));
-                block.push(Stmt::Let { var, value: *value });
-                *value = self.arena.var(var);
+        for (position, &statement) in statements.iter().enumerate() {
+            let value = values[position];
+            if self.arena.is_volatile(value) && !used_at_once {
+                let var = self.arena.new_var(self.name(statement), self.arena.ty(value));
+                block.push(Stmt::Let { var, value });
+                let pinned = self.arena.var(var);
+                values.iter_mut().filter(|each| **each == value).for_each(|each| *each = pinned);
             }
         }
         for ((statement, cell), &value) in statements.iter().zip(cells).zip(&values) {
