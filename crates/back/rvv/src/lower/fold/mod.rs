@@ -1,0 +1,127 @@
+//! Folds. One that splits, or only adds floats in order, runs on vectors; any other step by step.
+
+mod notes;
+mod selection;
+mod totals;
+mod tree;
+
+pub(super) use totals::Total;
+
+use super::{Lowering, expand};
+use crate::machine::Reg;
+use foldwork_ir::{Arena, BinaryOp, Expr, ExprId, Fold, Order, Part, Selection, State, Type};
+
+/// How many selects may lie between an ordered sum and its addition.
+const SELECT_DEPTH: u32 = 4;
+
+/// Some of a fold's states, by position, which one pass over its range computes.
+pub(super) enum Share {
+    Totals(Vec<(usize, Total)>),
+    /// Sums of one type, in tree order.
+    Tree(Vec<(usize, Total)>),
+    Selection(Selection),
+}
+
+pub(super) fn follows_tree(arena: &Arena, fold: &Fold) -> bool {
+    fold.order == Order::Tree && fold.parts.iter().any(|part| part.regroups(arena))
+}
+
+impl Lowering {
+    pub(super) fn fold(&mut self, fold: &Fold) {
+        let mut fold = fold.clone();
+        fold.range = self.pin_range(fold.range);
+        let Some(shares) = self.shares(&fold) else {
+            if !fold.states.is_empty() {
+                self.note_in_order(&fold);
+            }
+            for (state, reg) in fold.states.iter().zip(self.in_order(&fold)) {
+                self.bind(state.result, reg);
+            }
+            return;
+        };
+        for share in shares {
+            let (positions, results): (Vec<usize>, _) = match share {
+                Share::Totals(totals) => {
+                    (totals.iter().map(|&(n, _)| n).collect(), self.fold_totals(&fold, &totals))
+                }
+                Share::Tree(sums) => {
+                    (sums.iter().map(|&(n, _)| n).collect(), self.tree_sums(&fold, &sums))
+                }
+                Share::Selection(part) => (part.states.clone(), self.selection(&fold, &part)),
+            };
+            for (n, reg) in positions.into_iter().zip(results) {
+                self.bind(fold.states[n].result, reg);
+            }
+        }
+    }
+
+    /// The passes that compute a fold on vectors, if all of it can be.
+    pub(super) fn shares(&mut self, fold: &Fold) -> Option<Vec<Share>> {
+        if fold.parts.is_empty() {
+            let sums = (0..fold.states.len()).map(|n| Some((n, self.ordered_sum(fold, n)?)));
+            let sums: Vec<_> = sums.collect::<Option<_>>()?;
+            return (fold.body.is_empty() && !sums.is_empty()).then(|| vec![Share::Totals(sums)]);
+        }
+        let mut shares = Vec::new();
+        let (mut totals, mut singles, mut doubles) = (Vec::new(), Vec::new(), Vec::new());
+        for part in &fold.parts {
+            let reduction = match part {
+                Part::Reduction(reduction) => reduction,
+                Part::Selection(selection) => {
+                    shares.push(Share::Selection(selection.clone()));
+                    continue;
+                }
+            };
+            let list = match self.arena.ty(reduction.term) {
+                _ if fold.order != Order::Tree || !part.regroups(&self.arena) => &mut totals,
+                Type::F32 => &mut singles,
+                _ => &mut doubles,
+            };
+            let op = if fold.no_nans { expand::ignoring_nans(reduction.op) } else { reduction.op };
+            let seed = fold.states[reduction.state].seed;
+            list.push((reduction.state, Total { op, term: reduction.term, seed, ordered: false }));
+        }
+        shares.extend((!totals.is_empty()).then_some(Share::Totals(totals)));
+        shares.extend(
+            [singles, doubles].into_iter().filter(|sums| !sums.is_empty()).map(Share::Tree),
+        );
+        Some(shares)
+    }
+
+    /// Runs the steps as written, and gives the states' registers.
+    fn in_order(&mut self, fold: &Fold) -> Vec<Reg> {
+        let states: Vec<Reg> = fold.states.iter().map(|state| self.variable(state.seed)).collect();
+        self.count(fold.range, |this| {
+            fold.states.iter().zip(&states).for_each(|(state, &reg)| this.bind(state.var, reg));
+            this.block(&fold.body);
+            let nexts = fold.states.iter().map(|state| this.scalar(state.next)).collect();
+            this.assign(&states, nexts);
+        });
+        states
+    }
+
+    /// The state at `position` as a sum, if each step adds at most one float to it.
+    fn ordered_sum(&mut self, fold: &Fold, position: usize) -> Option<Total> {
+        let State { var, seed, next, .. } = fold.states[position];
+        let ty = self.arena.ty(next);
+        if !ty.is_float() || !adds_once(&self.arena, fold, position, next, SELECT_DEPTH) {
+            return None;
+        }
+        let nothing = self.arena.float(ty, -0.0);
+        let term = self.arena.substitute(next, &[(var, nothing)]);
+        Some(Total { op: BinaryOp::Add, term, seed, ordered: true })
+    }
+}
+
+fn adds_once(arena: &Arena, fold: &Fold, position: usize, next: ExprId, depth: u32) -> bool {
+    let is_sum = |id| arena[id] == Expr::Var(fold.states[position].var);
+    let is_free = |id| !arena.uses(id, |var| fold.states.iter().any(|state| state.var == var));
+    match arena[next] {
+        Expr::Binary(BinaryOp::Add | BinaryOp::Sub, a, b) if is_sum(a) => is_free(b),
+        Expr::Binary(BinaryOp::Add, a, b) if is_sum(b) => is_free(a),
+        Expr::Select(condition, a, b) if depth > 0 && is_free(condition) => {
+            [a, b].into_iter().all(|arm| adds_once(arena, fold, position, arm, depth - 1))
+        }
+        _ => is_sum(next),
+    }
+}

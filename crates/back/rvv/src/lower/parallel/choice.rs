@@ -1,0 +1,113 @@
+//! Which loop of a nest gets the lanes: the one along which the fewest accesses are scattered.
+
+use crate::lower::Lowering;
+use crate::lower::fold::follows_tree;
+use foldwork_ir::{Expr, ExprId, Parallel, Range, Stmt, VarId, each_stmt};
+use std::collections::HashSet;
+
+/// Costs, in scattered accesses: of a loop that stays scalar, and of one with too few steps to fill lanes.
+const SCALAR: usize = 1000;
+const SHORT: usize = 100;
+const FEWEST_LANES: i64 = 3;
+
+impl Lowering {
+    pub(super) fn takes_lanes(&mut self, each: &Parallel) -> bool {
+        self.cost_with_lanes(each).is_some_and(|cost| cost < self.cost_without_lanes(&each.body))
+    }
+
+    /// Whether lanes can run the body side by side.
+    pub(super) fn runs_in_lockstep(&self, each: &Parallel) -> bool {
+        let mut varying = HashSet::from([each.range.index]);
+        let mut defined = HashSet::new();
+        let mut possible = true;
+        each_stmt(&each.body, &mut |stmt| {
+            let uses = |Range { start, end, .. }, vars: &HashSet<VarId>| {
+                [start, end].into_iter().any(|end| self.arena.uses(end, |var| vars.contains(&var)))
+            };
+            match stmt {
+                Stmt::Let { var, value } => {
+                    defined.insert(*var);
+                    if self.arena.uses(*value, |var| varying.contains(&var)) {
+                        varying.insert(*var);
+                    }
+                }
+                Stmt::Store { .. } | Stmt::If { .. } => {}
+                Stmt::Parallel(inner) => {
+                    possible &= !uses(inner.range, &varying);
+                    defined.insert(inner.range.index);
+                }
+                Stmt::Fold(fold) => {
+                    possible &= !uses(fold.range, &varying);
+                    // The length of a tree sum is tested before the loop.
+                    let loads = |id| matches!(self.arena[id], Expr::Load(..));
+                    let ends = self.arena.nodes([fold.range.start, fold.range.end]);
+                    let is_early = !uses(fold.range, &defined) && !ends.into_iter().any(loads);
+                    possible &= is_early || !follows_tree(&self.arena, fold);
+                    defined.insert(fold.range.index);
+                    varying.extend(fold.states.iter().flat_map(|state| [state.var, state.result]));
+                }
+                Stmt::Alloc(_) | Stmt::Sort { .. } | Stmt::Require(_) => possible = false,
+            }
+        });
+        possible
+    }
+
+    fn cost_with_lanes(&mut self, each: &Parallel) -> Option<usize> {
+        if !self.runs_in_lockstep(each) {
+            return None;
+        }
+        // Where there are inner loops, what lies outside them matters little.
+        let loops: Vec<Stmt> = each.body.iter().filter(|stmt| has_loop(stmt)).cloned().collect();
+        Some(self.cost_along(each.range, if loops.is_empty() { &each.body } else { &loops }))
+    }
+
+    /// The cost of a loop's `body` if the loop itself stays scalar.
+    fn cost_without_lanes(&mut self, body: &[Stmt]) -> usize {
+        let loops = body.iter().filter(|stmt| has_loop(stmt));
+        loops.map(|stmt| self.least_cost(stmt)).reduce(|a, b| a + b).unwrap_or(SCALAR)
+    }
+
+    fn least_cost(&mut self, stmt: &Stmt) -> usize {
+        match stmt {
+            Stmt::Parallel(each) => {
+                let without = self.cost_without_lanes(&each.body);
+                self.cost_with_lanes(each).map_or(without, |with| with.min(without))
+            }
+            Stmt::Fold(fold) if self.shares(fold).is_some() => {
+                self.cost_along(fold.range, std::slice::from_ref(stmt))
+            }
+            _ => {
+                let blocks = stmt.blocks().into_iter();
+                let costs = blocks.filter(|block| block.iter().any(has_loop));
+                costs.map(|block| self.cost_without_lanes(block)).max().unwrap_or(SCALAR)
+            }
+        }
+    }
+
+    fn cost_along(&mut self, range: Range, block: &[Stmt]) -> usize {
+        let (mut roots, mut indices): (Vec<ExprId>, Vec<ExprId>) = Default::default();
+        each_stmt(block, &mut |stmt| match stmt {
+            Stmt::Store { index, value, .. } => {
+                indices.push(*index);
+                roots.push(*value);
+            }
+            Stmt::Fold(fold) => roots.extend(fold.states.iter().map(|state| state.next)),
+            _ => roots.extend(stmt.exprs()),
+        });
+        indices.extend(self.arena.nodes(roots).into_iter().filter_map(|id| match self.arena[id] {
+            Expr::Load(_, index) => Some(index),
+            _ => None,
+        }));
+        let is_short = self.trips(range).is_some_and(|trips| trips < FEWEST_LANES);
+        let scattered = indices.into_iter().filter(|&index| {
+            let stride = self.arena.stride(index, range.index);
+            !matches!(stride.and_then(|stride| self.arena.as_int(stride)), Some(0 | 1))
+        });
+        scattered.count().min(SHORT) + if is_short && self.lmul.is_none() { SHORT } else { 0 }
+    }
+}
+
+fn has_loop(stmt: &Stmt) -> bool {
+    matches!(stmt, Stmt::Parallel(_) | Stmt::Fold(_))
+        || stmt.blocks().into_iter().flatten().any(has_loop)
+}

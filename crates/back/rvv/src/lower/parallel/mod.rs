@@ -1,0 +1,65 @@
+//! Parallel loops. In a nest, one loop gets the lanes, and the others stay loops.
+
+mod choice;
+mod columns;
+mod rows;
+
+use super::Lowering;
+use super::scopes::Scope;
+use super::strips::Pace;
+use super::vector::Strip;
+use foldwork_ir::{Parallel, Stmt};
+
+impl Lowering {
+    pub(super) fn parallel(&mut self, each: &Parallel) {
+        let each = &Parallel { range: self.pin_range(each.range), body: each.body.clone() };
+        if self.trips(each.range) == Some(0) {
+            return;
+        }
+        if !self.takes_lanes(each) {
+            return self.by_iteration(each);
+        }
+        // A sum of more than one block needs a stack of partial sums, which lanes do not have.
+        let (single_block, body) = columns::spell_out_trees(&mut self.arena, &each.body);
+        let spelled = Parallel { range: each.range, body };
+        self.either(single_block, |this, holds| {
+            if holds { this.by_strip(&spelled) } else { this.by_iteration(each) }
+        });
+    }
+
+    fn by_iteration(&mut self, each: &Parallel) {
+        if !self.by_row_group(each) {
+            self.count(each.range, |this| this.block(&each.body));
+        }
+    }
+
+    fn by_strip(&mut self, Parallel { range, body }: &Parallel) {
+        let range = *range;
+        let values = body.iter().map(|stmt| match stmt {
+            Stmt::Let { value, .. } | Stmt::Store { value, .. } => Some(*value),
+            _ => None,
+        });
+        let small = values.collect::<Option<Vec<_>>>().is_some_and(|values| self.is_small(values));
+        self.vectorise(self.trips(range), |this| {
+            this.note(format!(
+                "Loop over {}: an iteration in each lane ({}).",
+                this.describe(range),
+                this.describe_strip()
+            ));
+            if let Some(strips) = this.fixed_strips(range, small) {
+                for (first, lanes) in strips {
+                    let mut strip =
+                        Strip::new(range.index, first, this.fixed_shape(lanes, this.ratio));
+                    this.scoped(Scope::Plain, |this| this.vector_block(&mut strip, body));
+                }
+                return;
+            }
+            this.unless_empty(range, |this| {
+                let trips = this.build(range.end, |end| end - range.start);
+                let width = this.first_length(trips);
+                let pace = Pace { width, spacing: None, unrolled: small, keeps_tail: false };
+                this.strips(range, pace, |this, strip| this.vector_block(strip, body));
+            });
+        });
+    }
+}

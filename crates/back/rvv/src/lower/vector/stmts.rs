@@ -1,0 +1,100 @@
+//! The body of a parallel loop, run in all lanes at once. Its inner loops have the same range in
+//! every lane, and stay loops.
+
+use super::Strip;
+use crate::lower::Lowering;
+use crate::machine::Arg::{Def, Use};
+use crate::machine::{Class, Inst, Reg};
+use foldwork_ir::{ExprId, Fold, Order, Stmt, Type, UnaryOp};
+
+impl Lowering {
+    pub(in crate::lower) fn vector_block(&mut self, strip: &mut Strip, block: &[Stmt]) {
+        block.iter().for_each(|stmt| self.vector_stmt(strip, stmt));
+    }
+
+    /// Reads a mask with `vcpop.m` or `vfirst.m`.
+    pub(in crate::lower) fn read_mask(&mut self, strip: &Strip, name: &str, mask: Reg) -> Reg {
+        let result = self.registers.fresh(Class::Int, 1);
+        let inst = Inst::new(name, [Def(result), Use(mask)]);
+        self.emit(inst.needing(strip.shape.config(None)));
+        result
+    }
+
+    fn vector_stmt(&mut self, strip: &mut Strip, stmt: &Stmt) {
+        match stmt {
+            Stmt::Let { var, value } if strip.varies(&self.arena, *value) => {
+                let reg = self.vector(strip, *value);
+                strip.bind(*var, reg);
+            }
+            Stmt::Let { var, value } => self.define(*var, *value),
+            Stmt::Store { buffer, index, value } => {
+                self.vector_store(strip, *buffer, *index, *value)
+            }
+            Stmt::If { condition, then, otherwise } if strip.varies(&self.arena, *condition) => {
+                let opposite = self.arena.unary(UnaryOp::Not, *condition);
+                let arms = [(*condition, then), (opposite, otherwise)].into_iter();
+                // Both masks come first, since an arm may overwrite what the condition reads.
+                let arms: Vec<_> = (arms.filter(|(_, arm)| !arm.is_empty()))
+                    .map(|(condition, arm)| (self.narrowed_mask(strip, condition), arm))
+                    .collect();
+                arms.into_iter().for_each(|(mask, arm)| self.masked(strip, mask, arm));
+            }
+            Stmt::If { condition, then, otherwise } => self.either(*condition, |this, holds| {
+                strip.values.enter();
+                this.vector_block(strip, if holds { then } else { otherwise });
+                strip.values.leave();
+            }),
+            Stmt::Parallel(each) => {
+                let steps = Fold::new(each.range, Vec::new(), each.body.clone(), Order::Sequential);
+                self.vector_fold(strip, &steps);
+            }
+            Stmt::Fold(fold) => self.vector_fold(strip, fold),
+            Stmt::Alloc(_) | Stmt::Sort { .. } | Stmt::Require(_) => {
+                unreachable!("a loop that holds these stays scalar")
+            }
+        }
+    }
+
+    fn narrowed_mask(&mut self, strip: &mut Strip, condition: ExprId) -> Reg {
+        let mask = self.vector(strip, condition);
+        match strip.mask {
+            Some(outer) => {
+                self.lanewise(strip.shape, Type::Bool, "vmand.mm", &[Use(mask), Use(outer)])
+            }
+            None => mask,
+        }
+    }
+
+    /// An arm that no lane takes is skipped: its scalar loads may be out of range.
+    fn masked(&mut self, strip: &mut Strip, mask: Reg, arm: &[Stmt]) {
+        let first = self.read_mask(strip, "vfirst.m", mask);
+        self.unless("blt", first, Reg::ZERO, |this| {
+            let outer = strip.mask.replace(mask);
+            strip.values.enter();
+            this.vector_block(strip, arm);
+            strip.values.leave();
+            strip.mask = outer;
+        });
+    }
+
+    /// Each lane runs its own steps in order.
+    fn vector_fold(&mut self, strip: &mut Strip, fold: &Fold) {
+        let mut states = Vec::new();
+        for state in &fold.states {
+            let seed = self.vector(strip, state.seed);
+            states.push(self.copy(seed));
+        }
+        for (state, &reg) in fold.states.iter().zip(&states) {
+            strip.bind(state.var, reg);
+            strip.bind(state.result, reg);
+        }
+        strip.values.forget_loads();
+        self.count(fold.range, |this| {
+            strip.values.enter();
+            this.vector_block(strip, &fold.body);
+            let nexts = fold.states.iter().map(|state| this.vector(strip, state.next)).collect();
+            this.assign(&states, nexts);
+            strip.values.leave();
+        });
+    }
+}
