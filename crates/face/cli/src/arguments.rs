@@ -36,6 +36,9 @@ pub(crate) struct Choices {
     /// The bits in a RISC-V vector register, which sets the size of scalable vectors
     #[arg(long, value_name = "BITS")]
     vlen: Option<u32>,
+    /// The RISC-V vector registers in a group: 1, 2, 4 or 8 [default: by register pressure]
+    #[arg(long, value_name = "N")]
+    lmul: Option<u32>,
     /// The function to take from an MLIR file that has several
     #[arg(long, value_name = "NAME")]
     func: Option<String>,
@@ -48,6 +51,7 @@ impl Choices {
         options.order = self.order;
         options.target = self.target;
         options.vlen = self.vlen;
+        options.lmul = self.lmul;
         options.function = self.func.clone();
         options
     }

@@ -24,6 +24,8 @@ pub struct Options {
     /// The bits in a RISC-V vector register, a power of two from 128 to 65536. It sets the extents of
     /// MLIR's scalable vectors. A run takes 128 by default.
     pub vlen: Option<u32>,
+    /// The RISC-V vector registers in a group: 1, 2, 4 or 8. By default, register pressure decides.
+    pub lmul: Option<u32>,
     /// The function to take from an MLIR file that has several.
     pub function: Option<String>,
 }
@@ -118,6 +120,8 @@ words! {
         Cpu = "cpu",
         /// The interpreter, which defines every result and is slow.
         Interp = "interp",
+        /// RISC-V vector assembly, run under `qemu-riscv64`.
+        Rvv = "rvv",
     }
 }
 
@@ -127,6 +131,8 @@ words! {
 
         /// One C file that needs only libc and libm.
         C = "c",
+        /// Assembly for RISC-V with the vector extension.
+        Rvv = "rvv",
         /// The compiler's intermediate representation, for reading.
         Ir = "ir",
     }

@@ -6,3 +6,4 @@ mod faults;
 #[cfg(feature = "filters")]
 mod filters;
 mod options;
+mod rvv;

@@ -2,6 +2,7 @@
 
 mod cpu;
 mod interp;
+mod rvv;
 
 use crate::{Error, Format, Options, Order, Target};
 use foldwork_ir::{Arguments, Kernel, Verified};
@@ -19,6 +20,8 @@ pub struct Report {
     pub compile: Duration,
     /// The time in the kernel.
     pub kernel: Duration,
+    /// The instructions that the kernel retired, on [`Target::Rvv`].
+    pub instructions: Option<u64>,
 }
 
 /// A kernel made ready for one target.
@@ -44,17 +47,25 @@ pub(crate) struct Compiled {
 impl Compiled {
     pub(crate) fn new(kernel: Kernel, order: Order, options: &Options) -> Result<Compiled, Error> {
         let mut warnings = Vec::new();
+        let scalable = (options.target == Target::Rvv).then(|| kernel.clone());
         let kernel = optimise(kernel, Some(options.vscale()))?;
         let runner = match options.target {
             Target::Cpu => cpu::build(&kernel, options, &mut warnings)?,
             Target::Interp => Box::new(interp::Interpreter),
+            Target::Rvv => rvv::build(scalable.expect("kept for this target"), &kernel, options)?,
         };
         Ok(Compiled { kernel, warnings, order, runner })
     }
 
     pub(crate) fn run(&self, arguments: &mut Arguments) -> Result<Report, Error> {
         let (order, target) = (self.order, self.runner.target());
-        let mut report = Report { order, target, compile: Duration::ZERO, kernel: Duration::ZERO };
+        let mut report = Report {
+            order,
+            target,
+            compile: Duration::ZERO,
+            kernel: Duration::ZERO,
+            instructions: None,
+        };
         let start = Instant::now();
         self.runner.run(&self.kernel, arguments, &mut report)?;
         Ok(Report { kernel: start.elapsed(), ..report })
@@ -71,14 +82,20 @@ fn optimise(mut kernel: Kernel, vscale: Option<i64>) -> Result<Verified, Error> 
 pub(crate) fn emit(kernel: Kernel, format: Format, options: &Options) -> Result<String, Error> {
     Ok(match format {
         Format::C => foldwork_cpu::emit(&optimise(kernel, Some(options.vscale()))?),
+        Format::Rvv => rvv::assemble(kernel, options)?.text,
         Format::Ir => optimise(kernel, options.vlen.map(|_| options.vscale()))?.to_string(),
     })
 }
 
 pub(crate) fn explain(kernel: Kernel, order: Order, options: &Options) -> Result<String, Error> {
+    let costs = if options.target == Target::Rvv {
+        rvv::assemble(kernel.clone(), options)?.notes
+    } else {
+        Vec::new()
+    };
     let kernel = optimise(kernel, Some(options.vscale()))?;
     let mut text = format!("{}: {order} order, target {}\n", kernel.name, options.target);
-    for note in &kernel.notes {
+    for note in kernel.notes.iter().chain(&costs) {
         text += &format!("- {}\n", note.replace('\n', "\n  "));
     }
     if kernel.notes.is_empty() {

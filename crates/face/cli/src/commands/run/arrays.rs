@@ -37,6 +37,9 @@ pub(super) fn run(run: &Run) -> Result {
             None => printed.push((&declared.name, output.finish().map_err(Failure::new)?)),
         }
     }
+    if let Some(count) = report.instructions.filter(|_| !run.json) {
+        console::remark(format_args!("{count} instructions retired"));
+    }
     if run.json { json::print(&printed, &report, &[]) } else { listing::print(&printed) }
 }
 

@@ -50,6 +50,7 @@ pub(super) fn run(
         let mut total: Report = first.clone();
         total.compile = compile;
         total.kernel = reports.iter().flatten().map(|report| report.kernel).sum();
+        total.instructions = reports.iter().flatten().map(|report| report.instructions).sum();
         json::print(&[], &total, &[("written", json!(done)), ("failed", json!(failed))])?;
     }
     let summary = format!("wrote {done} of {} images to {}", images.len(), folder.display());

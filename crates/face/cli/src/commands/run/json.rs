@@ -15,6 +15,7 @@ pub(super) fn print(outputs: &[(&str, Array)], report: &Report, more: &[(&str, V
         map.serialize_entry("target", &report.target.to_string())?;
         let (compile, kernel) = (report.compile.as_secs_f64(), report.kernel.as_secs_f64());
         map.serialize_entry("seconds", &json!({"compile": compile, "kernel": kernel}))?;
+        report.instructions.iter().try_for_each(|n| map.serialize_entry("instructions", n))?;
         more.iter().try_for_each(|(key, value)| map.serialize_entry(key, value))?;
         map.end()?;
         writeln!(out)
