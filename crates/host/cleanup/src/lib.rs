@@ -100,15 +100,22 @@ impl AtomicFile {
     }
 }
 
-/// Whether `path` is a device or a pipe, which can be written to but must never be replaced.
+/// Whether `path` is a device, a pipe or an open descriptor, which can be written to but must
+/// never be replaced.
 pub fn is_stream(path: &Path) -> bool {
-    fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir())
+    ["/dev/stdout", "/dev/stderr", "/dev/fd"].iter().any(|name| path.starts_with(name))
+        || fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir())
+}
+
+/// Appends, since a descriptor may lead to a file that already holds other output.
+pub fn open_stream(path: &Path) -> io::Result<File> {
+    File::options().append(true).open(path)
 }
 
 /// Writes a whole file atomically, or a device or pipe directly.
 pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
     if is_stream(path) {
-        return fs::write(path, bytes);
+        return open_stream(path)?.write_all(bytes);
     }
     let draft = AtomicFile::create(path)?;
     draft.file().write_all(bytes)?;

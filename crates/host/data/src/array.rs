@@ -9,7 +9,7 @@ pub(crate) enum Storage {
     File(Mmap),
     Pages(MmapMut),
     Bytes(Vec<u8>),
-    Words(Vec<u64>),
+
     Shared(&'static Storage),
 }
 
@@ -22,7 +22,6 @@ impl Deref for Storage {
             Storage::Pages(map) => map,
             Storage::Bytes(bytes) => bytes,
             Storage::Shared(storage) => storage,
-            Storage::Words(words) => bytemuck::cast_slice(words),
         }
     }
 }
@@ -44,6 +43,9 @@ pub(crate) fn byte_size(shape: &[usize], element: Element) -> Option<usize> {
 /// Zeroed memory, or an error where an allocator would abort the process.
 pub(crate) fn pages(shape: &[usize], element: Element) -> io::Result<MmapMut> {
     let map = byte_size(shape, element).and_then(|size| MmapMut::map_anon(size).ok());
+    // Filling small pages costs as much as parsing the text that goes into them.
+    #[cfg(target_os = "linux")]
+    let map = map.inspect(|map| drop(map.advise(memmap2::Advice::HugePage)));
     map.ok_or_else(|| {
         io::Error::other(format!("there is not enough memory for {element} of shape {shape:?}"))
     })

@@ -2,7 +2,7 @@
 
 use crate::array::{Storage, byte_size, pages};
 use crate::{Array, Element, npy};
-use foldwork_cleanup::{AtomicFile, is_stream};
+use foldwork_cleanup::{AtomicFile, is_stream, open_stream};
 use memmap2::MmapMut;
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
@@ -53,7 +53,7 @@ impl Output {
                 format,
             )
         } else if is_stream(path) {
-            Sink::Stream(File::create(path)?, format)
+            Sink::Stream(open_stream(path)?, format)
         } else {
             let draft = AtomicFile::create(path)?;
             let header = npy::header(shape, element);

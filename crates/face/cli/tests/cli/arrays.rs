@@ -59,6 +59,8 @@ fn outputs_go_to_files_or_are_printed_short() {
     assert_eq!(report["outputs"], json!({"Last": [3.5]}));
     bench.ok("foldwork run running.sure x.npy --out r.csv --out Running=/dev/null");
     assert_eq!(bench.read("r.csv"), "7.5\n");
+    bench.ok("foldwork run sum --set X=1 --out /dev/stdout >> r.csv");
+    assert_eq!(bench.read("r.csv"), "7.5\n4\n");
     let long = bench.ok("foldwork run running.sure --set N=2000 --set X=1");
     assert!(long.starts_with("Running = [1, 2, 3, ..., 1998, 1999, 2000]  (2000 values"), "{long}");
 }

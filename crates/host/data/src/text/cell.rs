@@ -33,19 +33,21 @@ pub(super) fn is_blank(cell: &[u8]) -> bool {
 
 /// A number with a decimal comma, a typographic minus or non-breaking spaces around it.
 pub(super) fn respell(cell: &[u8]) -> Option<f64> {
-    let mut buffer = [0; 64];
-    let cell = str::from_utf8(cell).ok()?.trim();
-    let (sign, digits) = match cell.strip_prefix('\u{2212}') {
-        Some(digits) if !digits.starts_with(['-', '+']) => (-1.0, digits),
-        _ => (1.0, cell),
-    };
-    let plain = buffer.get_mut(..digits.len())?;
-    plain.copy_from_slice(digits.as_bytes());
-    let mut triples = plain.windows(3);
-    if let Some(at) = triples.position(|t| matches!(t, [b'0'..=b'9', b',', b'0'..=b'9'])) {
-        plain[at + 1] = b'.';
+    if cell.is_ascii() {
+        return parse_either_mark(cell);
     }
-    Some(sign * parse(plain)?)
+    let cell = str::from_utf8(cell).ok()?.trim().replace('\u{2212}', "-");
+    parse_either_mark(cell.as_bytes())
+}
+
+fn parse_either_mark(cell: &[u8]) -> Option<f64> {
+    let Some(at) = cell.iter().position(|&byte| byte == b',') else { return parse(cell) };
+    let between_digits = cell[..at].last()?.is_ascii_digit() && cell.get(at + 1)?.is_ascii_digit();
+    let mut buffer = [0; 64];
+    let plain = buffer.get_mut(..cell.len()).filter(|_| between_digits)?;
+    plain.copy_from_slice(cell);
+    plain[at] = b'.';
+    parse(plain)
 }
 
 fn is_garbled(cell: &[u8]) -> bool {

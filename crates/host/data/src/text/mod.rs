@@ -5,10 +5,11 @@ mod layout;
 mod numbers;
 mod rows;
 
-use crate::array::Storage;
+use crate::array::{Storage, pages};
 use crate::{Array, Element, Error, Loaded, Wanted};
 use cell::{Content, classify, show};
 use layout::Layout;
+use memmap2::MmapMut;
 use numbers::Numbers;
 use rows::{Row, Rows};
 use std::ops::Range;
@@ -54,13 +55,13 @@ pub(crate) fn read(
     let error = |remark: Remark| remark.into_error(file, text);
     let (values, shape, warnings) = read_table(text, column, wanted).map_err(error)?;
     let element = if wanted.integers { Element::I64 } else { Element::F64 };
-    let array = Array::new(shape, element.into(), Storage::Words(values), 0);
+    let array = Array::new(shape, element.into(), Storage::Pages(values), 0);
     let array = array.map_err(|error| Error::new(file, error))?;
     Ok(Loaded { array, typed: false, warnings: warnings.into_iter().map(error).collect() })
 }
 
 /// The values' bits, their shape, and the warnings.
-type Table<'a> = (Vec<u64>, Vec<usize>, Vec<Remark<'a>>);
+type Table<'a> = (MmapMut, Vec<usize>, Vec<Remark<'a>>);
 
 fn read_table<'a>(
     text: &'a [u8],
@@ -84,9 +85,12 @@ fn read_table<'a>(
         return Err(not_a_vector(&layout, columns.len()).into());
     }
 
-    let numbers = read_body(&layout, &columns, picked.is_some(), wanted.integers, &mut warnings)?;
-    let values = numbers.finish(layout.separator, &mut warnings)?;
-    let (count, width) = (values.len(), columns.len());
+    let (body, width) = (layout.body(), columns.len());
+    let most = width.saturating_mul(line_ends(body) + 1).min(body.len() + 1);
+    let mut values = pages(&[most], Element::F64).map_err(|error| error.to_string())?;
+    let mut numbers = Numbers::new(wanted.integers, bytemuck::cast_slice_mut(&mut values));
+    read_body(&layout, &columns, picked.is_some(), &mut numbers, &mut warnings)?;
+    let count = numbers.finish(layout.separator, &mut warnings)?;
     let shape = if wanted.rank < 2 { vec![count] } else { vec![count / width, width] };
     Ok((values, shape, warnings))
 }
@@ -95,10 +99,9 @@ fn read_body<'a>(
     layout: &Layout<'a>,
     columns: &Range<usize>,
     picked: bool,
-    integers: bool,
+    numbers: &mut Numbers<'a, '_>,
     warnings: &mut Vec<Remark<'a>>,
-) -> Result<Numbers<'a>, Remark<'a>> {
-    let mut numbers = Numbers::new(integers);
+) -> Result<(), Remark<'a>> {
     let (mut rows, mut row) = (Rows::new(layout.body(), layout.separator), Row::default());
     let reads_all = *columns == (0..layout.width);
     let width_suffices = reads_all || (picked && columns.end <= layout.width);
@@ -124,7 +127,14 @@ fn read_body<'a>(
             format!("the last row is labelled {}, and is read as data like the rest", show(label));
         warnings.push(Remark::at(label, message));
     }
-    Ok(numbers)
+    Ok(())
+}
+
+/// CRLF counts twice. Counting in bytes lets the loop be vectorised.
+fn line_ends(text: &[u8]) -> usize {
+    let count =
+        |chunk: &[u8]| chunk.iter().map(|&b| u8::from(b == b'\n' || b == b'\r')).sum::<u8>();
+    text.chunks(128).map(|chunk| usize::from(count(chunk))).sum()
 }
 
 fn is_total(label: &[u8]) -> bool {

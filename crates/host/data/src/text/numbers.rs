@@ -7,10 +7,11 @@ use super::cell::{
 use super::rows::Separator;
 
 #[derive(Default)]
-pub(super) struct Numbers<'a> {
+pub(super) struct Numbers<'a, 'r> {
     integers: bool,
-    /// The bits of `f64`s or of `i64`s.
-    values: Vec<u64>,
+    /// Room for every value, as the bits of an `f64` or an `i64`.
+    room: &'r mut [u64],
+    count: usize,
     first_point: Option<&'a [u8]>,
     first_comma: Option<&'a [u8]>,
     /// Some comma stood where no thousands mark could.
@@ -19,9 +20,9 @@ pub(super) struct Numbers<'a> {
     blanks: usize,
 }
 
-impl<'a> Numbers<'a> {
-    pub(super) fn new(integers: bool) -> Numbers<'a> {
-        Numbers { integers, ..Numbers::default() }
+impl<'a, 'r> Numbers<'a, 'r> {
+    pub(super) fn new(integers: bool, room: &'r mut [u64]) -> Self {
+        Numbers { integers, room, ..Numbers::default() }
     }
 
     /// Reads rows for as long as each is `width` plain numbers, without splitting them into cells
@@ -33,9 +34,9 @@ impl<'a> Numbers<'a> {
         separator: Separator,
     ) -> &'a [u8] {
         while !self.integers {
-            let before = self.values.len();
+            let before = self.count;
             let Some(rest) = self.push_plain_row(text, width, separator) else {
-                self.values.truncate(before);
+                self.count = before;
                 break;
             };
             text = rest;
@@ -52,7 +53,8 @@ impl<'a> Numbers<'a> {
         for left in (0..width).rev() {
             let (value, length) = fast_float2::parse_partial::<f64, _>(text).ok()?;
             self.note_point(&text[..length]);
-            self.values.push(value.to_bits());
+            *self.room.get_mut(self.count)? = value.to_bits();
+            self.count += 1;
             text = match &text[length..] {
                 [byte, rest @ ..] if left > 0 && *byte == separator => rest,
                 [b'\n', rest @ ..] | [b'\r', b'\n', rest @ ..] | rest @ [] if left == 0 => rest,
@@ -79,29 +81,32 @@ impl<'a> Numbers<'a> {
         } else {
             self.unusual(cell)?.to_bits()
         };
-        self.values.push(bits);
+        self.room[self.count] = bits;
+        self.count += 1;
         Ok(())
     }
 
     fn unusual(&mut self, cell: &'a [u8]) -> Result<f64, Remark<'a>> {
-        if is_blank(cell) {
+        let respelt = respell(cell);
+        if respelt.is_none() && is_blank(cell) {
             self.first_blank.get_or_insert(cell);
             self.blanks += 1;
             return Ok(f64::NAN);
         }
-        let value = respell(cell).ok_or_else(|| refuse(cell, "a number"))?;
-        if cell.contains(&b',') {
+        let value = respelt.ok_or_else(|| refuse(cell, "a number"))?;
+        if !self.commas_are_decimal && cell.contains(&b',') {
             self.first_comma.get_or_insert(cell);
             self.commas_are_decimal |= !may_be_grouped(cell);
         }
         Ok(value)
     }
 
+    /// Gives the number of values.
     pub(super) fn finish(
         self,
         separator: Separator,
         warnings: &mut Vec<Remark<'a>>,
-    ) -> Result<Vec<u64>, Remark<'a>> {
+    ) -> Result<usize, Remark<'a>> {
         if let Some(comma) = self.first_comma {
             let cell = show(comma);
             if let Some(point) = self.first_point {
@@ -126,7 +131,7 @@ impl<'a> Numbers<'a> {
             };
             warnings.push(Remark::at(first, message));
         }
-        Ok(self.values)
+        Ok(self.count)
     }
 }
 
