@@ -1,7 +1,7 @@
 //! What is known of a system before any schedule is chosen: who reads whom, and where.
 
 use crate::arcs::theta;
-use crate::geometry::{Region, Walk, count};
+use crate::geometry::{Region, Walk, count, count_lines, widest};
 use crate::graph::{Graph, Timing};
 use crate::limits::total;
 use crate::{Linear, Result, Schedule};
@@ -36,6 +36,8 @@ pub(crate) struct Block<'a> {
     pub(crate) routes: Vec<Vec<Route>>,
     /// For each axis, the walk whose lines run along it.
     walks: Vec<OnceCell<Result<Walk>>>,
+    /// For each axis, the number of those lines.
+    lines: Vec<OnceCell<Option<u128>>>,
 }
 
 /// One of the definitions that a tap reads. Of a tap's routes, a point takes the first whose guard
@@ -221,6 +223,7 @@ fn blocks(system: &System) -> Result<Vec<Block<'_>>> {
             region,
             routes: Vec::new(),
             walks: (0..system.rank()).map(|_| OnceCell::new()).collect(),
+            lines: vec![OnceCell::new(); system.rank()],
         });
     }
     Ok(blocks)
@@ -232,9 +235,14 @@ impl Block<'_> {
         self.walks[axis].get_or_init(make).as_ref().map_err(Clone::clone)
     }
 
+    pub(crate) fn lines_along(&self, axis: usize) -> Option<u128> {
+        let direction = Affine::column(axis).coefficients(self.bounds.len());
+        *self.lines[axis].get_or_init(|| count_lines(&self.region.polyhedron, &direction))
+    }
+
     /// The walk with the longest lines.
     pub(crate) fn walk(&self) -> Result<&Walk> {
-        self.walk_along(crate::geometry::widest(&self.bounds))
+        self.walk_along(widest(&self.bounds))
     }
 }
 

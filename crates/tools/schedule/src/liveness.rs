@@ -5,16 +5,26 @@
 //! four times only, so the cost depends on the number of lines and not on their length.
 
 use crate::analysis::Dependence;
-use crate::geometry::{Point, count_lines};
-use crate::limits::{LINES, total};
+use crate::graph::Timing;
+use crate::limits::{GRAPH, LINES, total};
 use crate::schedule::dot;
 use crate::{Analysis, Linear, Result, Schedule};
-use foldwork_poly::{Constraint, Polyhedron};
+use foldwork_poly::Polyhedron;
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
-/// The sweep keeps one count for each step between two points of a line.
-const LONGEST_INTERVAL: u64 = 64;
+/// The sweep keeps a count for each step between two points of a line. So many cost as a line does.
+const STEPS_IN_A_LINE: u64 = 8;
+/// What a line costs, where a value or a read in a graph costs 1.
+const EFFORT_OF_A_LINE: usize = 50;
+
+/// How to find the liveness of a linear schedule.
+#[derive(Clone, Copy)]
+pub(crate) enum Method {
+    /// Along this axis.
+    Lines(usize),
+    Graph,
+}
 
 /// The most values that are live, or held, at one time.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -40,29 +50,31 @@ impl Analysis<'_> {
             Schedule::Linear(linear) => linear,
         };
         self.require_order(linear)?;
-        match self.line_axis(&linear.tau) {
-            Some(axis) => {
-                LINES.admit(self.lines_along(axis))?;
-                self.liveness_by_lines(linear, axis)
-            }
-            None => self.liveness_by_graph(linear),
+        self.liveness_by(self.method(&linear.tau)?.0, linear)
+    }
+
+    pub(crate) fn liveness_by(&self, method: Method, linear: &Linear) -> Result<Footprint> {
+        match method {
+            Method::Lines(axis) => self.liveness_by_lines(linear, axis),
+            Method::Graph => Ok(self.graph()?.liveness(self, &Timing::linear(self, linear)?)),
         }
     }
 
-    /// The axis whose lines are the longest, among those along which liveness can be summed.
-    pub(crate) fn line_axis(&self, tau: &[i64]) -> Option<usize> {
-        let bounds = self.bounds();
-        let width = |axis: usize| bounds[axis].0.abs_diff(bounds[axis].1);
-        (0..bounds.len())
-            .filter(|&axis| self.is_uniform() && tau[axis].unsigned_abs() <= LONGEST_INTERVAL)
-            .max_by_key(|&axis| (width(axis), Reverse(tau[axis].unsigned_abs())))
-    }
-
-    pub(crate) fn lines_along(&self, axis: usize) -> Option<u128> {
-        let direction: Vec<i64> = (0..self.system.rank()).map(|k| i64::from(k == axis)).collect();
-        let is_read = |n: &usize| self.dependences.iter().any(|each| each.producer == *n);
-        let read = (0..self.blocks.len()).filter(is_read).map(|n| &self.blocks[n]);
-        total(read.map(|block| count_lines(&block.region.polyhedron, &direction)))
+    /// The method for a tau, and its effort.
+    pub(crate) fn method(&self, tau: &[i64]) -> Result<(Method, usize)> {
+        let by_graph = GRAPH.admit(self.graph_size()).map(|size| (Method::Graph, size));
+        let weight = |axis: usize| 1 + tau[axis].unsigned_abs() / STEPS_IN_A_LINE;
+        let length = |axis: usize, (low, high): (i64, i64)| low.abs_diff(high) / weight(axis);
+        let longest = (self.bounds().into_iter().enumerate())
+            .max_by_key(|&(axis, ends)| (length(axis, ends), Reverse(tau[axis].unsigned_abs())));
+        let Some((axis, _)) = longest.filter(|_| self.is_uniform()) else { return by_graph };
+        let read = self.dependences.iter().map(|each| each.producer).collect::<BTreeSet<_>>();
+        let lines = total(read.into_iter().map(|block| self.blocks[block].lines_along(axis)));
+        match LINES.admit(lines.and_then(|lines| lines.checked_mul(weight(axis).into()))) {
+            Ok(_) if weight(axis) > 1 && by_graph.is_ok() => by_graph,
+            Ok(lines) => Ok((Method::Lines(axis), lines * EFFORT_OF_A_LINE)),
+            Err(limit) => by_graph.or(Err(limit)),
+        }
     }
 
     /// The readers of a block, the latest first. All edges are uniform.
@@ -80,7 +92,7 @@ impl Analysis<'_> {
         readers
     }
 
-    pub(crate) fn liveness_by_lines(&self, linear: &Linear, axis: usize) -> Result<Footprint> {
+    fn liveness_by_lines(&self, linear: &Linear, axis: usize) -> Result<Footprint> {
         self.span(linear)?;
         let stride = linear.tau[axis];
         let mut all = Curve::new(stride);
@@ -95,11 +107,11 @@ impl Analysis<'_> {
                 if readers.is_empty() {
                     continue;
                 }
-                block.walk_along(axis)?.lines(|first, length| {
-                    let line = Line { first, axis, length };
-                    line.runs(&readers, |from, to, lifetime| {
-                        let born = time.at(&first) + (stride * from).min(stride * (to - 1));
-                        curve.add(born, to - from, lifetime);
+                let guards = readers.iter().map(|reader| (reader.guard, reader.slack));
+                block.walk_along(axis)?.lines(|line| {
+                    line.runs(guards.clone(), |lifetime, _, run| {
+                        let earliest = run.point(if stride < 0 { run.length - 1 } else { 0 });
+                        curve.add(time.at(&earliest), run.length, lifetime);
                     });
                 });
             }
@@ -107,50 +119,6 @@ impl Analysis<'_> {
             curve.kinks.into_iter().for_each(|(time, change)| all.bend(time, change));
         }
         Ok(Footprint { peak: all.peak(), variables })
-    }
-}
-
-struct Line {
-    first: Point,
-    axis: usize,
-    length: i64,
-}
-
-impl Line {
-    /// Gives each range of positions that has one last reader, with that reader's slack.
-    fn runs(&self, readers: &[Reader], mut visit: impl FnMut(i64, i64, i64)) {
-        let mut unread = vec![(0, self.length)];
-        for reader in readers {
-            let (start, end) = self.within(reader.guard);
-            for (from, to) in std::mem::take(&mut unread) {
-                let (low, high) = (from.max(start), to.min(end));
-                if low >= high {
-                    unread.push((from, to));
-                    continue;
-                }
-                visit(low, high, reader.slack);
-                unread.extend([(from, low), (high, to)].into_iter().filter(|(a, b)| a < b));
-            }
-        }
-    }
-
-    /// The range of positions at which a guard holds.
-    fn within(&self, guard: &Polyhedron) -> (i64, i64) {
-        let (mut start, mut end) = (0, self.length as i128);
-        for Constraint { form, is_equality } in guard.constraints() {
-            let terms = form.terms().map(|(k, factor)| factor as i128 * self.first[k] as i128);
-            let value = terms.fold(form.constant() as i128, i128::saturating_add);
-            let factor = form.coefficient(self.axis) as i128;
-            for sign in [1, -1].into_iter().take(1 + usize::from(*is_equality)) {
-                match (value.saturating_mul(sign), factor * sign) {
-                    (..0, 0) => end = 0,
-                    (_, 0) => {}
-                    (value, factor @ 1..) => start = start.max(-value.div_euclid(factor)),
-                    (value, factor) => end = end.min(value.div_euclid(-factor) + 1),
-                }
-            }
-        }
-        if start < end { (start as i64, end as i64) } else { (0, 0) }
     }
 }
 
@@ -188,12 +156,15 @@ impl Curve {
         let mut kinks: Vec<(i64, i128)> = self.kinks.iter().map(|(&t, &by)| (t, by)).collect();
         kinks.sort_unstable();
         let period = self.period();
-        let mut live = vec![0i128; period as usize];
+        let mut live: HashMap<i64, i128> = HashMap::new();
         let (mut slope, mut peak) = (0, 0);
         for (&(start, change), &(end, _)) in kinks.iter().zip(kinks.iter().skip(1)) {
             slope += change;
+            if slope == 0 {
+                continue;
+            }
             for time in (start..end).take(period as usize) {
-                let live = &mut live[time.rem_euclid(period) as usize];
+                let live = live.entry(time.rem_euclid(period)).or_default();
                 *live += slope * ((end - 1 - time) / period + 1) as i128;
                 peak = peak.max(*live);
             }

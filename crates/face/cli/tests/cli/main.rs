@@ -2,8 +2,11 @@
 
 mod arrays;
 mod bench;
+mod dfactl;
+mod extensions;
 mod faults;
 #[cfg(feature = "filters")]
 mod filters;
 mod options;
 mod rvv;
+mod schedule;

@@ -2,11 +2,13 @@
 
 mod basis;
 mod count;
+mod line;
 mod region;
 mod walk;
 
 pub(crate) use basis::Basis;
 pub(crate) use count::{count, count_lines};
+pub(crate) use line::Line;
 pub(crate) use region::Region;
 pub(crate) use walk::{Walk, widest};
 

@@ -7,7 +7,7 @@ use foldwork_poly::{Affine, Constraint, Extreme, Polyhedron, Result, Undecided};
 pub(crate) struct Region {
     pub(crate) polyhedron: Polyhedron,
     /// Its bounds, if it is a box. Then an extreme lies at a corner, and needs no solver.
-    sides: Option<Vec<(i64, i64)>>,
+    pub(crate) sides: Option<Vec<(i64, i64)>>,
     sample: Vec<i64>,
 }
 

@@ -1,6 +1,6 @@
 //! Visits a polyhedron's points in lines along a chosen axis, so that the lines can be long.
 
-use super::Point;
+use super::{Line, Point};
 use foldwork_poly::{Affine, Polyhedron, Result, Scan};
 use std::convert::Infallible;
 
@@ -32,27 +32,20 @@ impl Walk {
         Ok(Walk { order: (0..region.columns()).collect(), scan: region.scan()? })
     }
 
-    /// Gives the first point of each line, and the number of its points.
-    pub(crate) fn lines(&self, mut visit: impl FnMut(Point, i64)) {
+    pub(crate) fn lines(&self, mut visit: impl FnMut(Line)) {
         let Ok(()) = self.scan.try_rows(|prefix, range| {
             let mut first = Point::default();
             for (&axis, &value) in self.order.iter().zip(prefix.iter().chain([range.start()])) {
                 first[axis] = value;
             }
-            visit(first, range.end() - range.start() + 1);
+            let (axis, length) = (self.order[prefix.len()], range.end() - range.start() + 1);
+            visit(Line { first, axis, length });
             Ok::<(), Infallible>(())
         });
     }
 
     #[inline]
     pub(crate) fn points(&self, mut visit: impl FnMut(&[i64])) {
-        let rank = self.order.len();
-        let axis = self.order[rank - 1];
-        self.lines(|mut point, length| {
-            for _ in 0..length {
-                visit(&point[..rank]);
-                point[axis] += 1;
-            }
-        });
+        self.lines(|line| line.points(|point| visit(&point[..self.order.len()])));
     }
 }

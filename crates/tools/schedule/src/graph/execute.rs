@@ -1,14 +1,98 @@
 //! Computes the values of a graph: in the order of a schedule, or in any order that serves.
 
-use super::{Graph, REPORT_EVERY, Timing};
+use super::{Graph, REPORT_EVERY, Stretch, Timing, stretches};
+use crate::analysis::Origin;
 use crate::run::{Drain, Occupancy, Run};
 use crate::{Footprint, Result};
+use std::collections::HashMap;
 
-/// Holds a value until its last reader has taken it.
+/// So many values have what they will read brought into the cache together.
+const BATCH: usize = 128;
+/// A batch whose numbers span no more than this is read nearly in order, and needs no such help.
+const NEARBY: usize = 4 * BATCH;
+
+/// Holds each value from its birth to the end of the step in which its last reader takes it.
+struct Store {
+    /// Before a value is computed, the number of its readers; afterwards, its slot.
+    entries: Vec<u32>,
+    slots: Vec<Slot>,
+    vacant: Vec<u32>,
+    /// The slots that this step has read for the last time.
+    dead: Vec<u32>,
+    occupancy: Occupancy,
+}
+
 #[derive(Clone, Copy)]
 struct Slot {
     value: f64,
     readers: u32,
+    variable: u32,
+}
+
+impl Store {
+    fn new(graph: &Graph, variables: usize) -> Store {
+        let mut entries = vec![0; graph.len];
+        for &operand in &graph.operands {
+            if let Some(readers) = entries.get_mut(operand as usize) {
+                *readers += 1;
+            }
+        }
+        let occupancy = Occupancy::new(variables);
+        Store { entries, slots: Vec::new(), vacant: Vec::new(), dead: Vec::new(), occupancy }
+    }
+
+    #[inline]
+    fn put(&mut self, id: usize, variable: usize, value: f64) {
+        let readers = self.entries[id];
+        if readers == 0 {
+            return;
+        }
+        let slot = Slot { value, readers, variable: variable as u32 };
+        self.entries[id] = self.vacant.pop().unwrap_or(self.slots.len() as u32);
+        match self.slots.get_mut(self.entries[id] as usize) {
+            Some(vacant) => *vacant = slot,
+            None => self.slots.push(slot),
+        }
+        self.occupancy.hold(variable);
+    }
+
+    /// `None` for a leaf.
+    #[inline]
+    fn take(&mut self, operand: u32) -> Option<f64> {
+        let entry = *self.entries.get(operand as usize)?;
+        let slot = &mut self.slots[entry as usize];
+        slot.readers -= 1;
+        if slot.readers == 0 {
+            self.dead.push(entry);
+        }
+        Some(slot.value)
+    }
+
+    #[inline]
+    fn end_step(&mut self) {
+        while let Some(slot) = self.dead.pop() {
+            self.occupancy.release(self.slots[slot as usize].variable as usize);
+            self.vacant.push(slot);
+        }
+    }
+
+    /// A wavefront lies scattered in memory. Loops this short have many cache misses under way at
+    /// once, where the simulator would wait for each in turn.
+    fn warm(&self, graph: &Graph, timing: &Timing, batch: &[u32], scratch: &mut Vec<u32>) {
+        scratch.clear();
+        let mut touched = 0;
+        for id in batch.iter().map(|&id| id as usize) {
+            touched ^= timing.steps[id] ^ self.entries[id];
+            scratch.extend(graph.operands(graph.block_of(id), id).iter().copied());
+        }
+        for operand in scratch.iter_mut() {
+            *operand = self.entries.get(*operand as usize).copied().unwrap_or(0);
+        }
+        for &entry in scratch.iter() {
+            touched ^= self.slots.get(entry as usize).map_or(0, |slot| slot.readers);
+        }
+        std::hint::black_box(touched);
+    }
 }
 
 impl Graph {
@@ -39,82 +123,51 @@ impl Graph {
     ) -> Result<Footprint> {
         let leaves = self.leaves(run)?;
         let mut formulas = run.formulas();
-        let variables: Vec<usize> =
-            run.analysis.blocks.iter().map(|block| block.variable).collect();
-        let mut occupancy = Occupancy::new(run.analysis.system.variables.len());
-        // Before a value is computed, the number of its readers; afterwards, its slot.
-        let mut entries = self.count_readers();
-        let (mut slots, mut free): (Vec<Slot>, Vec<u32>) = (Vec::new(), Vec::new());
-        let mut dead = Vec::new();
-        let mut now = 0;
-        for (done, id) in firing_order(timing).into_iter().map(|id| id as usize).enumerate() {
-            if timing.steps[id] != now {
-                now = timing.steps[id];
-                for (slot, variable) in dead.drain(..) {
-                    free.push(slot);
-                    occupancy.release(variable);
-                }
+        let order = firing_order(timing);
+        let mut store = Store::new(self, run.analysis.system.variables.len());
+        let (mut now, mut scratch) = (0, Vec::new());
+        for (done, batch) in (0..).step_by(BATCH).zip(order.chunks(BATCH)) {
+            if batch[0].abs_diff(batch[batch.len() - 1]) as usize > NEARBY {
+                store.warm(self, timing, batch, &mut scratch);
             }
-            let block = self.block_of(id);
-            let formula = &mut formulas[block];
-            for (register, &operand) in formula.operands().iter_mut().zip(self.operands(block, id))
-            {
-                let Some(&at) = entries.get(operand as usize) else {
-                    *register = leaves[operand as usize - self.len];
-                    continue;
-                };
-                let slot = &mut slots[at as usize];
-                *register = slot.value;
-                slot.readers -= 1;
-                if slot.readers == 0 {
-                    dead.push((at, variables[self.block_of(operand as usize)]));
+            for id in batch.iter().map(|&id| id as usize) {
+                if timing.steps[id] != now {
+                    now = timing.steps[id];
+                    store.end_step();
                 }
-            }
-            let value = formula.run(|| run.warn_in_block(block, &self.point(id)));
-            drain.offer(&[now.into(), id as i64], value, &mut run.tapped);
-            if entries[id] > 0 {
-                let slot = Slot { value, readers: entries[id] };
-                entries[id] = free.pop().unwrap_or(slots.len() as u32);
-                match slots.get_mut(entries[id] as usize) {
-                    Some(vacant) => *vacant = slot,
-                    None => slots.push(slot),
+                let block = self.block_of(id);
+                let formula = &mut formulas[block];
+                for (register, &operand) in
+                    formula.operands().iter_mut().zip(self.operands(block, id))
+                {
+                    *register =
+                        store.take(operand).unwrap_or_else(|| leaves[operand as usize - self.len]);
                 }
-                occupancy.hold(variables[block]);
+                let value = formula.run(|| run.warn_in_block(block, &self.point(id)));
+                drain.offer(&[now.into(), id as i64], value, &mut run.tapped);
+                store.put(id, run.analysis.blocks[block].variable, value);
             }
             if done % REPORT_EVERY == 0 {
                 (run.analysis.progress)("simulating", done as f64 / self.len as f64);
             }
         }
-        Ok(occupancy.footprint())
-    }
-
-    fn count_readers(&self) -> Vec<u32> {
-        let mut readers = vec![0; self.len];
-        for &operand in &self.operands {
-            if let Some(count) = readers.get_mut(operand as usize) {
-                *count += 1;
-            }
-        }
-        readers
+        Ok(store.occupancy.footprint())
     }
 
     /// What the faces and the tensors supply.
     fn leaves(&self, run: &mut Run) -> Result<Vec<f64>> {
-        let is_leaf = |operand: u32| operand as usize >= self.len;
-        let count = self.operands.iter().filter(|&&operand| is_leaf(operand)).count();
-        let mut leaves = Vec::with_capacity(count);
-        for (n, block) in run.analysis.blocks.iter().enumerate() {
-            let mut rule = run.rule(block.value, &block.routes, None, |_, _| ());
-            let mut id = self.tiles[n].values.start;
-            block.walk()?.points(|point| {
-                let operands = self.operands(n, id);
-                id += 1;
-                if operands.iter().any(|&operand| is_leaf(operand)) {
-                    rule.gather(point, run, |()| f64::NAN);
-                    let gathered = operands.iter().zip(rule.formula.operands());
-                    leaves.extend(gathered.filter(|(n, _)| is_leaf(**n)).map(|(_, value)| *value));
+        let mut leaves = Vec::with_capacity(self.leaves);
+        for (block, formula) in run.analysis.blocks.iter().zip(run.formulas()) {
+            let mut feeds = HashMap::new();
+            stretches(block, |Stretch { operand, origin, line, .. }| match origin {
+                Some(Origin::Block(_)) => {}
+                Some(Origin::Face(face)) => {
+                    let feed = || run.feed(face, block.value.taps[operand].map.clone());
+                    let feed = feeds.entry((operand, face)).or_insert_with(feed);
+                    line.points(|point| leaves.push(feed.value(point, run)));
                 }
-            });
+                None => line.points(|point| leaves.push(formula.element(operand, point))),
+            })?;
         }
         Ok(leaves)
     }

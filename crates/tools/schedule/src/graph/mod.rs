@@ -8,10 +8,11 @@ mod timing;
 pub(crate) use timing::Timing;
 
 use crate::analysis::{Block, Origin};
-use crate::geometry::image;
+use crate::geometry::{Line, image};
 use crate::limits::{GRAPH, total};
 use crate::{Analysis, Error, Result};
 use foldwork_diagnostic::Diagnostic;
+use foldwork_poly::Affine;
 use numbering::Numbering;
 use std::ops::Range;
 
@@ -22,9 +23,10 @@ pub(crate) const REPORT_EVERY: usize = 1 << 18;
 pub(crate) struct Graph {
     tiles: Vec<Tile>,
     /// For each value, what its taps and then its reads of tensors give it. A number from `len` up
-    /// is a leaf, which comes from a face or a tensor. Leaves are numbered in order of appearance.
+    /// is a leaf, which comes from a face or a tensor. Leaves go in the order of [`stretches`].
     operands: Vec<u32>,
     len: usize,
+    leaves: usize,
 }
 
 /// A block's share of the graph.
@@ -45,10 +47,37 @@ fn arity(block: &Block) -> usize {
     block.value.taps.len() + block.value.reads.len()
 }
 
+/// Consecutive values of a block that take one of their operands from one place.
+struct Stretch {
+    operand: usize,
+    /// `None` for a read of a tensor.
+    origin: Option<Origin>,
+    /// The position in the block of the first value.
+    start: usize,
+    line: Line,
+}
+
+fn stretches(block: &Block, mut visit: impl FnMut(Stretch)) -> Result<()> {
+    let mut start = 0;
+    block.walk()?.lines(|line| {
+        for (operand, routes) in block.routes.iter().enumerate() {
+            let guards = routes.iter().map(|route| (&route.guard, Some(route.origin)));
+            line.runs(guards, |origin, from, line| {
+                visit(Stretch { operand, origin, start: start + from as usize, line });
+            });
+        }
+        for operand in block.routes.len()..arity(block) {
+            visit(Stretch { operand, origin: None, start, line });
+        }
+        start += line.length as usize;
+    });
+    Ok(())
+}
+
 impl Graph {
     pub(crate) fn new(analysis: &Analysis) -> Result<Graph> {
         let size = GRAPH.admit(analysis.graph_size())?;
-        let mut graph = Graph { tiles: Vec::new(), operands: Vec::new(), len: 0 };
+        let mut graph = Graph { tiles: Vec::new(), operands: Vec::new(), len: 0, leaves: 0 };
         let mut first_operand = 0;
         for block in &analysis.blocks {
             let values = graph.len..graph.len + GRAPH.admit(block.size)?;
@@ -57,25 +86,44 @@ impl Graph {
             graph.len = values.end;
             first_operand += values.len() * arity;
         }
-        let mut operands = Vec::with_capacity(size - graph.len);
-        let (mut leaves, mut done) = (graph.len as u32.., 0);
-        for block in &analysis.blocks {
-            block.walk()?.points(|point| {
-                for (tap, routes) in block.value.taps.iter().zip(&block.routes) {
-                    let route = routes.iter().find(|route| route.guard.contains(point));
-                    operands.extend(match route.map(|route| route.origin) {
-                        Some(Origin::Block(n)) => Some(graph.id(n, &image(&tap.map, point)) as u32),
-                        _ => leaves.next(),
-                    });
+        let mut operands = vec![0; size - graph.len];
+        let mut leaves = graph.len;
+        for (block, tile) in analysis.blocks.iter().zip(&graph.tiles) {
+            stretches(block, |Stretch { operand, origin, start, line }| {
+                let own = &mut operands[tile.first_operand + start * tile.arity + operand..];
+                let own = own.iter_mut().step_by(tile.arity).take(line.length as usize);
+                if let Some(Origin::Block(producer)) = origin {
+                    graph.link(producer, &block.value.taps[operand].map, line, own);
+                } else {
+                    own.zip(leaves..).for_each(|(operand, leaf)| *operand = leaf as u32);
+                    leaves += line.length as usize;
                 }
-                operands.extend(leaves.by_ref().take(block.value.reads.len()));
-                done += 1;
-                if done % REPORT_EVERY == 0 {
-                    (analysis.progress)("linking", done as f64 / graph.len as f64);
+                if start % REPORT_EVERY < line.length as usize {
+                    (analysis.progress)(
+                        "linking",
+                        (tile.values.start + start) as f64 / graph.len as f64,
+                    );
                 }
-            });
+            })?;
         }
-        Ok(Graph { operands, ..graph })
+        Ok(Graph { operands, leaves: leaves - graph.len, ..graph })
+    }
+
+    /// Sets operands to the values of `producer` that a map reads from the points of a line.
+    fn link<'a>(
+        &self,
+        producer: usize,
+        map: &[Affine],
+        line: Line,
+        operands: impl Iterator<Item = &'a mut u32>,
+    ) {
+        let numbering = &self.tiles[producer].numbering;
+        let id = |position: i64| numbering.id(&image(map, &line.point(position))) as i64;
+        let stride = numbering.stride(|axis| map[axis].coefficient(line.axis));
+        let first = id(0);
+        for (position, operand) in (0..).zip(operands) {
+            *operand = stride.map_or_else(|| id(position), |by| first + by * position) as u32;
+        }
     }
 
     pub(crate) fn len(&self) -> usize {

@@ -51,6 +51,12 @@ impl Numbering {
         })
     }
 
+    /// What a step adds to a point's number, if that is the same everywhere: if it keeps to a line.
+    pub(super) fn stride(&self, step: impl Fn(usize) -> i64) -> Option<i64> {
+        let (last, outer) = self.levels.split_last()?;
+        outer.iter().all(|level| step(level.axis) == 0).then(|| step(last.axis))
+    }
+
     pub(super) fn point(&self, id: usize) -> Vec<i64> {
         let mut point = vec![0; self.levels.len()];
         let mut position = id;

@@ -81,12 +81,6 @@ fn each_time(analysis: &Analysis, linear: &Linear, mut visit: impl FnMut(i64)) -
     Ok(())
 }
 
-impl Analysis<'_> {
-    pub(crate) fn liveness_by_graph(&self, linear: &Linear) -> Result<Footprint> {
-        Ok(self.graph()?.liveness(self, &Timing::linear(self, linear)?))
-    }
-}
-
 impl Graph {
     pub(crate) fn liveness(&self, analysis: &Analysis, timing: &Timing) -> Footprint {
         // The step after each value's last use; 0 if it has none.

@@ -77,15 +77,20 @@ impl<'a> Formula<'a> {
         &mut self.registers[..self.taps + self.loads.len()]
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn load(&mut self, point: &[i64]) {
-        for (register, (data, position)) in self.registers[self.taps..].iter_mut().zip(&self.loads)
-        {
-            *register = match data {
-                Data::Values(values) => values[position.at(point) as usize],
-                Data::Fill(value) => *value,
-                Data::Iota => position.at(point) as f64,
-            };
+        for operand in self.taps..self.taps + self.loads.len() {
+            self.registers[operand] = self.element(operand, point);
+        }
+    }
+
+    /// The value of an operand that is a load.
+    #[inline(always)]
+    pub(crate) fn element(&self, operand: usize, point: &[i64]) -> f64 {
+        match &self.loads[operand - self.taps] {
+            (Data::Values(values), position) => values[position.at(point) as usize],
+            (Data::Fill(value), _) => *value,
+            (Data::Iota, position) => position.at(point) as f64,
         }
     }
 

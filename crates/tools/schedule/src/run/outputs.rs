@@ -94,7 +94,7 @@ impl Run<'_> {
         let mut faces = Vec::new();
         let wanted = system.output_faces.iter().zip(&self.analysis.output_routes);
         for (face, routes) in wanted.filter(|_| keep_outputs) {
-            let mut rule = self.rule(&face.value, routes, None, |_, _| ());
+            let mut rule = self.rule(&face.value, routes, &[], |_, _| ());
             let mut values = Vec::new();
             Walk::lexicographic(&face.region)?.points(|point| {
                 rule.gather(point, &mut self, |()| tapped.next().expect("each read has a slot"));

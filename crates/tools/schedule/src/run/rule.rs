@@ -7,40 +7,59 @@ use foldwork_poly::{Affine, Polyhedron};
 use foldwork_sure::Expr;
 
 /// `H` is the caller's handle for the computed values that one tap reads from one block.
-pub(crate) struct Rule<'a, H> {
-    pub(crate) formula: Formula<'a>,
+pub(super) struct Rule<'a, H> {
+    pub(super) formula: Formula<'a>,
     /// For each tap, its routes.
     taps: Vec<Vec<(Polyhedron, Supply<'a, H>)>>,
 }
 
 enum Supply<'a, H> {
     Computed(H),
-    /// `site` gives the point on the face.
-    Face {
-        face: usize,
-        site: Vec<Affine>,
-        formula: Formula<'a>,
-    },
+    Face(Feed<'a>),
+}
+
+/// An input face, as one tap reads it.
+pub(crate) struct Feed<'a> {
+    face: usize,
+    /// Gives the point on the face from the reader's.
+    site: Vec<Affine>,
+    formula: Formula<'a>,
+}
+
+impl Feed<'_> {
+    #[inline(always)]
+    pub(crate) fn value(&mut self, point: &[i64], run: &mut Run) -> f64 {
+        self.formula.load(point);
+        self.formula.run(|| {
+            let system = run.analysis.system;
+            let face = &system.input_faces[self.face];
+            run.warn(system.describe(face.variable, &image(&self.site, point)), face.value.span);
+        })
+    }
 }
 
 impl<'a> Run<'a> {
-    /// `basis` gives the indices from the coordinates in which the rule will be used. `handle`
-    /// takes the position of a tap and a block that it reads.
-    pub(crate) fn rule<H>(
+    pub(crate) fn feed(&self, face: usize, site: Vec<Affine>) -> Feed<'a> {
+        let system = self.analysis.system;
+        let formula = Formula::new(system, self.inputs, &system.input_faces[face].value, &site);
+        Feed { face, site, formula }
+    }
+
+    /// `basis` gives the indices from the coordinates in which the rule will be used, and is empty
+    /// if those are the indices. `handle` takes the position of a tap and a block that it reads.
+    pub(super) fn rule<H>(
         &self,
         value: &Expr,
         routes: &[Vec<Route>],
-        basis: Option<&[Affine]>,
+        basis: &[Affine],
         handle: impl Fn(usize, usize) -> H,
     ) -> Rule<'a, H> {
-        let (system, basis) = (self.analysis.system, basis.unwrap_or_default());
+        let system = self.analysis.system;
         let supply = |tap: usize, route: &Route| match route.origin {
             Origin::Block(block) => Supply::Computed(handle(tap, block)),
             Origin::Face(face) => {
-                let site: Vec<_> = value.taps[tap].map.iter().map(|f| f.compose(basis)).collect();
-                let formula =
-                    Formula::new(system, self.inputs, &system.input_faces[face].value, &site);
-                Supply::Face { face, site, formula }
+                let site = value.taps[tap].map.iter().map(|form| form.compose(basis));
+                Supply::Face(self.feed(face, site.collect()))
             }
         };
         let taps = routes.iter().enumerate().map(|(tap, routes)| {
@@ -53,22 +72,13 @@ impl<'a> Run<'a> {
 impl<H: Copy> Rule<'_, H> {
     /// Sets the formula's operands. `fetch` gives those that are computed values.
     #[inline]
-    pub(crate) fn gather(&mut self, point: &[i64], run: &mut Run, mut fetch: impl FnMut(H) -> f64) {
+    pub(super) fn gather(&mut self, point: &[i64], run: &mut Run, mut fetch: impl FnMut(H) -> f64) {
         for (register, routes) in self.formula.operands().iter_mut().zip(&mut self.taps) {
-            let route = routes.iter_mut().find(|(guard, _)| guard.contains(point));
-            *register = match &mut route.expect("the last route has no guard").1 {
+            let last = routes.len() - 1;
+            let taken = routes[..last].iter().position(|(guard, _)| guard.contains(point));
+            *register = match &mut routes[taken.unwrap_or(last)].1 {
                 Supply::Computed(handle) => fetch(*handle),
-                Supply::Face { face, site, formula } => {
-                    formula.load(point);
-                    formula.run(|| {
-                        let system = run.analysis.system;
-                        let face = &system.input_faces[*face];
-                        run.warn(
-                            system.describe(face.variable, &image(site, point)),
-                            face.value.span,
-                        );
-                    })
-                }
+                Supply::Face(feed) => feed.value(point, run),
             };
         }
         self.formula.load(point);

@@ -5,7 +5,7 @@
 
 use super::rule::Rule;
 use super::{Drain, Occupancy, Run};
-use crate::geometry::{Basis, Point, image};
+use crate::geometry::{Basis, Point, Region, image};
 use crate::graph::REPORT_EVERY;
 use crate::limits::{IN_FLIGHT, STREAM, total};
 use crate::{Analysis, Footprint, Linear, Result, Schedule};
@@ -19,11 +19,14 @@ const SPARSEST: u128 = 4;
 impl Analysis<'_> {
     /// The coordinates in which to stream, if the schedule can be streamed.
     pub(super) fn stream_basis(&self, linear: &Linear) -> Result<Option<Basis>> {
-        if !self.is_uniform() || linear.tau.iter().all(|&entry| entry == 0) {
+        // An axis with one value only shifts all times alike, so it need not slant the wavefronts.
+        let felt = |(&entry, (low, high)): (&i64, (i64, i64))| if low < high { entry } else { 0 };
+        let tau: Vec<i64> = linear.tau.iter().zip(self.bounds()).map(felt).collect();
+        if !self.is_uniform() || tau.iter().all(|&entry| entry == 0) {
             return Ok(None);
         }
         self.span(linear)?;
-        let basis = Basis::new(&linear.tau)?;
+        let basis = Basis::new(&tau)?;
         let mut fronts = 0;
         for block in &self.blocks {
             let (first, last) = block.region.range(&basis.forward[0])?;
@@ -100,13 +103,15 @@ impl<'a> Run<'a> {
         };
         let readers = self.analysis.readers(linear, n).into_iter();
         let (first, last) = block.region.range(&basis.forward[0])?;
+        let region = Region::new(&block.region.polyhedron.preimage(&backward))?;
         Ok(Station {
             block: n,
             variable: block.variable,
-            scan: block.region.polyhedron.preimage(&backward).scan()?,
+            scan: region.polyhedron.scan()?,
+            sides: region.sides,
             fronts: first..=last,
             time: block.region.least(&linear.time(block.variable))?.0,
-            rule: self.rule(block.value, &block.routes, Some(&backward), queue),
+            rule: self.rule(block.value, &block.routes, &backward, queue),
             readers: readers
                 .map(|each| (each.guard.preimage(&backward), each.dependence))
                 .collect(),
@@ -140,6 +145,8 @@ struct Station<'a> {
     block: usize,
     variable: usize,
     scan: Scan,
+    /// If the block is a box in these coordinates, its bounds, which spare the scan.
+    sides: Option<Vec<(i64, i64)>>,
     /// The values of the first coordinate that are still to come, and the time of the next.
     fronts: RangeInclusive<i64>,
     time: i64,
@@ -162,15 +169,23 @@ impl Station<'_> {
         while axis + 1 < point.len() && range.start() == range.end() {
             point[axis] = *range.start();
             axis += 1;
-            range = self.scan.range(&point[..axis]);
+            range = self.range(&point[..axis]);
         }
         for value in *range.start()..*range.end() + 1 {
             point[axis] = value;
             if axis + 1 == point.len() {
                 self.fire(point, fabric, run);
             } else {
-                self.sweep(axis + 1, self.scan.range(&point[..=axis]), point, fabric, run);
+                self.sweep(axis + 1, self.range(&point[..=axis]), point, fabric, run);
             }
+        }
+    }
+
+    #[inline]
+    fn range(&self, prefix: &[i64]) -> RangeInclusive<i64> {
+        match &self.sides {
+            Some(sides) => sides[prefix.len()].0..=sides[prefix.len()].1,
+            None => self.scan.range(prefix),
         }
     }
 

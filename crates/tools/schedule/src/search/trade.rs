@@ -1,21 +1,19 @@
 //! The trade-off between latency and live values, among small taus and those of loop nests.
 
 use super::{Bounds, Candidate, Search, Seeker};
-use crate::limits::{GRAPH, LINES};
 use crate::schedule::dot;
 use crate::{Linear, Result};
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 /// The most small taus that are listed, and the greatest entry of one.
 const LISTED: i64 = 20_000;
 const REACH: i64 = 4;
-/// The most taus of each kind that are given offsets, times the number of equations.
+/// The most taus of each kind that are given offsets is this over the number of equations.
 const TRIED: usize = 600;
 /// The most times that a faster schedule is asked for.
 const IMPROVEMENTS: usize = 64;
-/// For the peaks of all candidates but the fastest, in values and reads of a graph.
-const EFFORT: u128 = 200_000_000;
-const EFFORT_OF_A_LINE: u128 = 50;
+/// For the peaks of the candidates, in values and reads of a graph.
+const EFFORT: usize = 150_000_000;
 
 impl Seeker<'_> {
     pub(super) fn trade_off(&mut self, first: Candidate) -> Search {
@@ -24,24 +22,25 @@ impl Seeker<'_> {
             .chain(std::iter::repeat(0))
             .take(self.analysis.system.rank())
             .collect();
-        let mut found = vec![first.clone()];
         let mut small = small_taus(&first.linear.tau);
         small.retain(|tau| self.admits(tau));
         small.sort_by_cached_key(|tau| (dot(&magnitudes(tau), &widths), plainness(tau)));
-        self.try_each(small, &widths, &mut found);
+        let small = self.try_each(small, &widths);
 
-        let fastest = found.iter().min_by_key(|each| order(each)).unwrap_or(&first);
+        let fastest = small.iter().chain([&first]).min_by_key(|each| order(each)).unwrap_or(&first);
         let (fastest, is_fastest) = self.clone().speed_up(fastest.clone());
-        let nests = loop_nests(&fastest.linear.tau, &widths);
-        self.try_each([vec![fastest.linear.tau.clone()], nests].concat(), &widths, &mut found);
-        Search::Found { candidates: self.front(found), is_fastest }
+        let tau = fastest.linear.tau.clone();
+        let nests = self.try_each([vec![tau.clone()], loop_nests(&tau, &widths)].concat(), &widths);
+        // Should the effort run out, both ends of the trade-off are there already.
+        let found = self.with_peaks([vec![fastest], nests, small].concat());
+        Search::Found { candidates: front(found), is_fastest }
     }
 
-    /// Adds the schedules of the first taus that have any. An axis with one value adds nothing to
+    /// The schedules of the first taus that have any. An axis with one value adds nothing to
     /// any difference of times, so taus that differ only there count once.
-    fn try_each(&mut self, taus: Vec<Vec<i64>>, widths: &[i64], found: &mut Vec<Candidate>) {
+    fn try_each(&mut self, taus: Vec<Vec<i64>>, widths: &[i64]) -> Vec<Candidate> {
         let mut left = (TRIED / self.analysis.blocks.len().max(1)).max(8);
-        let mut seen = HashSet::new();
+        let (mut seen, mut found) = (HashSet::new(), Vec::new());
         for tau in taus {
             let felt: Vec<i64> =
                 tau.iter().zip(widths).map(|(t, width)| t * width.signum()).collect();
@@ -52,6 +51,7 @@ impl Seeker<'_> {
             // A tau whose times overflow is no candidate.
             found.extend(self.schedules(&tau).unwrap_or_default());
         }
+        found
     }
 
     fn schedules(&mut self, tau: &[i64]) -> Result<Vec<Candidate>> {
@@ -81,53 +81,32 @@ impl Seeker<'_> {
         (best, false)
     }
 
-    /// Those that nothing beats in both latency and peak, as far as the effort allows.
-    fn front(&self, mut found: Vec<Candidate>) -> Vec<Candidate> {
-        found.sort_by_cached_key(order);
-        found.dedup();
-        let (mut effort, mut lines) = (EFFORT, HashMap::new());
-        let mut front: Vec<Candidate> = Vec::new();
-        for (n, mut candidate) in found.iter().cloned().enumerate() {
-            (self.analysis.progress)("searching", n as f64 / found.len() as f64);
-            candidate.peak =
-                self.peak(&candidate.linear, &mut lines, (n > 0).then_some(&mut effort));
-            let Some(last) = front.last() else {
-                front.push(candidate);
-                continue;
-            };
-            if candidate.peak.zip(last.peak).is_some_and(|(new, old)| new < old) {
-                front.pop_if(|last| last.latency == candidate.latency);
-                front.push(candidate);
+    /// Gives the candidates their peaks, in order, for as long as the effort lasts.
+    fn with_peaks(&self, mut found: Vec<Candidate>) -> Vec<Candidate> {
+        let mut seen = HashSet::new();
+        found.retain(|candidate| seen.insert(candidate.linear.clone()));
+        let (count, mut spent) = (found.len(), 0);
+        for (n, Candidate { linear, peak, .. }) in found.iter_mut().enumerate() {
+            let done = (n as f64 / count as f64).max(spent as f64 / EFFORT as f64);
+            (self.analysis.progress)("searching", done.min(1.0));
+            if let Ok((method, effort)) = self.analysis.method(&linear.tau)
+                && (n == 0 || spent + effort <= EFFORT)
+            {
+                spent += effort;
+                *peak = self.analysis.liveness_by(method, linear).ok().map(|live| live.peak);
             }
         }
-        front
+        found
     }
+}
 
-    /// `lines` remembers the number of lines along each axis.
-    fn peak(
-        &self,
-        linear: &Linear,
-        lines: &mut HashMap<usize, Option<u128>>,
-        effort: Option<&mut u128>,
-    ) -> Option<u128> {
-        let analysis = self.analysis;
-        let axis = analysis.line_axis(&linear.tau);
-        let cost = match axis {
-            Some(axis) => {
-                let lines = *lines.entry(axis).or_insert_with(|| analysis.lines_along(axis));
-                LINES.admit(lines).ok()? as u128 * EFFORT_OF_A_LINE
-            }
-            None => GRAPH.admit(analysis.graph_size()).ok()? as u128,
-        };
-        if let Some(effort) = effort {
-            *effort = effort.checked_sub(cost)?;
-        }
-        let footprint = match axis {
-            Some(axis) => analysis.liveness_by_lines(linear, axis),
-            None => analysis.liveness_by_graph(linear),
-        };
-        Some(footprint.ok()?.peak)
-    }
+/// The fastest, and each that nothing beats in both latency and peak.
+fn front(mut found: Vec<Candidate>) -> Vec<Candidate> {
+    found.sort_by_cached_key(|each| (each.latency, each.peak.is_none(), each.peak, order(each)));
+    found.dedup_by(|later, kept| {
+        later.peak.is_none_or(|peak| kept.peak.is_some_and(|best| peak >= best))
+    });
+    found
 }
 
 /// The faster first, and of equally fast ones the plainer.

@@ -16,7 +16,9 @@ fn a_chain_is_analysed_at_any_length() {
     let schedule = linear(&analysis, &[1, 1]);
     assert_eq!((analysis.work(), analysis.edges()), (Some(2 * n), Some(n - 1)));
     assert_eq!(analysis.latency(&schedule), Ok(n as u64));
-    assert_eq!(analysis.liveness(&schedule).unwrap().peak, 2);
+    for tau in [[1, 1], [3, 1], [1000, 1]] {
+        assert_eq!(analysis.liveness(&linear(&analysis, &tau)).unwrap().peak, 2);
+    }
     for (schedule, limit) in [(schedule, "4000000000"), (Schedule::Free, "150000000")] {
         let refused = analysis.simulate(&schedule, &[Data::Fill(1.0)], true);
         assert!(matches!(refused, Err(Error::Limit(text)) if text.ends_with(limit)));

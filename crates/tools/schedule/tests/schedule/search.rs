@@ -68,6 +68,8 @@ fn finds_a_tau_as_large_as_the_domain() {
         }
         input ((i,j) | i = -1, 0 <= j < N) : s(i,j) = 0;
         output S[1] ((i,j) | i = N-1, N-1 <= j < N) : S[0] = s(i,j);";
+    let past_64_bits = system(raster, &[("N", 1 << 32)]);
+    assert_eq!(Analysis::new(&past_64_bits).unwrap().search(Goal::default()), Search::OutOfBudget);
     let system = system(raster, &[("N", 100_000)]);
     let best = &candidates(Analysis::new(&system).unwrap().search(Goal::default()))[0];
     assert_eq!((&best.linear.tau, best.latency), (&vec![100_000, 1], 10_000_000_000));

@@ -152,7 +152,7 @@ fn trade_off(facts: &Facts) -> String {
         rows.push([latency.to_string(), figure(*peak), list(&linear.tau), joined(offsets, ",")]);
     }
     let claim = match is_fastest {
-        true => "it is proved that none sought is faster",
+        true => "it is proved that none is faster",
         false => "the budget ran out before a faster one was ruled out",
     };
     let fastest = candidates[0].latency;
