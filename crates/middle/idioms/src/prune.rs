@@ -1,6 +1,7 @@
 //! Drops what no store needs, and puts the networks in place of their placeholders.
 
 use crate::pass::Pass;
+use crate::sorting::Sorts;
 use foldwork_ir::{Block, Expr, ExprId, Stmt, VarId};
 use std::collections::{HashMap, HashSet};
 
@@ -19,7 +20,7 @@ impl Pass {
         let live = self.live(needs);
         let networks = self.networks(|var| live.contains(&var));
         self.sweep(&mut block, &live, &networks);
-        self.block = block;
+        (self.block, self.sorts) = (block, Sorts::default());
     }
 
     /// Returns whether the block has an effect.
