@@ -1,13 +1,14 @@
 //! The gallery's filters, against direct references.
 
 use crate::harness::*;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+pub(crate) fn docs() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../docs")
+}
 
 pub(crate) fn gallery(name: &str) -> String {
-    std::fs::read_to_string(
-        Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../../../docs/MFG/{name}.mfg")),
-    )
-    .unwrap()
+    std::fs::read_to_string(docs().join(format!("MFG/{name}.mfg"))).unwrap()
 }
 
 /// One channel of the square around a pixel, row by row, with the edges repeated.
@@ -115,4 +116,23 @@ fn equalise_spreads_close_levels() {
     // The first pixel equals 9 of the 17 columns around it, and the last is above 8 and equals 9.
     let level = |own: f64, rank: f64| (own + 0.4 * (255.0 * rank / 17.0 - own)).round() as u8;
     assert_eq!([found.pixels[0][0], found.pixels[16][0]], [level(120.0, 4.5), level(136.0, 12.5)]);
+}
+
+#[test]
+fn the_cpu_gives_the_interpreters_bits() {
+    let manual = std::fs::read_to_string(docs().join("gallery.md")).unwrap();
+    for entry in std::fs::read_dir(docs().join("MFG")).unwrap() {
+        let file = entry.unwrap().file_name().into_string().unwrap();
+        let Some(name) = file.strip_suffix(".mfg") else { continue };
+        let (plain, compiled) = (Run::new(&gallery(name)), Run::on_cpu(&gallery(name)));
+        assert!(
+            plain.filter.warnings.is_empty() && manual.contains(&format!("{name}.mfg")),
+            "{name}"
+        );
+        for picture in
+            [(1, 1), (2, 5), (83, 9)].map(|(width, height)| Picture::noise(width, height))
+        {
+            assert_eq!(compiled.on(&picture), plain.on(&picture), "{name}");
+        }
+    }
 }

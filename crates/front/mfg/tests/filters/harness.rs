@@ -1,7 +1,8 @@
-//! Compiles filters and runs them on the interpreter.
+//! Compiles filters and runs them.
 
 use foldwork_ir::{Arguments, Kernel, Value, Verified};
 use foldwork_mfg::{Depth, Filter, Origin, Package, Settings, compile};
+use foldwork_native::{Compiler, Library};
 
 pub(crate) fn filter(program: &str) -> Filter {
     let package = Package::from_text("test.mfg", program);
@@ -85,6 +86,8 @@ pub(crate) struct Run {
     pub filter: Filter,
     pub settings: Settings,
     kernel: Verified,
+    /// Absent for the interpreter.
+    library: Option<Library>,
 }
 
 impl Run {
@@ -96,7 +99,17 @@ impl Run {
         let mut filter = filter(program);
         pass(&mut filter.kernel);
         let kernel = filter.kernel.clone().verify().unwrap();
-        Run { filter, settings: Settings::default(), kernel }
+        Run { filter, settings: Settings::default(), kernel, library: None }
+    }
+
+    /// Through every pass and the C compiler.
+    pub(crate) fn on_cpu(program: &str) -> Run {
+        let run = Run::after(program, |kernel| {
+            foldwork_idioms::rewrite(kernel);
+            foldwork_folds::split(kernel);
+        });
+        let compiler = Compiler::from_env().unwrap().with_cache(None);
+        Run { library: Some(compiler.build(&foldwork_cpu::emit(&run.kernel)).unwrap()), ..run }
     }
 
     pub(crate) fn on(&self, picture: &Picture) -> Picture {
@@ -144,7 +157,14 @@ impl Run {
                 .map(|(words, id)| &mut bytemuck::cast_slice_mut(words)[..length(id)])
                 .collect(),
         };
-        foldwork_interp::run(kernel, &mut arguments).map_err(|error| error.to_string())?;
+        match &self.library {
+            Some(library) => {
+                library.call(kernel, &mut arguments, 2).map_err(|error| error.to_string())?
+            }
+            None => {
+                foldwork_interp::run(kernel, &mut arguments).map_err(|error| error.to_string())?
+            }
+        }
         let read = |(bytes, id): (&&mut [u8], foldwork_ir::BufferId)| {
             (0..).map_while(|n| Value::read(kernel.arena[id].ty, bytes, n)).collect()
         };

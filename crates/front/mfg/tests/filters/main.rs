@@ -1,7 +1,9 @@
 mod article;
 mod errors;
 mod gallery;
+mod generated;
 mod harness;
 mod idioms;
 mod language;
+mod manual;
 mod packages;
