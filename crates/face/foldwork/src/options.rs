@@ -133,6 +133,8 @@ words! {
         C = "c",
         /// Assembly for RISC-V with the vector extension.
         Rvv = "rvv",
+        /// LLVM IR, with `llvm.vector.reduce.*` for the folds.
+        Llvm = "llvm",
         /// The compiler's intermediate representation, for reading.
         Ir = "ir",
     }

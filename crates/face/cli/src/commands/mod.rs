@@ -6,6 +6,7 @@ mod explain;
 mod list;
 mod run;
 mod schedule;
+mod verify;
 
 use crate::console::Result;
 
@@ -21,6 +22,8 @@ pub(crate) enum Command {
     Emit(emit::Emit),
     /// Judge, cost, simulate or search for a schedule of a .sure system
     Schedule(schedule::Examine),
+    /// Hold a RISC-V vector kernel against a program, and name its faults
+    Verify(verify::Verify),
     /// List the built-in catalog
     List,
 }
@@ -33,6 +36,7 @@ impl Command {
             Command::Explain(command) => command.run(),
             Command::Emit(command) => command.run(),
             Command::Schedule(command) => command.run(),
+            Command::Verify(command) => command.run(),
             Command::List => list::run(),
         }
     }

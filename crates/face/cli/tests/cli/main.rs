@@ -10,3 +10,4 @@ mod filters;
 mod options;
 mod rvv;
 mod schedule;
+mod verify;

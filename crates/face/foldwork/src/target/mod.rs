@@ -83,6 +83,10 @@ pub(crate) fn emit(kernel: Kernel, format: Format, options: &Options) -> Result<
     Ok(match format {
         Format::C => foldwork_cpu::emit(&optimise(kernel, Some(options.vscale()))?),
         Format::Rvv => rvv::assemble(kernel, options)?.text,
+        Format::Llvm => {
+            let kernel = optimise(kernel, options.vlen.map(|_| options.vscale()))?;
+            foldwork_llvm::emit(&kernel).map_err(Error::usage)?
+        }
         Format::Ir => optimise(kernel, options.vlen.map(|_| options.vscale()))?.to_string(),
     })
 }

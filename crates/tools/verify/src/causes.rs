@@ -1,0 +1,138 @@
+//! What to tell the author about each fault.
+
+use crate::Kind;
+use crate::convention::Convention;
+use crate::harness::protocol::{Outcome, PRESERVED, Place, SIGILL};
+use crate::reference::Results;
+use crate::trials::{Bench, Entry, Undefined};
+use foldwork_ir::{Order, tree};
+
+pub(crate) fn vlen(sound: &[u32]) -> String {
+    let sound: Vec<String> = sound.iter().map(u32::to_string).collect();
+    format!(
+        "It is right only at VLEN {}, so it assumes a vector length. Advance the pointers and the count by the vl that `vsetvli` returns.",
+        sound.join(", ")
+    )
+}
+
+pub(crate) fn clobber(bits: u64) -> String {
+    let changed = PRESERVED.iter().enumerate().filter(|(n, _)| bits >> n & 1 == 1);
+    let changed: Vec<&str> = changed.map(|(_, name)| *name).collect();
+    format!("It changes {}, which a callee must preserve.", changed.join(", "))
+}
+
+pub(crate) fn hang(entry: &Entry) -> String {
+    let seconds = entry.call.microseconds as f64 / 1e6;
+    let hint = if entry.case.shape.empty {
+        "At a length of 0, vl is 0 and the loop makes no progress."
+    } else {
+        "Check that each pass takes its vl from the count, and that the count cannot step past 0."
+    };
+    format!("It had not returned after {seconds:.2} s of processor time. {hint}")
+}
+
+/// `pc` is that of an access to a guard page. Without one, the kernel returned and left a change.
+pub(crate) fn access(bench: &Bench, entry: &Entry, place: Place, pc: Option<u64>) -> String {
+    let (name, element) = bench.convention.element_at(place);
+    let array = &entry.call.arrays[place.array];
+    let verb = if pc.is_none_or(|pc| bench.harness.stores_at(pc)) { "writes" } else { "reads" };
+    let (position, hint) = match usize::try_from(place.offset) {
+        Err(_) => ("before the start of the array", ""),
+        Ok(offset) if offset < array.bytes.len() && array.is_output => {
+            ("in a gap between its elements", "")
+        }
+        Ok(offset) if offset < array.bytes.len() => ("which is an input", ""),
+        _ if entry.case.shape.empty => {
+            ("although the input is empty", " If it never is, pass --assume nonempty.")
+        }
+        _ => (
+            "past the end of the array",
+            " Each strip must take its vl from the count that is left.",
+        ),
+    };
+    format!(
+        "It {verb} {name}[{element}], {position}{}.{hint}",
+        pc.map(|pc| by(bench, pc)).unwrap_or_default()
+    )
+}
+
+fn by(bench: &Bench, pc: u64) -> String {
+    match bench.harness.instruction_at(pc) {
+        Some(instruction) => format!(", in `{}` at {}", instruction.text, instruction.place),
+        None => format!(", at address {pc:#x}, which is not code"),
+    }
+}
+
+pub(crate) fn crash(bench: &Bench, outcome: &Outcome) -> String {
+    match *outcome {
+        Outcome::Signal { number: SIGILL, pc, .. } => format!(
+            "It meets an illegal instruction{}. Look for a vector instruction before any `vsetvli`, a register that is no multiple of LMUL, or an extension that qemu lacks.",
+            by(bench, pc)
+        ),
+        Outcome::Signal { number: 7 | 11, pc, .. } => format!(
+            "It touches memory that is not its own{}. Check that its arguments are those of the prototype above, and that it keeps ra and sp.",
+            by(bench, pc)
+        ),
+        Outcome::Signal { number, pc, .. } => {
+            format!("It stops on signal {number}{}.", by(bench, pc))
+        }
+        _ => "It ends the process instead of returning.".to_owned(),
+    }
+}
+
+pub(crate) fn undefined(undefined: Undefined, empty: bool) -> String {
+    match undefined {
+        _ if empty => "At vl = 0 a reduction and `vmv.s.x` write nothing, so the seed never reaches the result. Set the seed with a vl of at least 1, and reduce into the register that holds it.",
+        Undefined::TailLanes => "It depends on tail lanes, which hardware may keep or set to ones under `ta`. An accumulator that a short strip updates needs `tu`.",
+        Undefined::MaskedLanes => "It depends on masked-off lanes, which hardware may keep or set to ones under `ma`. The masked instruction needs `mu`.",
+        Undefined::Registers => "It reads a register, or lanes of one, that it has not written. Set the seed, and clear an accumulator at VLMAX before the loop.",
+    }
+    .to_owned()
+}
+
+pub(crate) fn order(order: Order) -> String {
+    let rule = match order {
+        Order::Tree => {
+            format!("The tree order needs lanes of {} bytes in all at every VLEN", tree::LANE_BYTES)
+        }
+        _ => "The sequential order needs `vfredosum`, seeded with the running sum".to_owned(),
+    };
+    format!(
+        "It is within the error bound, but rounds in another order. {rule}, and no fused multiply-add. If any order will do, pass --order any."
+    )
+}
+
+/// For wrong results that no change to the program reproduces.
+pub(crate) fn results(
+    kind: Kind,
+    convention: &Convention,
+    wanted: &Results,
+    found: &Results,
+) -> String {
+    if convention.returns_status() && wanted.last() != found.last() {
+        return "It returns another status than expected. If its returned value means something else, say what with --bind return=...".to_owned();
+    }
+    let mut pairs =
+        wanted.iter().flatten().zip(found.iter().flatten()).filter(|(a, b)| !a.same(**b));
+    let unwritten = pairs.clone().any(|(_, found)| Convention::is_unwritten(*found));
+    let (wanted, found) = pairs.next().expect("a wrong result differs");
+    let (integer, difference) = (wanted.ty().is_int(), found.as_f64() - wanted.as_f64());
+    match kind {
+        _ if unwritten => "It leaves an element of the output unwritten, or folds into what was there.",
+        Kind::Empty => "An empty input must give the seed, through whatever follows the fold. If the input is never empty, pass --assume nonempty.",
+        Kind::Stride => "It is right on packed arrays, so it ignores or misapplies a stride. `vlse` takes its stride in bytes.",
+        Kind::Nan if wanted.is_nan() => "The program gives NaN here and the kernel drops it. `vfredmax` and `vfmax` pass over a NaN: test with `vmfne` and `vcpop`, or seed with NaN if only all-NaN input must give it. If there are none, pass --assume finite.",
+        Kind::Nan if found.is_nan() => "The program passes over this NaN, and the kernel lets it through. If there are none, pass --assume finite.",
+        Kind::Nan => "A NaN changes which element wins. Every comparison but `!=` is false on one, so `a > b` is not `!(a <= b)`. If there are none, pass --assume finite.",
+        Kind::Infinity => "An infinity is mishandled: inf - inf, inf / inf and 0 * inf are NaN. If there are none, pass --assume finite.",
+        Kind::Tie if integer && difference > 0.0 => "Among equal elements it takes a later one than the program. Compare strictly between strips, and take the least index among equal lanes.",
+        Kind::Tie if integer => "Among equal elements it takes an earlier one than the program.",
+        Kind::Tie => "It is wrong only where elements are equal. If none are, pass --assume distinct.",
+        Kind::Zero if difference == 0.0 => "The zero has the wrong sign. `vfmax` and `vfredmax` rank +0 above -0, where a comparison finds them equal. If that does not matter, pass --assume nsz.",
+        Kind::Zero => "It is wrong only where the input holds zeros. Look for a division by a scale of 0, or a strict comparison with a seed of 0.",
+        Kind::Range => "It is wrong only on very large or very small values, which overflow or underflow in the kernel and not in the program. If there are none, pass --assume moderate.",
+        _ if integer && difference == 1.0 => "It is wrong on ordinary values. If it counts from 1, bind its result to the program's plus 1, as in --bind return=I+1.",
+        _ => "It is wrong on ordinary values, in a way that no wrong seed or lost strip explains.",
+    }
+    .to_owned()
+}

@@ -1,0 +1,188 @@
+//! The values that inputs are filled with. Each pattern is hard in one way, so that a failure on it
+//! alone points to one rule.
+//!
+//! Ordinary magnitudes stay near 1, so that a dropped element shows and a product stays finite.
+
+use crate::Kind;
+use fastrand::Rng;
+use foldwork_ir::{Type, Value};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Spot {
+    First,
+    Second,
+    Last,
+    Anywhere,
+}
+
+/// Those that read more easily come first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Pattern {
+    Rising,
+    /// Rising and negative, so that the greatest is first and the greatest magnitude last.
+    Sinking,
+    Falling,
+    Shuffled,
+    Mixed,
+    Wide,
+    Peak(Spot),
+    Equal,
+    /// With `Last`, the other is second: just past a strip, the earlier peak has the later lane.
+    TwoPeaks(Spot),
+    FewValues,
+    Zeros,
+    NegativeZeros,
+    MixedZeros,
+    OneZero,
+    Nan(Spot),
+    AllNan,
+    Infinity(Spot),
+    Infinities,
+    AllInfinite,
+    Huge,
+    Tiny,
+    Subnormal,
+}
+
+use Pattern::*;
+use Spot::*;
+
+#[rustfmt::skip]
+pub(crate) const PATTERNS: [Pattern; 28] = [
+    Rising, Sinking, Falling, Shuffled, Mixed, Wide, Peak(First), Peak(Last), Peak(Anywhere),
+    Equal, TwoPeaks(Last), TwoPeaks(Anywhere), FewValues,
+    Zeros, NegativeZeros, MixedZeros, OneZero,
+    Nan(First), Nan(Last), Nan(Anywhere), AllNan,
+    Infinity(First), Infinity(Anywhere), Infinities, AllInfinite, Huge, Tiny, Subnormal,
+];
+
+impl Pattern {
+    /// The fault that a failure on this pattern alone shows.
+    pub(crate) fn probes(self) -> Kind {
+        match self {
+            Rising | Sinking | Falling | Shuffled | Mixed | Wide | Peak(_) => Kind::Value,
+            Equal | TwoPeaks(_) | FewValues => Kind::Tie,
+            Zeros | NegativeZeros | MixedZeros | OneZero => Kind::Zero,
+            Nan(_) | AllNan => Kind::Nan,
+            Infinity(_) | Infinities | AllInfinite => Kind::Infinity,
+            Huge | Tiny | Subnormal => Kind::Range,
+        }
+    }
+
+    pub(crate) fn has_ties(self) -> bool {
+        self.probes() == Kind::Tie
+            || matches!(self, Zeros | NegativeZeros | MixedZeros | Infinities | AllInfinite)
+    }
+
+    /// Whether it marks a few elements of one input, rather than shapes every input.
+    pub(crate) fn marks(self) -> bool {
+        matches!(self, Peak(_) | OneZero | Nan(_) | AllNan | Infinity(_) | Infinities)
+    }
+
+    pub(crate) fn row(self, ty: Type, length: usize, random: &mut Rng) -> Vec<Value> {
+        if ty.is_float() {
+            self.floats(ty, length, random).into_iter().map(|x| Value::float(ty, x)).collect()
+        } else {
+            self.integers(ty, length, random).into_iter().map(|n| Value::int(ty, n)).collect()
+        }
+    }
+
+    fn floats(self, ty: Type, length: usize, random: &mut Rng) -> Vec<f64> {
+        let rank = |n: usize| {
+            if length <= 20 { n as f64 + 1.0 } else { 1.0 + n as f64 / (1 << 17) as f64 }
+        };
+        let [huge, tiny, subnormal] =
+            if ty == Type::F32 { [3e25, 3e-30, 3e-41] } else { [3e200, 3e-200, 3e-310] };
+        let all = sign(random);
+        let element = |n| match self {
+            Rising => rank(n),
+            Sinking => -rank(n),
+            Falling => rank(length - 1 - n),
+            Shuffled => rank(n) * sign(random),
+            Wide => (1.0 + 30.0 * random.f64()) * sign(random),
+            Equal => 7.0,
+            TwoPeaks(_) => 1.0,
+            FewValues => f64::from(random.u8(1..4)) * sign(random),
+            Zeros => 0.0,
+            NegativeZeros => -0.0,
+            MixedZeros => 0.0 * sign(random),
+            AllNan => f64::NAN,
+            AllInfinite => f64::INFINITY * all,
+            Huge => huge * ordinary(random),
+            Tiny => tiny * ordinary(random),
+            Subnormal => subnormal * ordinary(random),
+            Mixed | Peak(_) => ordinary(random),
+            _ if length <= 20 => rank(n) * sign(random),
+            _ => ordinary(random),
+        };
+        let mut row: Vec<f64> = (0..length).map(element).collect();
+        if !matches!(self, Rising | Sinking | Falling) && length <= 1 << 12 {
+            random.shuffle(&mut row);
+        }
+        let marks: &[(Spot, f64)] = match self {
+            Peak(spot) => &[(Anywhere, -48.0 * all), (spot, 64.0 * all)],
+            TwoPeaks(Last) => &[(Second, 64.0), (Last, 64.0)],
+            TwoPeaks(spot) => &[(spot, 64.0 * all), (spot, 64.0 * sign(random))],
+            OneZero => &[(First, 0.0)],
+            Nan(spot) => &[(spot, f64::NAN)],
+            Infinity(spot) => &[(spot, f64::INFINITY * all)],
+            Infinities => &[(First, f64::INFINITY * all), (Last, f64::INFINITY * sign(random))],
+            _ => &[],
+        };
+        marks.iter().for_each(|(spot, value)| row[spot.within(length, random)] = *value);
+        row
+    }
+
+    fn integers(self, ty: Type, length: usize, random: &mut Rng) -> Vec<i64> {
+        // The only bytes without a sign are masks.
+        if ty == Type::U8 {
+            let element = |_| match self {
+                Zeros => 0,
+                Rising | Sinking | Peak(_) => 1,
+                _ => random.i64(0..2),
+            };
+            return (0..length).map(element).collect();
+        }
+        let (least, greatest) = ty.int_range();
+        let level = random.i64(-1..2);
+        let element = |n: usize| match self {
+            Rising => n as i64 + 1,
+            Sinking => -(n as i64) - 1,
+            Falling => (length - n) as i64,
+            Shuffled | FewValues => random.i64(-2..40),
+            Wide => random.i64(..) | 1,
+            // Each is the identity of some operation, so that the one other element decides.
+            Peak(_) => level,
+            Equal => 7,
+            Zeros => 0,
+            Huge => [least, least + 1, greatest - 1, greatest][random.usize(..4)] as i64,
+            _ => random.i64(..),
+        };
+        let mut row: Vec<i64> = (0..length).map(element).collect();
+        if let Peak(spot) = self {
+            row[spot.within(length, random)] = random.i64(..);
+        }
+        row
+    }
+}
+
+impl Spot {
+    fn within(self, length: usize, random: &mut Rng) -> usize {
+        match self {
+            First => 0,
+            Second => 1 % length,
+            Last => length - 1,
+            Anywhere => random.usize(..length),
+        }
+    }
+}
+
+fn sign(random: &mut Rng) -> f64 {
+    if random.bool() { 1.0 } else { -1.0 }
+}
+
+/// As likely as its reciprocal.
+fn ordinary(random: &mut Rng) -> f64 {
+    let size = 1.0 + 0.7 * random.f64();
+    sign(random) * if random.bool() { size } else { size.recip() }
+}

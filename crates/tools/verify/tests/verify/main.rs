@@ -1,0 +1,67 @@
+mod planted;
+mod requests;
+mod sound;
+
+use foldwork::{Options, Precision, Program};
+use foldwork_cleanup::Scratch;
+use foldwork_ir::{Order, Type};
+use foldwork_verify::{Error, Kind, Objects, Report, Request};
+
+const ASUM: &str = include_str!("kernels/asum.s");
+const SUM: &str = include_str!("kernels/sum.s");
+const IAMAX: &str = include_str!("kernels/iamax.s");
+const ROWMAX: &str = include_str!("kernels/rowmax.s");
+const LIBRARY: &str = include_str!("kernels/library.c");
+const PLAIN: &str = include_str!("kernels/plain.c");
+
+fn rows(kind: &str) -> String {
+    format!(
+        "func.func @rowmax(%x: vector<4x32xf32>, %acc: vector<4xf32>) -> vector<4xf32> {{
+           %r = vector.multi_reduction <{kind}>, %x, %acc [1] : vector<4x32xf32> to vector<4xf32>
+           return %r : vector<4xf32> }}"
+    )
+}
+
+/// A catalog name, or the text of a program in either language.
+fn open(program: &str, order: Order, single: bool) -> Program {
+    let mut options = Options::default();
+    options.order = Some(order.to_string().parse().unwrap());
+    if program.contains("vector.") {
+        return Program::from_source("program.mlir", program, &options).unwrap();
+    }
+    options.precision = single.then_some(Precision::F32);
+    match program.contains(';') {
+        true => Program::from_source("program.sure", program, &options).unwrap(),
+        false => Program::open(program, &options).unwrap(),
+    }
+}
+
+/// An empty signature stands for the emitted one. Spaces part the bindings.
+fn request(program: &str, order: Order, signature: &str, bindings: &str) -> Request {
+    let signature: Option<foldwork_verify::Signature> =
+        (!signature.is_empty()).then(|| signature.parse().unwrap());
+    let program =
+        open(program, order, signature.as_ref().and_then(|it| it.float_type()) != Some(Type::F64));
+    let bindings = bindings.split_whitespace().map(|it| it.split_once('=').unwrap());
+    Request {
+        signature,
+        bindings: bindings.map(|(name, text)| (name.to_owned(), text.to_owned())).collect(),
+        defaults: program.call().data().unwrap(),
+        ..Request::new(program.call().lower().unwrap(), order)
+    }
+}
+
+fn compile(name: &str, text: &str, flags: &str) -> Result<Objects, Error> {
+    let folder = Scratch::new().unwrap();
+    std::fs::write(folder.path().join(name), text).unwrap();
+    let flags: Vec<_> = flags.split_whitespace().map(Into::into).collect();
+    Objects::compile(&[folder.path().join(name)], &flags)
+}
+
+/// The kernel must have exactly these faults.
+#[track_caller]
+fn judge(objects: &Objects, request: &Request, faults: &[Kind]) -> Report {
+    let report = foldwork_verify::verify(objects, request).unwrap();
+    assert_eq!(report.failures().map(|(kind, _)| kind).collect::<Vec<_>>(), faults, "{report}");
+    report
+}
