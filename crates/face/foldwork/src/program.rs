@@ -90,21 +90,23 @@ pub fn load_source(program: &Path) -> Result<Source, Error> {
     }
     let name = program.display().to_string();
     let mut bytes = Vec::new();
-    match File::open(program).and_then(|f| f.take(MAX_SOURCE_BYTES + 1).read_to_end(&mut bytes)) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Err(not_found(program)),
-        Err(error) => Err(Error::usage(format_args!("cannot read {name}: {error}"))),
-        Ok(_)
-            if bytes.iter().take(4096).any(|&byte| byte == 0)
-                || bytes.starts_with(b"\x93NUMPY") =>
-        {
-            Err(Error::usage(format_args!("{name} is not a program: it is not UTF-8 text")))
-        }
-        Ok(length) if length as u64 > MAX_SOURCE_BYTES => Err(Error::usage(format_args!(
-            "{name} is too long for a program: the limit is {} MiB",
-            MAX_SOURCE_BYTES >> 20
-        ))),
-        Ok(_) => Ok(Source::new(name, &String::from_utf8_lossy(&bytes))),
+    let read = File::open(program)
+        .and_then(|file| file.take(MAX_SOURCE_BYTES + 1).read_to_end(&mut bytes));
+    let length = read.map_err(|error| match error.kind() {
+        io::ErrorKind::NotFound => not_found(program),
+        _ => Error::usage(format_args!("cannot read {name}: {error}")),
+    })?;
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    if text.contains('\0') && Language::by_extension(program) != Language::Mlir {
+        return Err(Error::usage(format_args!("{name} is binary data, not a program")));
     }
+    if length as u64 > MAX_SOURCE_BYTES {
+        let limit = MAX_SOURCE_BYTES >> 20;
+        return Err(Error::usage(format_args!(
+            "{name} is over the limit of {limit} MiB for a program"
+        )));
+    }
+    Ok(Source::new(name, &text))
 }
 
 pub(crate) fn not_found(program: &Path) -> Error {

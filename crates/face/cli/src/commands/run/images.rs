@@ -70,6 +70,9 @@ pub(super) fn run(run: &Run) -> Result {
             ));
         }
         ([_, _, ..], None) => return Err(Failure::new("several images need --out-dir DIR")),
+        ([folder], None) if folder.is_dir() => {
+            return Err(about(folder, "a folder of images needs --out-dir DIR"));
+        }
         (_, None) if output.is_none() && !run.json => {
             return Err(Failure::new("the result needs a place: give --out PATH or --out-dir DIR"));
         }
