@@ -13,8 +13,9 @@ use foldwork_poly::{Affine, Polyhedron, Scan};
 use std::collections::VecDeque;
 use std::ops::RangeInclusive;
 
-/// With more wavefronts than this for each value, most are empty, and the graph is the better way.
-const SPARSEST: u128 = 4;
+/// If the coordinates range over more than so many numbers for each value, a stream would mostly
+/// step through gaps, and the graph is the better way.
+const SPARSEST: u128 = 16;
 
 impl Analysis<'_> {
     /// The coordinates in which to stream, if the schedule can be streamed.
@@ -27,12 +28,14 @@ impl Analysis<'_> {
         }
         self.span(linear)?;
         let basis = Basis::new(&tau)?;
-        let mut fronts = 0;
+        let mut extent = 0;
         for block in &self.blocks {
-            let (first, last) = block.region.range(&basis.forward[0])?;
-            fronts += u128::from(first.abs_diff(last));
+            for coordinate in &basis.forward {
+                let (first, last) = block.region.range(coordinate)?;
+                extent += u128::from(first.abs_diff(last));
+            }
         }
-        Ok(self.work().is_none_or(|work| fronts / SPARSEST <= work).then_some(basis))
+        Ok(self.work().is_none_or(|work| extent / SPARSEST <= work).then_some(basis))
     }
 
     /// A value waits in one queue for each of its readers.

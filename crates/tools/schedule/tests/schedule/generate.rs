@@ -9,6 +9,11 @@ const INDICES: [&str; 6] = ["i", "j", "k", "l", "m", "n"];
 const VARIABLES: [&str; 3] = ["c", "a", "b"];
 const CASES: [&str; 8] =
     ["edit_distance", "fir", "horner", "inside_face", "product", "same_point", "shear", "spread"];
+const FACTORISATIONS: [&str; 3] = [
+    include_str!("../../../../../docs/SURE/cholesky.sure"),
+    include_str!("../../../../../docs/SURE/lu.sure"),
+    include_str!("../../../../../docs/SURE/qr.sure"),
+];
 
 /// Each with its text. They are made once, since checking them takes longer than the tests do.
 pub(crate) static SYSTEMS: LazyLock<Vec<(String, System)>> = LazyLock::new(|| {
@@ -19,7 +24,8 @@ pub(crate) static SYSTEMS: LazyLock<Vec<(String, System)>> = LazyLock::new(|| {
         Err(errors) => panic!("{errors}"),
     });
     let cases = CASES.map(|name| (case(name), system(&case(name), &[])));
-    cases.into_iter().chain(generated.take(150)).collect()
+    let factorisations = FACTORISATIONS.map(|text| (text.to_owned(), system(text, &[])));
+    cases.into_iter().chain(factorisations).chain(generated.take(150)).collect()
 });
 
 struct Maker {

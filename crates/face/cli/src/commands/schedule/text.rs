@@ -10,6 +10,8 @@ use foldwork_schedule::{
 
 /// The most output values that are shown.
 const WRITES: usize = 10;
+const FREE_IS_LONGER: &str =
+    "  The free schedule's extra step is step 0, in which only equations with no taps fire.\n";
 
 pub(super) fn report(facts: &Facts) -> Result<String> {
     let sections = [
@@ -114,7 +116,12 @@ fn schedule(facts: &Facts) -> String {
             rows.push(row(&format!("  of {}", variable.name), &|_, cost| figure(peak(cost))));
         }
     }
-    format!("{title}\n{}", if costs.is_empty() { String::new() } else { table("  ", &rows) })
+    let figures = if costs.is_empty() { String::new() } else { table("  ", &rows) };
+    let note = match facts.cost.latency.zip(facts.free.latency) {
+        Some((own, free)) if own < free && facts.is_legal() => FREE_IS_LONGER,
+        _ => "",
+    };
+    format!("{title}\n{figures}{note}")
 }
 
 fn simulation(facts: &Facts) -> Result<String> {
