@@ -45,14 +45,17 @@ pub(crate) struct Compiled {
 }
 
 impl Compiled {
-    pub(crate) fn new(kernel: Kernel, order: Order, options: &Options) -> Result<Compiled, Error> {
+    pub(crate) fn new(
+        scalable: Kernel,
+        order: Order,
+        options: &Options,
+    ) -> Result<Compiled, Error> {
         let mut warnings = Vec::new();
-        let scalable = (options.target == Target::Rvv).then(|| kernel.clone());
-        let kernel = optimise(kernel, Some(options.vscale()))?;
+        let kernel = optimise(scalable.clone(), Some(options.vscale()))?;
         let runner = match options.target {
             Target::Cpu => cpu::build(&kernel, options, &mut warnings)?,
             Target::Interp => Box::new(interp::Interpreter),
-            Target::Rvv => rvv::build(scalable.expect("kept for this target"), &kernel, options)?,
+            Target::Rvv => rvv::build(scalable, &kernel, options)?,
         };
         Ok(Compiled { kernel, warnings, order, runner })
     }
@@ -80,14 +83,12 @@ fn optimise(mut kernel: Kernel, vscale: Option<i64>) -> Result<Verified, Error> 
 }
 
 pub(crate) fn emit(kernel: Kernel, format: Format, options: &Options) -> Result<String, Error> {
+    let stated = options.vlen.map(|_| options.vscale());
     Ok(match format {
         Format::C => foldwork_cpu::emit(&optimise(kernel, Some(options.vscale()))?),
         Format::Rvv => rvv::assemble(kernel, options)?.text,
-        Format::Llvm => {
-            let kernel = optimise(kernel, options.vlen.map(|_| options.vscale()))?;
-            foldwork_llvm::emit(&kernel).map_err(Error::usage)?
-        }
-        Format::Ir => optimise(kernel, options.vlen.map(|_| options.vscale()))?.to_string(),
+        Format::Llvm => foldwork_llvm::emit(&optimise(kernel, stated)?).map_err(Error::usage)?,
+        Format::Ir => optimise(kernel, stated)?.to_string(),
     })
 }
 
