@@ -16,7 +16,7 @@ type InputData = Result<Vec<Data>, Vec<Diagnostic>>;
 /// Sizes come from the inputs' shapes. What is not given comes from the program's own text.
 #[must_use]
 pub struct Call<'a> {
-    program: &'a Program,
+    pub(crate) program: &'a Program,
     request: Request,
     /// One for each input; empty where no array is given.
     arrays: Vec<&'a [u8]>,

@@ -26,6 +26,7 @@ mod options;
 mod plan;
 mod program;
 mod target;
+mod view;
 
 pub use array::{Array, Scalar, View};
 pub use call::{Call, Prepared};
@@ -37,6 +38,7 @@ pub use language::{Language, Parameter, Tensor};
 pub use options::{Format, Options, Order, Precision, Target};
 pub use program::{Program, load_source};
 pub use target::Report;
+pub use view::ViewOptions;
 
 #[cfg(all(doctest, feature = "filters"))]
 #[doc = include_str!("../../../../docs/rust.md")]

@@ -7,6 +7,7 @@ mod list;
 mod run;
 mod schedule;
 mod verify;
+mod view;
 
 use crate::console::Result;
 
@@ -24,6 +25,8 @@ pub(crate) enum Command {
     Schedule(schedule::Examine),
     /// Hold a RISC-V vector kernel against a program, and name its faults
     Verify(verify::Verify),
+    /// Draw a .sure system and its schedules as one web page
+    View(view::View),
     /// List the built-in catalog
     List,
 }
@@ -37,6 +40,7 @@ impl Command {
             Command::Emit(command) => command.run(),
             Command::Schedule(command) => command.run(),
             Command::Verify(command) => command.run(),
+            Command::View(command) => command.run(),
             Command::List => list::run(),
         }
     }

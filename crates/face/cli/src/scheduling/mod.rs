@@ -28,13 +28,13 @@ pub(crate) struct Request {
     offsets: Vec<Setting>,
     /// Find legal schedules, and take the fastest; with --tau, find only the offsets
     #[arg(long)]
-    search: bool,
+    pub(crate) search: bool,
     /// Take the free schedule, even if the file has a tau
     #[arg(long, conflicts_with_all = ["tau", "offsets", "search", "project"])]
     free: bool,
     /// Map each line of points in this direction to one cell of a systolic array
     #[arg(long, value_name = "a,b,..", allow_hyphen_values = true)]
-    project: Option<Vector>,
+    pub(crate) project: Option<Vector>,
     /// Set a parameter, or fill an input with a number, a list or `iota`
     #[arg(long = "set", value_name = "NAME=VALUE")]
     settings: Vec<Setting>,

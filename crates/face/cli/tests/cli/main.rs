@@ -2,6 +2,7 @@
 
 mod arrays;
 mod bench;
+mod catalog;
 mod dfactl;
 mod extensions;
 mod faults;
@@ -11,3 +12,4 @@ mod options;
 mod rvv;
 mod schedule;
 mod verify;
+mod view;

@@ -1,0 +1,65 @@
+//! Joins the markup, the style, the script and the scene into one file.
+
+use serde_json::Value;
+
+macro_rules! page_files {
+    ($($name:literal),*) => { [$(include_str!(concat!("../page/", $name))),*] };
+}
+
+const MARKUP: &str = include_str!("../page/body.html");
+const STYLE: &str = include_str!("../page/style.css");
+/// Each comes after those that it imports.
+const MODULES: &[&str] = &page_files![
+    "format.js",
+    "dom.js",
+    "palette.js",
+    "scene.js",
+    "timing.js",
+    "geometry.js",
+    "space.js",
+    "camera.js",
+    "state.js",
+    "surface.js",
+    "raster.js",
+    "scenery.js",
+    "glyphs.js",
+    "flow.js",
+    "stage.js",
+    "cells.js",
+    "array.js",
+    "tooltip.js",
+    "pointer.js",
+    "chart.js",
+    "graph.js",
+    "sidebar.js",
+    "slicer.js",
+    "transport.js",
+    "main.js"
+];
+
+/// The policy lets the browser itself refuse any request.
+const HEAD: &str = r#"<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:">
+<link rel="icon" href="data:,">
+<title>Foldwork</title>"#;
+
+pub(crate) fn assemble(scene: &Value) -> String {
+    // Only `<` can end a script element or change how it is read, and JSON has it only in strings.
+    let scene = scene.to_string().replace('<', "\\u003c");
+    let script: String = MODULES.iter().flat_map(|module| without_linkage(module)).collect();
+    format!(
+        "{HEAD}\n<style>\n{STYLE}</style>\n{MARKUP}\
+         <script id=\"scene\" type=\"application/json\">{scene}</script>\n\
+         <script type=\"module\">\n{script}</script>\n</html>\n"
+    )
+}
+
+/// The modules share one scope in the page. So each import is one line that renames nothing, and
+/// no two modules declare the same name.
+fn without_linkage(module: &str) -> impl Iterator<Item = &str> {
+    let lines = module.split_inclusive('\n').filter(|line| !line.starts_with("import "));
+    lines.map(|line| line.strip_prefix("export ").unwrap_or(line))
+}
