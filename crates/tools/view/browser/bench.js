@@ -1,4 +1,4 @@
-// Frame rates of large pages, with no graphics card: `npm run bench`.
+// What a frame of a large page costs, with no graphics card: `npm run bench`.
 
 import { Harness } from "./harness.js";
 
@@ -10,31 +10,47 @@ const LINES = [
   `${CUBE} --project 0,0,1`,
   "edit_distance --set M=224 --set N=224 --set A=iota --set B=1",
   "asum --set N=50000 --set X=1",
-  "matmul --set M=7 --set N=7 --set K=7 --project 0,0,1",
 ];
 
-/** Frames a second over two seconds, in each of which the view is drawn again. */
-async function frameRate(page, turning) {
-  if (turning) await page.mouse.move(100, 200).then(() => page.mouse.down());
-  return page.evaluate(async (turning) => {
-    const canvas = document.querySelector("#stage canvas");
-    const start = await new Promise(requestAnimationFrame);
-    for (let frames = 1; ; frames++) {
-      const move = { pointerId: 1, buttons: 1, clientX: 100 + frames, clientY: 200 };
-      if (turning) canvas.dispatchEvent(new PointerEvent("pointermove", move));
-      const elapsed = (await new Promise(requestAnimationFrame)) - start;
-      if (elapsed > 2000) return Math.round((1000 * frames) / elapsed);
+const FRAMES = 60;
+
+/** The page's own processor time for a frame, in ms, which other work on the machine does not add to. */
+async function frameCost(page, isOrbiting) {
+  const session = await page.context().newCDPSession(page);
+  await session.send("Performance.enable", { timeDomain: "threadTicks" });
+  const spent = async () => {
+    const { metrics } = await session.send("Performance.getMetrics");
+    return metrics.find(({ name }) => name === "TaskDuration").value;
+  };
+  await sweep(page, isOrbiting, 10);
+  const before = await spent();
+  await sweep(page, isOrbiting, FRAMES);
+  return (((await spent()) - before) / FRAMES) * 1000;
+}
+
+/** Goes from the first step to the last in so many frames. */
+function sweep(page, isOrbiting, frames) {
+  const run = async ([isOrbiting, frames]) => {
+    const [canvas, scrub] = ["#stage canvas", "#scrub"].map((each) => document.querySelector(each));
+    for (let frame = 0; frame < frames; frame++) {
+      const move = { pointerId: 1, buttons: 1, clientX: 100 + frame, clientY: 200 };
+      if (isOrbiting) canvas.dispatchEvent(new PointerEvent("pointermove", move));
+      scrub.value = (scrub.max * frame) / frames;
+      scrub.dispatchEvent(new Event("input"));
+      await new Promise(requestAnimationFrame);
     }
-  }, turning);
+  };
+  return page.evaluate(run, [isOrbiting, frames]);
 }
 
 const harness = await Harness.start();
-console.log("playing  and orbiting");
+console.log("ms a frame: sweeping, and orbiting too");
 for (const line of LINES) {
   await harness.view(line, async (page) => {
-    await page.click("#play");
-    const rates = [await frameRate(page, false), await frameRate(page, true)];
-    console.log(`${String(rates[0]).padStart(7)}${String(rates[1]).padStart(14)}  ${line}`);
+    await page.mouse.move(100, 200);
+    await page.mouse.down();
+    const costs = [await frameCost(page, false), await frameCost(page, true)];
+    console.log(...costs.map((cost) => cost.toFixed(1).padStart(6)), line);
   });
 }
 await harness.stop();

@@ -47,76 +47,86 @@ export function zoomed(camera, factor, x, y) {
 
 /** A camera's view of a space, in a canvas of some size. */
 export class Lens {
-  /** @param {Scene} scene @param {Camera} camera @param {Space} space @param {{width: number, height: number}} size */
+  /**
+   * @param {Scene} scene @param {Camera} camera @param {Space} space
+   * @param {{width: number, height: number}} size
+   */
   constructor(scene, camera, space, { width, height }) {
-    this.camera = camera;
-    this.space = space;
-    this.width = width;
-    this.height = height;
-    this.eye = (DISTANCE * space.reach) / 2 / Math.SQRT2;
-
+    const eye = (DISTANCE * space.reach) / 2 / Math.SQRT2;
     // The fit is that of the home view, so that the picture keeps its size as it turns.
-    this.turn = rotation(homeCamera(space, scene));
-    /** Pixels to a unit of length at the origin. */
-    this.scale = 1;
-    this.x = this.y = 0;
-    const solids = [space.outline, ...space.faces.map((face) => face.polygons)];
-    const corners = [[-1, 0, 0], [1, 0, 0], ...solids.flat(2)].map((corner) => this.at(corner));
-    const [across, down] = [0, 1].map((axis) => {
-      const ends = corners.map((corner) => corner[axis]);
-      const [least, most] = [Math.min(...ends), Math.max(...ends)];
-      return { middle: (least + most) / 2, size: most - least };
-    });
+    const [across, down] = silhouette(space, optics(homeCamera(space, scene), eye, 1, [0, 0]));
     const room = [Math.max(width * 0.66, width - 230), Math.max(height * 0.6, height - 140)];
+    this.space = space;
+    /** Pixels to a unit of length at the origin. */
     this.scale = camera.zoom * Math.min(room[0] / across.size, room[1] / down.size, 170);
-    this.x = width / 2 + camera.x - across.middle * this.scale;
-    this.y = height / 2 + camera.y - down.middle * this.scale + 8;
-    this.turn = rotation(camera);
-
+    this.optics = optics(camera, eye, this.scale, [
+      width / 2 + camera.x - across.middle * this.scale,
+      height / 2 + camera.y - down.middle * this.scale + 8,
+    ]);
     /** The x, y and nearness of each point. Nearness is 1 at the origin, and scales sizes. */
-    this.screen = new Float32Array(space.positions.length);
+    this.screen = project(this.optics, space.positions);
     /** For each point, whether it is in the slice and in or near the canvas. */
-    this.sees = new Uint8Array(space.holds.length);
-    this.seen = 0;
-    this.projectPoints();
-  }
-
-  projectPoints() {
-    const { screen, width, height } = this;
-    const { members, positions } = this.space;
-    const margin = Math.min(2 * this.scale, 400);
-    for (const point of members) {
-      const at = 3 * point;
-      this.project(positions[at], positions[at + 1], positions[at + 2], screen, at);
-      if (Math.abs(screen[at] - width / 2) > width / 2 + margin) continue;
-      if (Math.abs(screen[at + 1] - height / 2) > height / 2 + margin) continue;
-      this.sees[point] = 1;
-      this.seen++;
-    }
+    this.sees = cull(this.screen, space.holds, width, height, Math.min(2 * this.scale, 400));
   }
 
   /** @param {Vector} position */
-  at([x, y, z]) {
-    const place = [0, 0, 0];
-    this.project(x, y, z, place, 0);
-    return place;
+  at(position) {
+    return [...project(this.optics, Float32Array.from(position))];
   }
 
-  /**
-   * @param {number} x @param {number} y @param {number} z
-   * @param {Float32Array | number[]} into @param {number} at
-   */
-  project(x, y, z, into, at) {
-    const { turn } = this;
-    const nearness = this.eye / (this.eye + turn[6] * x + turn[7] * y + turn[8] * z);
-    into[at] = this.x + (turn[0] * x + turn[1] * y) * nearness * this.scale;
-    into[at + 1] = this.y - (turn[3] * x + turn[4] * y + turn[5] * z) * nearness * this.scale;
-    into[at + 2] = nearness;
+  /** The way that an axis runs on screen. @param {number} axis */
+  direction(axis) {
+    return [this.optics[axis] / this.scale, this.optics[3 + axis] / this.scale];
   }
 }
 
-/** The rows that give right, up and away. @param {Camera} camera */
-function rotation({ yaw, pitch }) {
-  const [c, s, up, away] = [Math.cos(yaw), Math.sin(yaw), Math.sin(pitch), Math.cos(pitch)];
-  return [c, -s, 0, s * up, c * up, away, s * away, c * away, -up];
+/**
+ * The rows that give right, down and away, and then the origin's place on screen.
+ * @param {Camera} camera @param {number} eye @param {number} scale @param {Vector} origin
+ */
+function optics({ yaw, pitch }, eye, scale, origin) {
+  const [c, s, tilt, level] = [Math.cos(yaw), Math.sin(yaw), Math.sin(pitch), Math.cos(pitch)];
+  const plane = [c, -s, 0, -s * tilt, -c * tilt, -level].map((entry) => entry * scale);
+  const away = [s * level, c * level, -tilt].map((entry) => entry / eye);
+  return Float64Array.of(...plane, ...away, ...origin);
+}
+
+/** @param {Float64Array} m From `optics`. @param {Float32Array} positions */
+function project(m, positions) {
+  const screen = new Float32Array(positions.length);
+  for (let at = 0; at < positions.length; at += 3) {
+    const x = positions[at];
+    const y = positions[at + 1];
+    const z = positions[at + 2];
+    const nearness = 1 / (1 + m[6] * x + m[7] * y + m[8] * z);
+    screen[at] = m[9] + (m[0] * x + m[1] * y + m[2] * z) * nearness;
+    screen[at + 1] = m[10] + (m[3] * x + m[4] * y + m[5] * z) * nearness;
+    screen[at + 2] = nearness;
+  }
+  return screen;
+}
+
+/**
+ * @param {Float32Array} screen @param {Uint8Array} holds
+ * @param {number} width @param {number} height @param {number} margin
+ */
+function cull(screen, holds, width, height, margin) {
+  const sees = holds.slice();
+  for (let point = 0; point < sees.length; point++) {
+    const x = screen[3 * point];
+    const y = screen[3 * point + 1];
+    if (x < -margin || x > width + margin || y < -margin || y > height + margin) sees[point] = 0;
+  }
+  return sees;
+}
+
+/** How far the outline and the faces spread, across and down. @param {Space} space @param {Float64Array} view */
+function silhouette(space, view) {
+  const solids = [space.outline, ...space.faces.map((face) => face.polygons)];
+  const screen = project(view, Float32Array.from([-1, 0, 0, 1, 0, 0, ...solids.flat(3)]));
+  return [0, 1].map((axis) => {
+    const ends = screen.filter((_, n) => n % 3 === axis).sort();
+    const [least, most] = [ends[0], ends[ends.length - 1]];
+    return { middle: (least + most) / 2, size: most - least };
+  });
 }

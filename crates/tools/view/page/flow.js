@@ -1,49 +1,47 @@
-// The values and the edges between them, at one moment.
+// The values and the edges between them at one moment, each drawn in full.
 
-import { clamp, moved } from "./geometry.js";
-import { BRIGHT, NIGHT, RED, colourOf, faded, pixelOf } from "./palette.js";
+import { moved } from "./geometry.js";
+import { BRIGHT, NIGHT, RED, colourOf, faded } from "./palette.js";
 import { MONO } from "./surface.js";
 import { valueText } from "./format.js";
 
 /** @import { Frame } from "./stage.js" */
-/** @import { Raster } from "./raster.js" */
 
 /** Up to so many edges in view, those at rest are drawn too. */
 const MOST_AT_REST = 700;
-/** Past these, marks of one kind are thinned evenly. */
+/** Past so many, arrows of one kind are thinned. */
 const MOST_ARROWS = 2500;
-const MOST_HAIRLINES = 12000;
-const MOST_DOTS = 30000;
 
 /** Visits `items`, or about `most` of them, picked so as to form no pattern in a lattice.
  * @param {number[]} items @param {number} most @param {(item: number) => void} visit */
-function thinned(items, most, visit) {
+export function thinned(items, most, visit) {
   const share = most / items.length;
   for (const item of items) if (share >= 1 || (item * 0.6180339887) % 1 < share) visit(item);
 }
 
-/** The edges in view that are read in this step, in time. @param {Frame} frame */
-function arriving({ scene, glyphs, timing: { steps }, step }) {
-  const { producer, consumer } = scene.edges;
-  const edges = [];
-  for (let edge = 0; edge < consumer.length; edge++) {
-    if (steps[consumer[edge]] === step && steps[producer[edge]] < step && glyphs.shows(edge))
-      edges.push(edge);
+/** The edges on show that bring `firing` values their operands in time. @param {Frame} frame @param {Iterable<number>} firing */
+export function arriving({ scene: { edges, firstEdge }, glyphs, timing: { steps }, step }, firing) {
+  const found = [];
+  for (const value of firing) {
+    for (let edge = firstEdge[value]; edge < firstEdge[value + 1]; edge++) {
+      if (steps[edges.producer[edge]] < step && glyphs.shows(edge)) found.push(edge);
+    }
   }
-  return edges;
+  return found;
 }
 
 /** Every value has a mark, and edges are arrows. @param {Frame} frame */
 export function drawDetail(frame) {
-  const { scene, glyphs, timing, state } = frame;
+  const { scene, glyphs, timing, state, step } = frame;
   if (state.arrows) {
+    const firing = glyphs.values.filter((value) => timing.steps[value] === step);
     const edges = [];
     for (let edge = 0; edge < scene.edges.arc.length; edge++)
       if (glyphs.shows(edge)) edges.push(edge);
     if (edges.length <= MOST_AT_REST) {
       const opacity = edges.length > 100 ? 0.12 : 0.3;
       for (const edge of edges) drawEdge(frame, edge, opacity, 1);
-      drawFeeds(frame, edges, opacity);
+      drawFeeds(frame, opacity);
       if (state.playing) for (const edge of edges) drawToken(frame, edge);
     }
     thinned(
@@ -51,7 +49,7 @@ export function drawDetail(frame) {
       MOST_ARROWS,
       (edge) => drawEdge(frame, edge, 0.85, 1.5),
     );
-    thinned(arriving(frame), MOST_ARROWS, (edge) =>
+    thinned(arriving(frame, firing), MOST_ARROWS, (edge) =>
       drawEdge(frame, edge, 0.9, glyphs.radius > 3 ? 1.7 : 1),
     );
   }
@@ -74,17 +72,16 @@ function drawEdge({ scene, surface, glyphs, timing: { steps } }, edge, opacity, 
 
 /**
  * A uniform read that is not an edge takes its value from an input face.
- * @param {Frame} frame @param {number[]} edges Those in view. @param {number} opacity
+ * @param {Frame} frame @param {number} opacity
  */
-function drawFeeds({ scene, surface, lens, glyphs, timing, state, step }, edges, opacity) {
-  const { consumer, arc: arcOf } = scene.edges;
-  const computed = new Set(edges.map((edge) => consumer[edge] * scene.arcs.length + arcOf[edge]));
+function drawFeeds({ scene, surface, lens, glyphs, timing, state, step }, opacity) {
   surface.pen.setLineDash([3, 3]);
   for (const value of state.planes ? glyphs.values : []) {
+    const computed = scene.edges.arc.slice(scene.firstEdge[value], scene.firstEdge[value + 1]);
     for (const arc of scene.equations[scene.values.equation[value]].arcs) {
       const { from, theta } = scene.arcs[arc];
       const origin = theta && lens.space.before(scene.values.point[value], theta);
-      if (!origin || !state.shown[from] || computed.has(value * scene.arcs.length + arc)) continue;
+      if (!origin || !state.shown[from] || computed.includes(arc)) continue;
       const isNow = timing.steps[value] === step;
       const colour = faded(colourOf(from), isNow ? 0.9 : opacity);
       const style = { colour, width: isNow ? 1.4 : 1, head: 6, gap: glyphs.radius + 1.5 };
@@ -146,76 +143,6 @@ function drawNumbers({ scene, surface, glyphs, timing, step }) {
         align: side < 0 ? "right" : "left",
       },
     );
-  }
-}
-
-/** Points are dust, and only what is live or read now has a colour. @param {Frame} frame @param {Raster} raster */
-export function paintCloud(frame, raster) {
-  const { scene, glyphs, timing, state, step } = frame;
-  const { steps, lastUse } = timing;
-  const isReached = new Uint8Array(scene.points);
-  /** @type {number[][]} */
-  const [firing, live] = [[], []];
-  for (const value of glyphs.values) {
-    if (steps[value] > step) continue;
-    isReached[scene.values.point[value]] = 1;
-    if (steps[value] === step) firing.push(value);
-    else if (lastUse[value] >= step) live.push(value);
-  }
-  paintDust(frame, raster, isReached);
-
-  const pixels = scene.variables.map((_, variable) => pixelOf(colourOf(variable)));
-  const hairline = (/** @type {number} */ edge, /** @type {number} */ pixel) => {
-    const [from, to] = [scene.edges.producer[edge], scene.edges.consumer[edge]];
-    raster.line(
-      glyphs.along(from, 0),
-      glyphs.along(from, 1),
-      glyphs.along(to, 0),
-      glyphs.along(to, 1),
-      pixel,
-      0.6,
-    );
-  };
-  const speck = (
-    /** @type {number} */ value,
-    /** @type {number} */ size,
-    /** @type {number} */ opacity,
-  ) =>
-    raster.dot(
-      glyphs.along(value, 0),
-      glyphs.along(value, 1),
-      glyphs.radius * size,
-      pixels[scene.variableOf[value]],
-      opacity,
-    );
-  thinned(live, MOST_DOTS, (value) =>
-    speck(value, 0.75, live.length > 8 * firing.length ? 0.3 : 0.6),
-  );
-  if (state.arrows) {
-    const red = pixelOf(RED);
-    thinned(timing.violated, MOST_HAIRLINES, (edge) => glyphs.shows(edge) && hairline(edge, red));
-    thinned(arriving(frame), MOST_HAIRLINES, (edge) =>
-      hairline(edge, pixels[scene.variableOf[scene.edges.producer[edge]]]),
-    );
-  }
-  thinned(firing, MOST_DOTS, (value) => speck(value, firing.length < 50 ? 3 : 1.2, 1));
-}
-
-/** @param {Frame} frame @param {Raster} raster @param {Uint8Array} isReached */
-function paintDust({ lens }, raster, isReached) {
-  const { screen, sees } = lens;
-  const [ahead, behind] = [pixelOf("#56637a"), pixelOf("#8fb0dc")];
-  const radius = clamp(lens.scale / 28, 0.3, 1.6);
-  const opacity = clamp(90 / Math.sqrt(lens.seen), 0.4, 0.8);
-  for (const point of lens.space.members) {
-    if (sees[point])
-      raster.dot(
-        screen[3 * point],
-        screen[3 * point + 1],
-        radius,
-        isReached[point] ? behind : ahead,
-        opacity,
-      );
   }
 }
 

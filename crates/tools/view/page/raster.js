@@ -5,6 +5,9 @@ import { NIGHT, pixelOf } from "./palette.js";
 
 /** @import { Surface } from "./surface.js" */
 
+/** A longer line is dotted, with so many dots. */
+const LONGEST_LINE = 48;
+
 export class Raster {
   /** @param {Surface["size"]} size */
   constructor({ width, height, ratio }) {
@@ -49,13 +52,13 @@ export class Raster {
   }
 
   /**
-   * @param {number} x0 @param {number} y0 @param {number} x1 @param {number} y1
+   * @param {number[]} from @param {number[]} to
    * @param {number} pixel @param {number} opacity
    */
-  line(x0, y0, x1, y1, pixel, opacity) {
+  line([x0, y0], [x1, y1], pixel, opacity) {
     const { ratio, width, height } = this;
     const length = Math.max(Math.abs(x1 - x0), Math.abs(y1 - y0)) * ratio;
-    const count = Math.ceil(Math.min(length, width + height));
+    const count = Math.ceil(Math.min(length, LONGEST_LINE));
     for (let n = 0; n < count; n++) {
       const x = (x0 + ((x1 - x0) * n) / count) * ratio - 0.5;
       const y = (y0 + ((y1 - y0) * n) / count) * ratio - 0.5;

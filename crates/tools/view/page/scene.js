@@ -74,7 +74,11 @@ export function readScene(json) {
     range[1] = Math.max(range[1], coordinate);
   });
   const variableOf = Int32Array.from(values.equation, (n) => equations[n].variable);
-  return { ...written, rank, points, bounds, variableOf };
+  // Edges come in the order of their consumers.
+  const firstEdge = new Int32Array(variableOf.length + 1);
+  for (const consumer of written.edges.consumer) firstEdge[consumer + 1]++;
+  for (let value = 0; value < variableOf.length; value++) firstEdge[value + 1] += firstEdge[value];
+  return { ...written, rank, points, bounds, variableOf, firstEdge };
 }
 
 /** @param {Scene} scene @param {number} point */

@@ -145,7 +145,7 @@ export function drawTags({ surface }, tags) {
 export function drawCompass({ scene, surface, lens }) {
   const origin = [60, surface.size.height - 36];
   lens.space.axes.forEach((index, n) => {
-    const along = [lens.turn[n], -lens.turn[3 + n]];
+    const along = lens.direction(n);
     surface.arrow(origin, moved(origin, along, 28), { colour: MUTED, width: 1, head: 5, gap: 0 });
     const [x, y] = moved(origin, along, 28 + 9 / Math.max(0.3, Math.hypot(...along)));
     surface.label(shortened(scene.indices[index], 6), x, y, {

@@ -39,8 +39,8 @@ export class Space {
     this.outline = this.bound(this.solid);
     this.faces = scene.faces.map((face) => this.sheet(face));
 
-    /** The points in the slice, and for each point whether it is one of them. */
-    this.members = /** @type {number[]} */ ([]);
+    /** How many points are in the slice, and for each point whether it is one of them. */
+    this.points = 0;
     this.holds = new Uint8Array(scene.points);
     this.positions = new Float32Array(3 * scene.points);
     this.place(scene);
@@ -67,7 +67,7 @@ export class Space {
       const offset = (/** @type {number} */ index) =>
         coordinates[point * rank + index] - this.centre[index];
       if (hidden.some(offset)) continue;
-      this.members.push(point);
+      this.points++;
       this.holds[point] = 1;
       this.axes.forEach(
         (index, n) => (this.positions[3 * point + n] = offset(index) * this.scales[n]),

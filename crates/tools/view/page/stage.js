@@ -1,9 +1,10 @@
 // The domain in three dimensions, as one schedule sweeps it.
 
 import { Lens } from "./camera.js";
+import { paintCloud } from "./cloud.js";
 import { find, html } from "./dom.js";
 import { Glyphs } from "./glyphs.js";
-import { drawDetail, drawHovered, paintCloud } from "./flow.js";
+import { drawDetail, drawHovered } from "./flow.js";
 import { counted, signed } from "./format.js";
 import { Raster } from "./raster.js";
 import { scheduleName } from "./scene.js";
@@ -91,7 +92,7 @@ export class Stage {
   caption() {
     const { scene, state } = this.store;
     const { schedule } = this.timingOf(state);
-    const { axes, centre, members } = state.space;
+    const { axes, centre, points } = state.space;
     const ranges = scene.indices.map((name, index) => {
       const ends = axes.includes(index) ? [...new Set(scene.bounds[index])] : [centre[index]];
       return `${name} = ${ends.map(signed).join("…")}`;
@@ -100,9 +101,7 @@ export class Stage {
     if (!schedule.legal) title.append(html("span", { class: "bad" }, [" is illegal"]));
     return [
       title,
-      scene.points
-        ? `${counted(members.length, "point")} · ${ranges.join(", ")}`
-        : "Nothing is computed",
+      scene.points ? `${counted(points, "point")} · ${ranges.join(", ")}` : "Nothing is computed",
     ];
   }
 

@@ -24,6 +24,7 @@ const MODULES: &[&str] = &page_files![
     "scenery.js",
     "glyphs.js",
     "flow.js",
+    "cloud.js",
     "stage.js",
     "cells.js",
     "array.js",
