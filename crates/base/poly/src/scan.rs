@@ -5,19 +5,22 @@ use std::ops::RangeInclusive;
 
 /// Past this many constraints, a shadow is worth clearing of redundant ones.
 const CROWDED: usize = 32;
+/// After so many steps that lead to no point, the solver finds the next value that does.
+const BARREN: usize = 4096;
 
 /// A loop nest over the points of a bounded polyhedron.
 #[derive(Clone, Debug)]
 pub struct Scan {
     /// For each column, the forms that bound it given the columns before it. Empty with no points.
     levels: Vec<Vec<(i64, Affine)>>,
+    polyhedron: Polyhedron,
 }
 
 impl Scan {
     pub(crate) fn new(polyhedron: &Polyhedron) -> Result<Scan> {
         let mut levels = Vec::new();
         if polyhedron.is_empty()? {
-            return Ok(Scan { levels });
+            return Ok(Scan { levels, polyhedron: polyhedron.clone() });
         }
         let mut shadow = polyhedron.tightened()?;
         for column in (0..polyhedron.columns()).rev() {
@@ -33,7 +36,7 @@ impl Scan {
             levels.insert(0, level);
             shadow = shadow.eliminate([column])?;
         }
-        Ok(Scan { levels })
+        Ok(Scan { levels, polyhedron: polyhedron.clone() })
     }
 
     /// The values of the column after `prefix`, where each value in `prefix` came from this method.
@@ -99,7 +102,12 @@ impl Cursor<'_> {
 
     #[inline]
     fn next_row(&mut self) -> Option<RangeInclusive<i64>> {
+        let mut steps = 0usize;
         loop {
+            steps += 1;
+            if steps.is_multiple_of(BARREN) {
+                self.leap();
+            }
             let column = self.pending.len().checked_sub(1)?;
             self.prefix.truncate(column);
             if column + 1 >= self.scan.levels.len() {
@@ -111,6 +119,21 @@ impl Cursor<'_> {
                 self.pending.push(self.scan.range(&self.prefix));
             } else {
                 self.pending.pop();
+            }
+        }
+    }
+
+    /// Moves each column on to its next value that leads to a point, where the solver can say.
+    #[cold]
+    fn leap(&mut self) {
+        for (column, pending) in self.pending.iter_mut().enumerate().filter(|(_, p)| !p.is_empty())
+        {
+            let (axis, end) = (Affine::column(column), *pending.end());
+            let fixed = (0..column).map(|k| Constraint::equal(Affine::column(k), self.prefix[k]));
+            let rest =
+                self.scan.polyhedron.and(fixed.chain([Constraint::ge(&axis, *pending.start())]));
+            if let Ok(next) = rest.minimum(&axis) {
+                *pending = next.value().map_or(RangeInclusive::new(1, 0), |value| value..=end);
             }
         }
     }

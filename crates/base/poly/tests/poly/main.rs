@@ -134,3 +134,12 @@ fn forms_print_as_written() {
     assert_eq!(Affine::new([-1], 0).display(&names), "-i");
     assert_eq!(Affine::from(0).display(&names), "0");
 }
+
+#[test]
+fn a_scan_leaps_over_gaps() {
+    let ([i, j, k], gap) = ([0, 1, 2].map(Affine::column), 1_000_000_000_000);
+    let ends = [Constraint::ge(&k, 0), Constraint::le(&k, 2)];
+    let planes = [Constraint::equal(i, &k * gap), Constraint::equal(j, k * -gap)];
+    let scan = Polyhedron::new(3, [ends, planes].concat()).scan().unwrap();
+    assert!(scan.points().eq((0..3).map(|k| vec![k * gap, -k * gap, k])));
+}
