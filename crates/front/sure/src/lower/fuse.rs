@@ -9,7 +9,7 @@ use super::value::{Op, Source};
 use crate::facts::{all, any, those};
 use crate::graph;
 use crate::order::{self, Clock, Dependence};
-use foldwork_poly::{Affine, Result};
+use foldwork_poly::{Affine, Constraint, Result};
 use std::cmp::Reverse;
 
 #[derive(Clone, PartialEq)]
@@ -213,7 +213,10 @@ impl Fuser<'_> {
                     _ => continue,
                 };
                 if self.plans[other].is_none()
-                    && self.moves(&self.cycles[other], clock)
+                    && (self.moves(&self.cycles[other], clock)
+                        || !parallel
+                            && owners[each.consumer] == other
+                            && self.is_early(each, clock)?)
                     && let Some(joined) = self.join(&owners, seed, other, clock, parallel)?
                 {
                     (owners, growing) = (joined, true);
@@ -221,6 +224,21 @@ impl Fuser<'_> {
             }
         }
         Ok(owners)
+    }
+
+    /// Whether a value is read from before its producer's last step. The reader then belongs in the
+    /// loop even if it runs only once, or else the value would have to outlive its successors.
+    fn is_early(&self, read: &Dependence, clock: &Clock) -> Result<bool> {
+        let (producer, second) = (&self.statements[read.producer], self.context.second_point());
+        let same = producer
+            .times
+            .iter()
+            .map(|time| Constraint::equal(time.compose(&read.map), time.compose(&second)));
+        let later =
+            Constraint::lt(clock.direction.compose(&read.map), clock.direction.compose(&second));
+        self.context.facts.possible(
+            &read.points.intersect(&producer.domain.preimage(&second)).and(same.chain([later])),
+        )
     }
 
     /// Merges a new group with an earlier one that is the same loop, so that both take one pass over

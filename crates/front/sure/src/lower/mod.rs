@@ -59,7 +59,8 @@ fn lower_within(context: &Context) -> Result<Kernel> {
     let types = types::Types::infer(context)?;
     let mut statements = statement::definitions(context, &types)?;
     statements.extend(outputs::statements(context, &types)?);
-    let statements = inline::inline(context, statements)?;
+    let mut statements = inline::inline(context, statements)?;
+    statement::confine(context, &mut statements)?;
     let nest = nest::Nest::build(context, statements)?;
     let storage = storage::Storage::plan(context, &nest)?;
     emit::emit(context, &types, &nest, &storage)

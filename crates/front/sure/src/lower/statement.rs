@@ -3,7 +3,9 @@
 use super::types::Types;
 use super::value::Value;
 use super::{Context, compose};
+use crate::Definition;
 use crate::check::hazards::in_range;
+use crate::facts::{all, those};
 use crate::order::Dependence;
 use foldwork_poly::{Affine, Constraint, Polyhedron, Result};
 
@@ -97,9 +99,8 @@ pub(super) fn definitions(context: &Context, types: &Types) -> Result<Vec<Statem
         let readable = face
             .region
             .and(reads.flat_map(|read| in_range(&read.subscripts, &system.inputs[read.tensor])));
-        let before = system
-            .definitions(face.variable)
-            .take_while(|&each| each != crate::Definition::Face(number));
+        let before =
+            system.definitions(face.variable).take_while(|&each| each != Definition::Face(number));
         for piece in readable.subtract(before.map(|each| system.defined(each).0))? {
             add(face.variable, &face.value, &piece)?;
         }
@@ -142,6 +143,36 @@ pub(super) fn flows(
         }
     }
     Ok(flows)
+}
+
+/// Confines each variable's statement to any plane in which all its reads lie. A seed is often given
+/// on a whole face and read on one line of it, and would else need an array.
+pub(super) fn confine(context: &Context, statements: &mut [Statement]) -> Result<()> {
+    let (facts, second) = (&context.facts, context.second_point());
+    let mut reads = vec![Vec::new(); statements.len()];
+    for Flow { dependence, .. } in flows(context, statements, 0)? {
+        reads[dependence.producer].push(dependence);
+    }
+    let back = [Affine::identity(context.counter(0)), Affine::identity(context.rank())].concat();
+    for (statement, reads) in statements.iter_mut().zip(reads) {
+        let Some(first) = reads.first() else { continue };
+        let pairs = first
+            .points
+            .and(second.iter().zip(&first.map).map(|(at, form)| Constraint::equal(at, form)));
+        let image = pairs.eliminate(0..context.rank())?.preimage(&back);
+        let planes = image
+            .constraints()
+            .iter()
+            .filter(|each| each.is_equality && context.has_index(&each.form));
+        let planes = those(planes.cloned(), |plane| {
+            Ok(!facts.implies(&statement.domain, plane)?
+                && all(&reads, |read| facts.implies(&read.points, &plane.compose(&read.map)))?)
+        })?;
+        if !planes.is_empty() {
+            statement.domain = facts.tidy(&statement.domain.and(planes))?;
+        }
+    }
+    Ok(())
 }
 
 /// For each statement, those that it reads.

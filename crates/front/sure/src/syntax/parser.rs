@@ -107,6 +107,7 @@ impl Parser<'_> {
             parser.semicolon().map(|()| equation)
         });
         self.tokens.expect("}")?;
+        self.tokens.eat(";");
         let domain = domain.unwrap_or_else(|error| {
             self.errors.push(error);
             Region { indices: Vec::new(), comparisons: Vec::new(), span: self.tokens.last }

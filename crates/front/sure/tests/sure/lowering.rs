@@ -48,11 +48,12 @@ fn common_systems_have_plain_shapes() {
         ("asum", "fold1{} store"),
         ("iamax", "fold2{} store"),
         ("same_point", "fold1{} store"),
-        ("horner", "fold1{} store"),
+        ("fed_horner", "fold1{} store"),
         ("best_run", "fold2{} store"),
         ("nrm2_safe", "fold3{} store"),
         ("nrm2_scaled", "fold1{} fold1{} store"),
         ("variance", "fold1{} fold1{} store"),
+        ("turned_back", "parallel{fold1{} parallel{store}}"),
         ("running_sum", "fold1{store}"),
         ("two_step_axpy", "parallel{store}"),
         ("fir", "parallel{fold1{} store}"),
@@ -92,6 +93,13 @@ fn a_sum_of_row_sums_keeps_both_folds() {
     assert!(compare(text, LARGE, &[interpret]) >= 3);
 }
 
+#[test]
+fn an_early_value_of_a_fold_needs_no_array() {
+    let text = text("mean") + "output First[1] ((i) | i = 0) : First[0] = s(i);";
+    assert!(!shape(&lower(&text).body).contains("alloc"));
+    assert!(compare(&text, LARGE, &[interpret]) >= 3);
+}
+
 fn temporary_bytes(kernel: &Kernel, size: i64) -> usize {
     let params = vec![Value::from(size); kernel.params.len()];
     let temporaries = kernel.arena.buffers().filter(|(_, buffer)| buffer.role == Role::Temp);
@@ -119,7 +127,7 @@ fn requirements(text: &str) -> Vec<String> {
 fn the_entry_condition_is_put_plainly() {
     assert_eq!(requirements(&text("asum")), ["N >= 0"]);
     assert_eq!(requirements(&text("ema")), ["N >= 1"]);
-    assert_eq!(requirements(&text("edit_distance")), ["M >= 0", "N >= M"]);
+    assert_eq!(requirements(&text("ramp_distance")), ["M >= 0", "N >= M"]);
     assert_eq!(requirements(&text("rewrites")), ["W = 3", "N >= 0"]);
 }
 

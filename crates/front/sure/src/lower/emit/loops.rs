@@ -1,7 +1,7 @@
 //! Loops and guards. The registers that one of them writes become the states of a fold.
 
 use super::Emitter;
-use super::values::{AtHand, Home};
+use super::values::InFold;
 use crate::facts::{all, those};
 use crate::lower::nest::Node;
 use foldwork_ir::{
@@ -45,7 +45,7 @@ impl Emitter<'_> {
     pub(super) fn body(&mut self, nodes: &[Node], site: &Site, block: &mut Block) -> Result<()> {
         let inside: Vec<usize> = nodes.iter().flat_map(Node::statements).collect();
         for (array, home) in self.storage.arrays.iter().zip(&self.homes) {
-            if let Home::Buffer(buffer, _) = home
+            if let Some((buffer, _)) = &home.memory
                 && array.depth == site.depth
                 && inside.contains(&array.writers[0])
             {
@@ -62,7 +62,7 @@ impl Emitter<'_> {
                     let guard = self.guard(statements, site, usize::MAX)?;
                     let condition = self.inside(&guard);
                     self.guarded(condition, statements, site, block, |this, block| {
-                        this.step(statements, (&[], &[], false), block);
+                        this.step(statements, None, block);
                         Ok(())
                     })?;
                 }
@@ -161,7 +161,7 @@ impl Emitter<'_> {
         let condition = if stored.is_some() { self.arena.constant(true) } else { has_steps };
         self.guarded(condition, statements, site, block, |this, block| {
             let mut states = Vec::new();
-            let mut at_hand: Vec<AtHand> = Vec::new();
+            let mut at_hand = Vec::new();
             for (n, relay) in relays.iter().enumerate() {
                 let load = this.fetch(relay.array, &relay.previous);
                 let load = this.arena.substitute(load, &[(range.index, range.start)]);
@@ -171,10 +171,13 @@ impl Emitter<'_> {
                 at_hand.push((relay.variable, relay.previous.clone(), states[n].next));
             }
             let deferred = relays.iter().filter(|relay| relay.cell.is_some());
-            let deferred: Vec<usize> = deferred.map(|relay| statements[relay.writer]).collect();
+            let taken = InFold {
+                at_hand,
+                deferred: deferred.map(|relay| statements[relay.writer]).collect(),
+            };
             let registers = this.registers(statements, site);
             let fold = this.fold(range, &registers, states.clone(), |this, steps| {
-                let values = this.step(statements, (&at_hand, &deferred, true), steps);
+                let values = this.step(statements, Some(&taken), steps);
                 Ok(relays.iter().map(|relay| values[relay.writer]).collect())
             })?;
             block.push(Stmt::Fold(fold));
@@ -281,7 +284,7 @@ impl Emitter<'_> {
             let seeds: Vec<_> = fold.states.iter().map(|state| (state.var, state.seed)).collect();
             for (&array, state) in registers.iter().zip(&fold.states) {
                 let next = self.arena.substitute(state.next, &seeds);
-                self.homes[array] = Home::Register(self.arena.select(condition, next, state.seed));
+                self.homes[array].held = self.arena.select(condition, next, state.seed);
             }
         } else {
             block.push(Stmt::Fold(Fold { order: Order::Sequential, ..fold }));
@@ -311,16 +314,16 @@ impl Emitter<'_> {
     ) -> Result<Fold> {
         let others = states.len();
         for &array in registers {
-            let seed = self.fetch(array, &[]);
+            let seed = self.homes[array].held;
             let state = self.state(self.storage.arrays[array].variable, seed);
-            self.homes[array] = Home::Register(state.next);
+            self.homes[array].held = state.next;
             states.push(state);
         }
         let mut steps = Block::new();
         let mut nexts = body(self, &mut steps)?;
         for (&array, state) in registers.iter().zip(&states[others..]) {
-            nexts.push(self.fetch(array, &[]));
-            self.homes[array] = Home::Register(self.arena.var(state.result));
+            nexts.push(self.homes[array].held);
+            self.homes[array].held = self.arena.var(state.result);
         }
         states.iter_mut().zip(nexts).for_each(|(state, next)| state.next = next);
         Ok(Fold::new(range, states, steps, self.context.options.order))

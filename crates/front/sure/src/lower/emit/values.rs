@@ -1,9 +1,10 @@
 //! Values as expressions, and the registers and buffers in which variables keep them.
 
 use super::Emitter;
+use crate::lower::compose;
 use crate::lower::statement::Target;
 use crate::lower::value::{Op, Source, Term};
-use crate::{Binary, Unary};
+use crate::{Binary, Tensor, Unary};
 use foldwork_ir::{
     BinaryOp, Block, BufferId, CompareOp, ExprId, Formula, Role, Stmt, Type, UnaryOp, math,
 };
@@ -12,16 +13,23 @@ use foldwork_poly::{Affine, Result};
 /// Integers up to this size are exact in every element type.
 const EXACT: f64 = (1 << 24) as f64;
 
-#[derive(Clone)]
-pub(super) enum Home {
-    /// The value that was last written.
-    Register(ExprId),
-    /// With the least coordinate on each axis.
-    Buffer(BufferId, Vec<ExprId>),
+/// Where an array is.
+pub(super) struct Home {
+    /// Its buffer and the least coordinate on each axis, unless it is a register.
+    pub(super) memory: Option<(BufferId, Vec<ExprId>)>,
+    /// What a register holds at the place that is being written.
+    pub(super) held: ExprId,
 }
 
 /// A value of a variable at a point, in terms of the counters, that need not be loaded.
 pub(super) type AtHand = (usize, Vec<Affine>, ExprId);
+
+/// What a fold takes over from a step that is its whole body.
+pub(super) struct InFold {
+    pub(super) at_hand: Vec<AtHand>,
+    /// The statements whose stores wait until the fold is over.
+    pub(super) deferred: Vec<usize>,
+}
 
 #[derive(Clone, Copy)]
 struct Typed {
@@ -42,17 +50,16 @@ impl Emitter<'_> {
                 origin.push(least);
             }
             let name = &self.context.system.variables[array.variable].name;
-            self.homes.push(match array.is_register {
-                true => Home::Register(self.arena.int(ty, 0)),
-                false => Home::Buffer(self.arena.new_buffer(name, ty, shape, Role::Temp), origin),
-            });
+            let memory = (!array.is_register)
+                .then(|| (self.arena.new_buffer(name, ty, shape, Role::Temp), origin));
+            self.homes.push(Home { memory, held: self.arena.int(ty, 0) });
         }
         Ok(())
     }
 
     /// The buffer and position of a point of an array, unless the array is a register.
     pub(super) fn cell(&mut self, array: usize, point: &[Affine]) -> Option<(BufferId, ExprId)> {
-        let Home::Buffer(buffer, origin) = self.homes[array].clone() else { return None };
+        let (buffer, origin) = self.homes[array].memory.clone()?;
         let mut subscripts = Vec::new();
         for (axis, least) in self.storage.arrays[array].axes.iter().zip(origin) {
             let coordinate = self.form(&axis.form.compose(point));
@@ -67,14 +74,15 @@ impl Emitter<'_> {
         Some((buffer, self.flatten(&subscripts, &self.arena[buffer].shape.clone())))
     }
 
-    /// Runs some statements at once. `deferred` are those whose stores the caller makes instead, and
-    /// `ends_step` says that nothing else runs before the results are taken as a fold's states.
+    /// Runs some statements at once, and gives their values.
     pub(super) fn step(
         &mut self,
         statements: &[usize],
-        (at_hand, deferred, ends_step): (&[AtHand], &[usize], bool),
+        fold: Option<&InFold>,
         block: &mut Block,
     ) -> Vec<ExprId> {
+        let (at_hand, deferred) =
+            fold.map_or((&[][..], &[][..]), |fold| (&fold.at_hand, &fold.deferred));
         let points: Vec<Vec<Affine>> =
             statements.iter().map(|&n| self.placements[n].point.clone()).collect();
         let each = || statements.iter().copied().zip(&points);
@@ -84,8 +92,9 @@ impl Emitter<'_> {
             .map(|(n, point)| self.target(n, point).filter(|_| !deferred.contains(&n)))
             .collect();
         let stores = cells.iter().flatten().count();
+        // A load needs pinning only if a store can come between it and its use.
         let used_at_once =
-            if stores == 0 { ends_step } else { values.len() == 1 && at_hand.is_empty() };
+            if stores == 0 { fold.is_some() } else { values.len() == 1 && at_hand.is_empty() };
         for (position, &statement) in statements.iter().enumerate() {
             let value = values[position];
             if self.arena.is_volatile(value) && !used_at_once {
@@ -97,10 +106,8 @@ impl Emitter<'_> {
         }
         for ((statement, cell), &value) in statements.iter().zip(cells).zip(&values) {
             block.extend(cell.map(|(buffer, index)| Stmt::Store { buffer, index, value }));
-            if let Some(Home::Register(held)) =
-                self.storage.written.get(statement).map(|&array| &mut self.homes[array])
-            {
-                *held = value;
+            if let Some(&array) = self.storage.written.get(statement) {
+                self.homes[array].held = value;
             }
         }
         values
@@ -122,7 +129,7 @@ impl Emitter<'_> {
         match &self.nest.statements[statement].target {
             Target::Variable(_) => self.cell(self.storage.written[&statement], point),
             Target::Output { tensor, subscripts, .. } => {
-                let at = crate::lower::compose(subscripts, point);
+                let at = compose(subscripts, point);
                 Some((
                     self.outputs[*tensor],
                     self.position(&self.context.system.outputs[*tensor], &at),
@@ -131,7 +138,7 @@ impl Emitter<'_> {
         }
     }
 
-    fn position(&mut self, tensor: &crate::Tensor, at: &[Affine]) -> ExprId {
+    fn position(&mut self, tensor: &Tensor, at: &[Affine]) -> ExprId {
         let subscripts: Vec<ExprId> = at.iter().map(|form| self.form(form)).collect();
         let shape = self.shape(tensor);
         self.flatten(&subscripts, &shape)
@@ -149,7 +156,7 @@ impl Emitter<'_> {
         {
             done.push(match *op {
                 Op::Read(source) => {
-                    let at = crate::lower::compose(at, point);
+                    let at = compose(at, point);
                     Typed {
                         expr: self.read(source, &at, (statement, position), at_hand),
                         twin: None,
@@ -190,10 +197,9 @@ impl Emitter<'_> {
     }
 
     pub(super) fn fetch(&mut self, array: usize, point: &[Affine]) -> ExprId {
-        match (self.cell(array, point), &self.homes[array]) {
-            (Some((buffer, index)), _) => self.arena.load(buffer, index),
-            (None, Home::Register(value)) => *value,
-            (None, Home::Buffer(..)) => unreachable!("a buffer has cells"),
+        match self.cell(array, point) {
+            Some((buffer, index)) => self.arena.load(buffer, index),
+            None => self.homes[array].held,
         }
     }
 
