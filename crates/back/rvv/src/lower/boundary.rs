@@ -170,8 +170,13 @@ impl Lowering {
     }
 
     fn require(&mut self, requirement: &Requirement, status: i64) {
+        let condition = requirement.condition;
+        if self.depth == 0 && !self.arena.is_volatile(condition) && !self.required.insert(condition)
+        {
+            return;
+        }
         let fail = self.refusal(status);
-        self.branch(requirement.condition, false, fail);
+        self.branch(condition, false, fail);
         self.annotate(format!("needs {}", requirement.text));
     }
 

@@ -20,7 +20,7 @@ use crate::{LEAST_VLEN, Options};
 use boundary::Home;
 use foldwork_ir::{Arena, BufferId, ExprId, Formula, Kernel, Range, Stmt, Term, Type, VarId};
 use scopes::{Held, Level};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 pub(crate) struct Lowered {
     pub(crate) function: Function,
@@ -70,6 +70,8 @@ struct Lowering {
     /// Where to go to return each status other than 0.
     refusals: Vec<(i64, Label)>,
     late_requirements: i64,
+    /// Conditions that hold from here on.
+    required: HashSet<ExprId>,
     /// SEW / LMUL in the vector code being written, and the widest SEW in it so far.
     ratio: u32,
     widest: u32,

@@ -83,17 +83,21 @@ impl Lowering {
         self.levels[self.depth].computed.push(id);
     }
 
-    /// The outermost scope that can compute `id`, whose operands are known.
+    /// The best scope in which to compute `id`, whose operands are known.
     pub(super) fn level_for(&self, id: ExprId) -> usize {
         let level = |id| self.lookup(id).map_or(self.depth, |held| held.level);
         let operands = self.arena[id].operands().map(level).max().unwrap_or(0);
+        let inner = operands + 1..=self.depth;
+        let mut guards = inner.filter(|&n| matches!(self.levels[n].scope, Scope::Guard));
         match self.arena[id] {
             Expr::Load(buffer, _) if self.arena[buffer].is_writable() => self.depth,
-            Expr::Load(..) => {
-                let is_guard = |level: &Level| matches!(level.scope, Scope::Guard);
-                operands.max(self.levels[..=self.depth].iter().rposition(is_guard).unwrap_or(0))
+            Expr::Load(..) => guards.next_back().unwrap_or(operands),
+            // Leaving a guard gains nothing unless it leaves a loop too.
+            _ => {
+                let is_loop = |level: &Level| matches!(level.scope, Scope::Loop(_));
+                let outside_loops = |&n: &usize| !self.levels[operands + 1..n].iter().any(is_loop);
+                guards.take_while(outside_loops).last().unwrap_or(operands)
             }
-            _ => operands,
         }
     }
 

@@ -17,7 +17,7 @@ const SMALL_STRIP: usize = 16;
 /// A range of constant length is written out if it takes no more strips.
 const MOST_FIXED_STRIPS: i64 = 8;
 
-/// Which steps a loop of strips visits.
+/// Which steps a loop of strips visits, and how.
 #[derive(Clone, Copy)]
 pub(super) struct Pace {
     /// The lanes of a whole strip, from [`Lowering::first_length`].
@@ -95,13 +95,16 @@ impl Lowering {
 
     /// Exactly `lanes` lanes. If they need more than the least VLEN, the function first tests for it.
     pub(super) fn fixed_shape(&mut self, lanes: i64, ratio: u32) -> Shape {
-        let count = self.number(lanes);
+        let vlen = (lanes as u32 * ratio).next_power_of_two();
+        // A test must stand where all later code passes it.
+        let is_straight = self.levels.iter().all(|level| matches!(level.scope, Scope::Plain));
+        let level = if is_straight || vlen <= self.checked_vlen { self.depth } else { 0 };
+        let count = self.at(level, |this| this.number(lanes));
         let length = if lanes < 32 { Avl::Imm(lanes as u32) } else { Avl::Reg(count) };
         let shape = Shape { length, ratio, keeps_tail: false };
-        let vlen = (lanes as u32 * ratio).next_power_of_two();
         if vlen > self.checked_vlen {
             self.checked_vlen = vlen;
-            self.at(0, |this| {
+            self.at(level, |this| {
                 let (granted, fail) =
                     (this.registers.fresh(Class::Int, 1), this.refusal(CANNOT_SERVE));
                 this.set_length(granted, count, shape);
@@ -140,7 +143,11 @@ impl Lowering {
             if pace.unrolled {
                 let step = pace.spacing.map_or(width, |spacing| this.arena.constant(spacing));
                 let enough = this.build(step, |step| step * UNROLL);
-                let (least, head) = (this.scalar(enough), this.label("whole"));
+                let least = this.build(step, |step| match pace.spacing {
+                    Some(_) => step * (UNROLL - 1) + width,
+                    None => step * UNROLL,
+                });
+                let (least, head) = (this.scalar(least), this.label("whole"));
                 let shape = this.shape(pace.width);
                 this.jump_if("blt", progress.left, least, rest);
                 this.emit(Inst::pseudo(Kind::Configure, []).needing(shape.config(None)));
@@ -150,7 +157,7 @@ impl Lowering {
                 }
                 this.use_up(progress, enough);
                 this.jump_if("bge", progress.left, least, head);
-                this.jump_if("beq", progress.left, Reg::ZERO, done);
+                this.jump_if("bge", Reg::ZERO, progress.left, done);
             }
             this.place(rest);
             this.any_strip(progress, pace, &mut body);

@@ -23,8 +23,9 @@ pub(super) struct Slots {
 pub(super) fn allocate(mut code: Vec<Inst>, registers: &mut Registers) -> (Vec<Inst>, Slots) {
     let mut slots = Slots::default();
     let mut reloaded = HashSet::new();
+    let rotates = Scan::run(&code, &reloaded, true).keeps_vectors();
     loop {
-        let Scan { placed, spilled, .. } = Scan::run(&code, &reloaded);
+        let Scan { placed, spilled, .. } = Scan::run(&code, &reloaded, rotates);
         if spilled.is_empty() {
             for inst in &mut code {
                 inst.rename(|reg| placed.get(&reg).map_or(reg, |&number| Reg { number, ..reg }));
@@ -42,7 +43,7 @@ pub(super) fn allocate(mut code: Vec<Inst>, registers: &mut Registers) -> (Vec<I
 }
 
 pub(super) fn vectors_fit(code: &[Inst]) -> bool {
-    Scan::run(code, &HashSet::new()).spilled.iter().all(|reg| reg.class != Class::Vector)
+    Scan::run(code, &HashSet::new(), false).keeps_vectors()
 }
 
 /// Gives `v0` to each mask during whose life no other needs it, and copies the rest there.
@@ -126,12 +127,17 @@ struct Scan {
     /// The other end of a move.
     partners: HashMap<Reg, Reg>,
     calls: Vec<usize>,
+    /// Whether a group takes the registers that have been idle longest. Then an in-order core can
+    /// load a strip while it works on the last, but the free registers are more scattered.
+    rotates: bool,
+    /// When each vector register was last needed.
+    idle_since: [usize; 32],
 }
 
 impl Scan {
     /// Those that are `reloaded` stand for spilled values, and cannot be spilled again.
-    fn run(code: &[Inst], reloaded: &HashSet<Reg>) -> Scan {
-        let mut scan = Scan::default();
+    fn run(code: &[Inst], reloaded: &HashSet<Reg>, rotates: bool) -> Scan {
+        let mut scan = Scan { rotates, ..Scan::default() };
         for (at, inst) in code.iter().enumerate() {
             if inst.kind == Kind::Call {
                 scan.calls.push(2 * at);
@@ -149,6 +155,10 @@ impl Scan {
             scan.place(interval, weight);
         }
         scan
+    }
+
+    fn keeps_vectors(&self) -> bool {
+        self.spilled.iter().all(|reg| reg.class != Class::Vector)
     }
 
     /// An argument keeps its register until it has been read.
@@ -186,6 +196,9 @@ impl Scan {
             self.spilled.push(evicted);
         }
         tenants[span(number)].fill(Some(Tenant { reg, end, weight }));
+        if reg.class == Class::Vector {
+            self.idle_since[span(number)].fill(end);
+        }
         self.placed.insert(reg, number);
     }
 
@@ -197,6 +210,10 @@ impl Scan {
             Class::Vector if reg.group == 1 => (1..32).collect(),
             Class::Vector => (1..32 / reg.group).rev().map(|n| n * reg.group).collect(),
         };
+        if self.rotates && reg.group > 1 {
+            choices
+                .sort_by_key(|&n| self.idle_since[n as usize..][..reg.group as usize].iter().max());
+        }
         let next_call = self.calls.get(self.calls.partition_point(|&call| call < start));
         if next_call.is_some_and(|&call| call < end) {
             choices.retain(|&number| Reg { number, ..reg }.is_saved());

@@ -1,10 +1,31 @@
-//! Removes what lowering emits in case it is needed.
+//! Tidies lowered code: drops what was emitted in case it was needed, and shortens what is left.
 
-use super::{Arg, Inst, Kind, Reg};
+use super::{Arg, Class, Inst, Kind, Reg};
 use std::collections::{HashMap, HashSet};
 
-/// Drops each instruction whose result reaches no store, branch or machine register.
+/// The most instructions that an addition is raised past.
+const REACH: usize = 3;
+
+/// Drops each instruction whose result reaches no store, branch or machine register, and each
+/// branch that then skips nothing.
 pub(super) fn drop_dead(code: &mut Vec<Inst>) {
+    loop {
+        drop_unused(code);
+        let length = code.len();
+        let mut rest = std::mem::take(code).into_iter().peekable();
+        while let Some(inst) = rest.next() {
+            let next = rest.peek().map(|next| next.kind);
+            if inst.target().is_none_or(|label| next != Some(Kind::Label(label))) {
+                code.push(inst);
+            }
+        }
+        if code.len() == length {
+            return;
+        }
+    }
+}
+
+fn drop_unused(code: &mut Vec<Inst>) {
     let result = |inst: &Inst| inst.written().filter(|reg| reg.is_virtual());
     let mut writers: HashMap<Reg, Vec<&Inst>> = HashMap::new();
     let mut pending = Vec::new();
@@ -52,6 +73,23 @@ pub(super) fn forward_results(code: &mut Vec<Inst>) {
         }
     }
     drop_idle_moves(code);
+}
+
+/// Moves each scalar addition above the vector arithmetic before it. An in-order core then has the
+/// next address ready while that arithmetic waits for its load.
+pub(super) fn raise_additions(code: &mut [Inst]) {
+    for at in 0..code.len() {
+        if !matches!(&*code[at].name, "add" | "addi") {
+            continue;
+        }
+        let is_independent = |inst: &&Inst| {
+            inst.written().is_some_and(|reg| reg.class == Class::Vector)
+                && !inst.args.iter().any(|arg| matches!(arg, Arg::At(_)))
+                && inst.regs().all(|reg| Some(reg) != code[at].written())
+        };
+        let passed = code[..at].iter().rev().take(REACH).take_while(is_independent).count();
+        code[at - passed..=at].rotate_right(1);
+    }
 }
 
 pub(super) fn drop_idle_moves(code: &mut Vec<Inst>) {

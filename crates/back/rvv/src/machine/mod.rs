@@ -27,6 +27,7 @@ pub(crate) fn finish(function: Function) -> Vec<Inst> {
     let Function { mut code, mut registers, local_bytes, labels } = function;
     clean::drop_dead(&mut code);
     clean::forward_results(&mut code);
+    clean::raise_additions(&mut code);
     let code = allocate::place_masks(configure::configure(code));
     let (code, slots) = allocate::allocate(code, &mut registers);
     legalise::legalise(frame::build(code, slots, local_bytes), labels)

@@ -212,7 +212,8 @@ impl Generator<'_> {
         }
     }
 
-    /// A different element for each iteration of `loops`: by rows or by columns, perhaps backwards.
+    /// A different element for each iteration of `loops`: by rows or by columns, perhaps backwards
+    /// or rotated.
     fn element(&mut self, mut loops: Vec<Open>) -> ExprId {
         if self.rng.usize(..3) == 0 {
             loops.reverse();
@@ -222,7 +223,12 @@ impl Generator<'_> {
         let start = formula.constant(0i64);
         let index =
             loops.iter().fold(start, |index, open| index * self.extents[open.axis] + open.position);
-        if self.rng.usize(..6) == 0 { formula.term(size) - 1 - index } else { index }.id
+        match self.rng.usize(..12) {
+            0 | 1 => formula.term(size) - 1 - index,
+            2 => (index + 5) % size,
+            _ => index,
+        }
+        .id
     }
 
     fn leaf(&mut self, ty: Type) -> ExprId {

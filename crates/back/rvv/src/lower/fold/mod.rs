@@ -1,11 +1,12 @@
 //! Folds. One that splits, or only adds floats in order, runs on vectors; any other step by step.
 
 mod notes;
+mod reduce;
 mod selection;
-mod totals;
+mod total;
 mod tree;
 
-pub(super) use totals::Total;
+pub(super) use total::Total;
 
 use super::{Lowering, expand};
 use crate::machine::Reg;

@@ -1,8 +1,8 @@
 //! What a fold costs on this target, and its rules, in words for the user.
 
 use super::Total;
+use super::reduce::Method;
 use super::selection::{BLOCK, reruns};
-use super::totals::Method;
 use crate::lower::Lowering;
 use foldwork_ir::{BinaryOp, Fold, Part, Selection, Tie, Type, tree};
 

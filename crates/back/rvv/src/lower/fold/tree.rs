@@ -136,7 +136,7 @@ impl Lowering {
             this.unless_empty(steps, |this| {
                 this.strips(steps, pace, |this, strip| {
                     for (&total, &partial) in sums.totals.iter().zip(&partials) {
-                        this.gather(strip, total, partial, false);
+                        this.gather(strip, total.op, total.term, partial, false);
                     }
                 });
             });

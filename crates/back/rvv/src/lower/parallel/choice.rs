@@ -5,9 +5,13 @@ use crate::lower::fold::follows_tree;
 use foldwork_ir::{Expr, ExprId, Parallel, Range, Stmt, VarId, each_stmt};
 use std::collections::HashSet;
 
-/// Costs, in scattered accesses: of a loop that stays scalar, and of one with too few steps to fill lanes.
-const SCALAR: usize = 1000;
+/// Costs: of reducing lanes to a scalar, of a scattered access, of a loop with too few steps to
+/// fill its lanes, and of one that stays scalar.
+const REDUCTION: usize = 1;
+const SCATTERED: usize = 2;
 const SHORT: usize = 100;
+const SCALAR: usize = 1000;
+
 const FEWEST_LANES: i64 = 3;
 
 impl Lowering {
@@ -74,7 +78,7 @@ impl Lowering {
                 self.cost_with_lanes(each).map_or(without, |with| with.min(without))
             }
             Stmt::Fold(fold) if self.shares(fold).is_some() => {
-                self.cost_along(fold.range, std::slice::from_ref(stmt))
+                self.cost_along(fold.range, std::slice::from_ref(stmt)) + REDUCTION
             }
             _ => {
                 let blocks = stmt.blocks().into_iter();
@@ -103,7 +107,8 @@ impl Lowering {
             let stride = self.arena.stride(index, range.index);
             !matches!(stride.and_then(|stride| self.arena.as_int(stride)), Some(0 | 1))
         });
-        scattered.count().min(SHORT) + if is_short && self.lmul.is_none() { SHORT } else { 0 }
+        (SCATTERED * scattered.count()).min(SHORT)
+            + if is_short && self.lmul.is_none() { SHORT } else { 0 }
     }
 }
 

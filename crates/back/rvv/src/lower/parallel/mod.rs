@@ -8,7 +8,7 @@ use super::Lowering;
 use super::scopes::Scope;
 use super::strips::Pace;
 use super::vector::Strip;
-use foldwork_ir::{Parallel, Stmt};
+use foldwork_ir::{Parallel, Stmt, each_stmt, tree};
 
 impl Lowering {
     pub(super) fn parallel(&mut self, each: &Parallel) {
@@ -23,7 +23,15 @@ impl Lowering {
         let (single_block, body) = columns::spell_out_trees(&mut self.arena, &each.body);
         let spelled = Parallel { range: each.range, body };
         self.either(single_block, |this, holds| {
-            if holds { this.by_strip(&spelled) } else { this.by_iteration(each) }
+            if holds {
+                return this.by_strip(&spelled);
+            }
+            this.note(format!(
+                "Loop over {}: scalar, if a sum in it has more than {} steps.",
+                this.describe(each.range),
+                tree::BLOCK
+            ));
+            this.by_iteration(each);
         });
     }
 
@@ -40,9 +48,15 @@ impl Lowering {
             _ => None,
         });
         let small = values.collect::<Option<Vec<_>>>().is_some_and(|values| self.is_small(values));
+        let mut folds = "";
+        each_stmt(body, &mut |stmt| {
+            if matches!(stmt, Stmt::Fold(fold) if !fold.states.is_empty()) {
+                folds = " Each lane runs its own folds, with no reduction instruction.";
+            }
+        });
         self.vectorise(self.trips(range), |this| {
             this.note(format!(
-                "Loop over {}: an iteration in each lane ({}).",
+                "Loop over {}: an iteration in each lane ({}).{folds}",
                 this.describe(range),
                 this.describe_strip()
             ));

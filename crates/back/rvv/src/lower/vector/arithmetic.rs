@@ -3,9 +3,9 @@
 use super::Strip;
 use crate::lower::scalar::stem;
 use crate::lower::{Lowering, expand};
-use crate::machine::Arg::{Choice, Imm, Use};
-use crate::machine::{Arg, Reg};
-use foldwork_ir::{BinaryOp, CompareOp, ExprId, Type, UnaryOp};
+use crate::machine::Arg::{Both, Choice, Imm, Use};
+use crate::machine::{Arg, Inst, Reg};
+use foldwork_ir::{BinaryOp, CompareOp, Expr, ExprId, Type, UnaryOp};
 
 impl Lowering {
     pub(super) fn vector_unary(&mut self, strip: &mut Strip, op: UnaryOp, a: ExprId) -> Reg {
@@ -98,7 +98,30 @@ impl Lowering {
         self.lanewise(strip.shape, ty, name, &[rest, chosen, Choice(mask)])
     }
 
-    pub(in crate::lower) fn any_operand(
+    /// Joins a strip's terms to the lanes of `partial`. A product is fused if `may_fuse`.
+    pub(in crate::lower) fn gather(
+        &mut self,
+        strip: &mut Strip,
+        op: BinaryOp,
+        term: ExprId,
+        partial: Reg,
+        may_fuse: bool,
+    ) {
+        let ty = self.arena.ty(term);
+        let (name, a, b) = match self.arena[term] {
+            Expr::Binary(BinaryOp::Mul, a, b) if op == BinaryOp::Add && may_fuse => {
+                let (a, b) = if strip.varies(&self.arena, b) { (a, b) } else { (b, a) };
+                let (suffix, factor) = self.any_operand(strip, a, false);
+                let unit = if ty.is_float() { "f" } else { "" };
+                (format!("v{unit}macc.v{suffix}"), factor, self.vector(strip, b))
+            }
+            _ => (mnemonic(op, ty) + ".vv", Use(partial), self.vector(strip, term)),
+        };
+        let inst = Inst::new(name, [Both(partial), a, Use(b)]);
+        self.emit(inst.needing(strip.shape.config(Some(ty.bits()))));
+    }
+
+    fn any_operand(
         &mut self,
         strip: &mut Strip,
         id: ExprId,

@@ -5,7 +5,7 @@ use super::Strip;
 use crate::lower::Lowering;
 use crate::machine::Arg::{Def, Use};
 use crate::machine::{Class, Inst, Reg};
-use foldwork_ir::{ExprId, Fold, Order, Stmt, Type, UnaryOp};
+use foldwork_ir::{BinaryOp, ExprId, Fold, Order, Part, Stmt, Type, UnaryOp};
 
 impl Lowering {
     pub(in crate::lower) fn vector_block(&mut self, strip: &mut Strip, block: &[Stmt]) {
@@ -92,8 +92,15 @@ impl Lowering {
         self.count(fold.range, |this| {
             strip.values.enter();
             this.vector_block(strip, &fold.body);
-            let nexts = fold.states.iter().map(|state| this.vector(strip, state.next)).collect();
-            this.assign(&states, nexts);
+            if let ([Part::Reduction(sum)], Order::Any) = (&fold.parts[..], fold.order)
+                && sum.op == BinaryOp::Add
+            {
+                this.gather(strip, sum.op, sum.term, states[0], true);
+            } else {
+                let nexts =
+                    fold.states.iter().map(|state| this.vector(strip, state.next)).collect();
+                this.assign(&states, nexts);
+            }
             strip.values.leave();
         });
     }
