@@ -135,6 +135,9 @@ fn usual_width(sample: &[Row], contents: &[Vec<Content>]) -> Option<usize> {
 /// Data starts after the last heading above the first sound row. A doubtful row counts as data,
 /// since a bad cell there is reported, while a heading is dropped in silence.
 fn first_data(sample: &[Row], contents: &[Vec<Content>], width: usize) -> usize {
+    if is_numbered_header(&sample[0]) && sample.get(1).is_some_and(|row| !row.cell(0).is_empty()) {
+        return 1;
+    }
     let is_full =
         |&n: &usize| sample[n].cells.len() == width && contents[n].contains(&Content::Number);
     let full: Vec<usize> = (0..sample.len()).filter(is_full).collect();
@@ -153,6 +156,12 @@ fn first_data(sample: &[Row], contents: &[Vec<Content>], width: usize) -> usize 
     let is_sound = |&&n: &&usize| in_row(n, Content::Number) > 0 && in_row(n, Content::Label) == 0;
     let sound = *full.iter().find(is_sound).unwrap_or(&full[0]);
     (0..sound).rfind(|&n| is_heading(n)).map_or(0, |n| n + 1)
+}
+
+/// `,0,1,2`, which pandas writes above columns that have no names.
+fn is_numbered_header(row: &Row) -> bool {
+    let mut names = row.cells[1..].iter().enumerate();
+    row.cells[0].is_empty() && names.all(|(n, name)| *name == n.to_string().as_bytes())
 }
 
 /// With no number to go by, data starts at the first cell that might have been one.

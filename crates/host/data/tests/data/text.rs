@@ -64,6 +64,7 @@ fn a_column_is_picked_by_name_or_number_whatever_the_others_hold() {
             assert_eq!(values(&loaded), [1.5, -2.0], "{text:?}");
         }
     }
+    assert_eq!(values(&read(",0\n0,7\n1,8\n", Some("1"), 1).unwrap()), [7.0, 8.0]);
     let years = read("land,2023,2024\na,1,2\nb,3,4\n", Some("2024"), 1).unwrap();
     assert_eq!(values(&years), [2.0, 4.0]);
 }
