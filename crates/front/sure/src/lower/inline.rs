@@ -16,7 +16,7 @@ const MAX_STATEMENTS: usize = 256;
 /// The most terms in a value that is copied into its readers.
 const MAX_COPIED: usize = 160;
 /// The most terms that a value may grow to.
-pub(super) const MAX_TERMS: usize = 16_384;
+const MAX_TERMS: usize = 16_384;
 
 #[derive(Clone)]
 struct Piece {

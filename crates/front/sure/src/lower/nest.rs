@@ -2,13 +2,15 @@
 
 use super::Context;
 use super::fuse::{Plan, fuse};
-use super::inline::MAX_TERMS;
+
 use super::statement::{self, Flow, Statement};
 use crate::facts::{all, those};
 use foldwork_poly::{Affine, Constraint, Result};
 
 /// The most stretches that a loop is cut into to free its body of guards.
 const MAX_STRETCHES: usize = 8;
+/// The most terms that a statement copies from others of its step, lest a chain grow quadratically.
+const MAX_FORWARDED: usize = 256;
 
 pub(super) enum Node {
     /// Its counter is the next of each statement's times.
@@ -125,10 +127,9 @@ impl Builder<'_> {
                 Some((flow, &self.placed[*mate].value))
             });
         let from_step: Vec<_> = from_step.collect();
-        let size = statement.value.terms.len()
-            + from_step.iter().map(|(_, value)| value.terms.len()).sum::<usize>();
+        let copied: usize = from_step.iter().map(|(_, value)| value.terms.len()).sum();
         if let (Some(Node::Step(mates)), Some(&(_, mate))) = (body.last_mut(), step.first())
-            && size <= MAX_TERMS
+            && copied <= MAX_FORWARDED
             && facts.same(
                 &statement.placement(context).space,
                 &self.placed[mate].placement(context).space,

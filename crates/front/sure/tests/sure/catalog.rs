@@ -35,7 +35,8 @@ fn assert_close(found: f64, expected: f64, element: Type, ulps: u64) {
 #[test]
 fn each_fold_gives_its_known_answer() {
     let x: &[f64] = &[2.0, -5.0, 4.0, -1.0, 3.0, -7.0, 5.0, -5.0];
-    let rows: [(&str, &[&[f64]], &[f64]); 23] = [
+    type Row<'a> = (&'a str, &'a [&'a [f64]], &'a [f64]);
+    let rows: [Row; _] = [
         ("sum", &[x], &[-4.0]),
         ("asum", &[x], &[32.0]),
         ("asum", &[&[]], &[0.0]),

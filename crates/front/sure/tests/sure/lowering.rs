@@ -100,6 +100,20 @@ fn an_early_value_of_a_fold_needs_no_array() {
     assert!(compare(&text, LARGE, &[interpret]) >= 3);
 }
 
+#[test]
+fn a_long_chain_of_sums_is_still_one_fold() {
+    let links = 1..=120;
+    let equations: String =
+        links.clone().map(|k| format!("v{k}(i) = v{k}(i-1) + v{}(i);", k - 1)).collect();
+    let seeds: String = links.map(|k| format!("input ((i) | i = -1) : v{k}(i) = 0;")).collect();
+    let text = format!(
+        "N = 3; input X[N]; system ((i) | 0 <= i < N) {{ v0(i) = X[i]; {equations} }} {seeds}
+        output Y[1] ((i) | i = N-1) : Y[0] = v120(i);"
+    );
+    assert_eq!(shape(&lower(&text).body), "fold120{} store");
+    assert_eq!(compare(&text, 0, &[interpret]), 1);
+}
+
 fn temporary_bytes(kernel: &Kernel, size: i64) -> usize {
     let params = vec![Value::from(size); kernel.params.len()];
     let temporaries = kernel.arena.buffers().filter(|(_, buffer)| buffer.role == Role::Temp);
