@@ -1,0 +1,74 @@
+//! Drops the operations that ranges decide, and weakens those that they can.
+
+use crate::{Interval, Ranges, each_nest};
+use foldwork_ir::{Arena, BinaryOp, CompareOp, Expr, ExprId, Kernel, Role, Type, UnaryOp};
+use std::collections::HashMap;
+
+pub(crate) fn run(kernel: &mut Kernel) {
+    let mut ranges = Ranges::new(kernel);
+    each_nest(kernel, |arena, nest| {
+        arena.rewrite_block(nest, &mut HashMap::new(), &mut |arena, expr| {
+            let id = arena.make(expr);
+            Some(simpler(arena, &mut ranges, id).unwrap_or(id))
+        });
+    });
+}
+
+fn simpler(arena: &mut Arena, ranges: &mut Ranges, id: ExprId) -> Option<ExprId> {
+    if let Some(value) = ranges.of(arena, id).only() {
+        return Some(arena.constant(value));
+    }
+    match arena[id] {
+        Expr::Load(buffer, index) => {
+            let Role::Table(values) = &arena[buffer].role else { return None };
+            let value = *values.get(usize::try_from(arena.as_int(index)?).ok()?)?;
+            Some(arena.constant(value))
+        }
+        // A float zero may be negative.
+        Expr::Unary(UnaryOp::Abs, a) => {
+            let least = if arena.ty(a).is_float() { f64::MIN_POSITIVE } else { 0.0 };
+            ranges.of(arena, a).is_within(least, f64::INFINITY).then_some(a)
+        }
+        Expr::Binary(op @ (BinaryOp::Min | BinaryOp::Max), a, b) => {
+            let order = if arena.ty(a).is_float() { CompareOp::Lt } else { CompareOp::Le };
+            let (lesser, greater) = [(a, b), (b, a)].into_iter().find(|&(a, b)| {
+                ranges.of(arena, a).compare(order, ranges.of(arena, b)).only() == Some(true.into())
+            })?;
+            Some(if op == BinaryOp::Min { lesser } else { greater })
+        }
+        Expr::Binary(op, a, b) if arena.ty(a).is_int() => {
+            let interval = ranges.of(arena, a);
+            by_constant(arena, op, a, interval, arena.as_int(b)?)
+        }
+        // Targets convert to signed integers more readily.
+        Expr::Cast(Type::U32, a) if arena.ty(a).is_float() => {
+            let zero = arena.int(arena.ty(a), 0);
+            let raised = arena.binary(BinaryOp::Max, a, zero);
+            let signed = arena.cast(Type::I32, raised);
+            ranges.of(arena, a).is_below(2f64.powi(31)).then(|| arena.cast(Type::U32, signed))
+        }
+        _ => None,
+    }
+}
+
+fn by_constant(
+    arena: &mut Arena,
+    op: BinaryOp,
+    a: ExprId,
+    interval: Interval,
+    n: i64,
+) -> Option<ExprId> {
+    let (low, high) = interval.ends();
+    let is_power = |n: i64| n > 0 && n.count_ones() == 1;
+    let (op, operand) = match op {
+        BinaryOp::Mul if n == -1 => return Some(arena.unary(UnaryOp::Neg, a)),
+        _ if low < 0 => return None,
+        BinaryOp::And if is_power(n.wrapping_add(1)) && high <= n.into() => return Some(a),
+        BinaryOp::Rem if high < n.into() => return Some(a),
+        BinaryOp::Rem if is_power(n) => (BinaryOp::And, n - 1),
+        BinaryOp::Div if is_power(n) => (BinaryOp::Shr, n.ilog2().into()),
+        _ => return None,
+    };
+    let operand = arena.int(arena.ty(a), operand);
+    Some(arena.binary(op, a, operand))
+}
