@@ -3,13 +3,18 @@
 use crate::function::{Captures, Unit};
 use crate::names::{literal, scalar_type};
 use crate::stmt::BAD_SIZES;
-use foldwork_ir::{BufferId, Kernel, Role, identifier};
+use foldwork_ir::{BufferId, Kernel, Role, Type, identifier};
+use foldwork_ranges::Ranges;
 
-pub(crate) fn write(kernel: Kernel) -> String {
+pub(crate) fn write(mut kernel: Kernel) -> String {
+    let threads = kernel.arena.new_var("threads", Type::I64);
+    let thread_count = kernel.arena.var(threads);
+    foldwork_ranges::tune(&mut kernel, thread_count);
+    let ranges = Ranges::new(&kernel);
     let buffers: Vec<BufferId> = kernel.inputs().chain(kernel.outputs()).collect();
     let (heading, symbol) = (heading(&kernel, &buffers), kernel.symbol());
     let Kernel { arena, params, requires, body, .. } = kernel;
-    let mut unit = Unit::new(arena, &params);
+    let mut unit = Unit::new(arena, &params, ranges);
     tables(&mut unit);
     let signature = unit.declare(params, buffers.iter().copied());
     unit.define(
@@ -27,6 +32,9 @@ pub(crate) fn write(kernel: Kernel) -> String {
                 }
             }
             function.has_pool = true;
+            if function.unit.arena.nodes_in(&body).contains(&thread_count) {
+                function.declare(threads, "const ", "pool ? pool->threads : 1");
+            }
             function.block(&body);
             function.line("return 0;");
         },

@@ -1,13 +1,15 @@
 //! The file being written, and one C function within it.
 
-use crate::expr::Val;
+use crate::expr::{Lanes, Val};
 use crate::helpers::{Helpers, Shape};
 use crate::names::{Names, scalar_type};
-use foldwork_ir::{Arena, BufferId, Expr, Memo, Role, Stmt, Type, VarId, each_stmt};
+use foldwork_ir::{Arena, BufferId, Expr, ExprId, Memo, Role, Stmt, Type, VarId, each_stmt};
+use foldwork_ranges::{Interval, Ranges};
 use std::collections::{BTreeSet, HashMap};
 
 pub(crate) struct Unit {
     pub(crate) arena: Arena,
+    pub(crate) ranges: Ranges,
     pub(crate) names: Names,
     pub(crate) helpers: Helpers,
     /// Types and functions, each before its users.
@@ -16,9 +18,20 @@ pub(crate) struct Unit {
 }
 
 impl Unit {
-    pub(crate) fn new(arena: Arena, params: &[VarId]) -> Unit {
+    pub(crate) fn new(arena: Arena, params: &[VarId], ranges: Ranges) -> Unit {
         let names = Names::new(&arena, params);
-        Unit { arena, names, helpers: Helpers::default(), definitions: String::new(), count: 0 }
+        Unit {
+            arena,
+            ranges,
+            names,
+            helpers: Helpers::default(),
+            definitions: String::new(),
+            count: 0,
+        }
+    }
+
+    pub(crate) fn interval(&mut self, id: ExprId) -> Interval {
+        self.ranges.of(&self.arena, id)
     }
 
     /// A name that nothing else has.
@@ -113,6 +126,7 @@ pub(crate) struct Function<'u> {
     pub(crate) values: Memo<Val>,
     /// Variables that are something other than the scalar of their own name.
     pub(crate) bound: HashMap<VarId, Val>,
+    pub(crate) lanes: Lanes,
     /// The size of the elements that fill a vector here.
     pub(crate) width: usize,
     /// The size of the widest element that a vector has held.
@@ -130,6 +144,7 @@ impl<'u> Function<'u> {
             depth: 0,
             values,
             bound,
+            lanes: Lanes::default(),
             width: 8,
             widest: 1,
             has_pool: false,
@@ -143,13 +158,13 @@ impl<'u> Function<'u> {
     /// A C block. What is evaluated or bound within it is forgotten after it.
     pub(crate) fn braces(&mut self, head: impl AsRef<str>, write: impl FnOnce(&mut Self)) {
         self.line(format!("{} {{", head.as_ref()).trim_start());
-        let bound = self.bound.clone();
+        let outer = (self.bound.clone(), self.lanes.clone());
         self.depth += 1;
         self.values.enter();
         write(self);
         self.values.leave();
         self.depth -= 1;
-        self.bound = bound;
+        (self.bound, self.lanes) = outer;
         self.line("}");
     }
 

@@ -32,6 +32,24 @@ FW_INLINE $V $NAME($V a, $V b) { return a / @choose(($I)(b == 0), @splat(1), b);
 FW_INLINE $V $NAME($V a, $V b) { return a % @choose(($I)((b == 0) | (b == -1)), @splat(1), b); }
 //: rem vector
 FW_INLINE $V $NAME($V a, $V b) { return a % @choose(($I)(b == 0), @splat(1), b); }
+//: divsmall vector
+FW_INLINE $V $NAME($V a, $V b) {
+    typedef float real __attribute__((vector_size(sizeof a)));
+    b = @choose(($I)(b == 0), @splat(1), b);
+    return __builtin_convertvector(__builtin_convertvector(a, real) / __builtin_convertvector(b, real), $V);
+}
+//: inreals vector
+FW_INLINE $V $NAME($V a, $V b) {
+    typedef double real __attribute__((vector_size(2 * sizeof a)));
+    b = @choose(($I)(b == 0), @splat(1), b);
+    return __builtin_convertvector(__builtin_convertvector(a, real) / __builtin_convertvector(b, real), $V);
+}
+//: divlarge vector signed
+FW_INLINE $V $NAME($V a, $V b) { return @inreals(@choose(($I)(b == -1), @neg(a), a), b & ~($V)(b == -1)); }
+//: divlarge vector
+FW_INLINE $V $NAME($V a, $V b) { return @inreals(a, b); }
+//: remainder vector
+FW_INLINE $V $NAME($V a, $V b, $V quotient) { return @sub(a, @mul(quotient, b)) & ($V)(b != 0); }
 //: abs scalar float
 FW_INLINE $V $NAME($V a) { return __builtin_fabs$F(a); }
 //: abs scalar
@@ -169,14 +187,42 @@ FW_INLINE $V $NAME($V a) {
 }
 //: signed vector
 FW_INLINE $V $NAME($V size, $V sign) { return ($V)((($I)size & INT$BITS_MAX) | (($I)sign & INT$BITS_MIN)); }
+//: whole vector
+FW_INLINE $V $NAME($V a, int mode) { /* to the nearest, down, up, or towards zero */
+#if defined(__AVX2__) && $SIZE >= 16
+#if FW_BYTES == 64
+#define FW_ROUND(n) if (mode == n) __asm__("vrndscale$P %1, %0, %0" : "+v"(a) : "i"(8 + n));
+#else
+#define FW_ROUND(n) if (mode == n) __asm__("vround$P %1, %0, %0" : "+x"(a) : "i"(8 + n));
+#endif
+    FW_ROUND(0) FW_ROUND(1) FW_ROUND(2) FW_ROUND(3)
+#undef FW_ROUND
+    return a;
+#else
+    const $V x = mode == 3 ? @abs(a) : mode == 2 ? -a : a;
+    const $V near = @choose(($I)(@abs(x) < $WHOLE), @signed(@abs(x) + $WHOLE - $WHOLE, x), x);
+    return @signed(mode ? @choose(($I)(near > x), near - 1, near) : near, a);
+#endif
+}
 //: round vector
-FW_INLINE $V $NAME($V a) { return @choose(($I)(@abs(a) < $WHOLE), @signed(@abs(a) + $WHOLE - $WHOLE, a), a); }
+FW_INLINE $V $NAME($V a) { return @whole(a, 0); }
 //: floor vector
-FW_INLINE $V $NAME($V a) { return @choose(($I)(@round(a) > a), @round(a) - 1, @round(a)); }
+FW_INLINE $V $NAME($V a) { return @whole(a, 1); }
 //: ceil vector
-FW_INLINE $V $NAME($V a) { return -@floor(-a); }
+FW_INLINE $V $NAME($V a) { return @whole(a, 2); }
 //: trunc vector
-FW_INLINE $V $NAME($V a) { return @signed(@floor(@abs(a)), a); }
+FW_INLINE $V $NAME($V a) { return @whole(a, 3); }
+//: byte vector
+FW_INLINE $V $NAME($V a, int n) {
+#if defined(__AVX2__) && $SIZE >= 16
+    const $V from = (($V)@iota() & 3) * 4 + (0x80808000u + n);
+    $V r;
+    __asm__("vpshufb %2, %1, %0" : "=v"(r) : "v"(a), "v"(from));
+    return r;
+#else
+    return a >> 8 * n & 255;
+#endif
+}
 //: fused vector
 FW_INLINE $V $NAME($V a, $V b, $V sum) {
 #if defined(__AVX2__) && defined(__FMA__) && $SIZE >= 16
@@ -281,6 +327,11 @@ FW_INLINE $V $NAME($V a, $V b) { /* of sizes; -1 if either is negative, or on ov
 FW_INLINE $V *$NAME(int64_t bytes) { /* aligned for vectors; the block itself is noted just before */
     char *block = bytes < 0 || bytes > PTRDIFF_MAX - 128 ? 0 : malloc((size_t)bytes + 128);
     if (!block) return 0;
+#ifdef __linux__
+    /* Asks for huge pages: a fault for each small one costs more than most loops do. */
+    extern int madvise(void *, size_t, int);
+    if (bytes >= 4 << 20) madvise(block + -(uintptr_t)block % 65536, (size_t)bytes - 65536, 14);
+#endif
     char *start = block + 128 - (uintptr_t)block % 64;
     __builtin_memcpy(start - sizeof block, &block, sizeof block);
     return ($V *)start;

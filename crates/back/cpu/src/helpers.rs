@@ -1,14 +1,15 @@
 //! Vector types and small C functions, each written into the file when it is first needed.
 //!
-//! They come from `helpers.h`, where each follows a line `//: NAME KIND...`; a kind is `scalar` or
+//! They come from `helpers.h` and `gathers.h`, where each follows a line `//: NAME KIND...`; a kind is `scalar` or
 //! `vector`, with `float`, `signed` or `unsigned` to narrow it, and the first that fits is taken. In
-//! the text, `@name` is another helper for the same type, and `$X` is as [`Helpers::expand`] has it.
+//! the text, `@name` is another helper for the same type, `@Xname` one for indices, and a word
+//! after `$` is as [`Helpers::expand`] has it.
 
 use crate::names::{literal, scalar_type};
 use foldwork_ir::{Type, Value};
 use std::collections::HashSet;
 
-const TEMPLATES: &str = include_str!("helpers.h");
+const TEMPLATES: &str = concat!(include_str!("helpers.h"), include_str!("gathers.h"));
 
 /// A vector of `ty` with as many lanes as a full vector has of elements `width` bytes wide.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -97,6 +98,8 @@ impl Helpers {
                 "$V" => typed(ty),
                 "$I" => typed(ty.signed()),
                 "$U" => typed(ty.unsigned()),
+                // Indices, one for each lane.
+                "$X" => typed(Type::I32),
                 "$B" => self
                     .vector_type(Shape { ty: Type::U8, width: shape.map_or(1, Shape::fraction) }),
                 "$T" => scalar_type(ty).into(),
@@ -117,6 +120,7 @@ impl Helpers {
                 "$WHOLE" => literal(Value::float(ty, 2f64.powi(if single { 23 } else { 52 }))),
                 "$LEAST" => literal(Value::float(ty, f64::NEG_INFINITY)),
                 "$GREATEST" => literal(Value::float(ty, f64::INFINITY)),
+                _ if word.starts_with("@X") => self.function(&word[2..], Type::I32, shape),
                 _ if word.starts_with('@') => self.function(&word[1..], ty, shape),
                 _ => unreachable!("{word} is not a word of the templates"),
             };

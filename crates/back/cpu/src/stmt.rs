@@ -61,10 +61,7 @@ impl Function<'_> {
 
     /// Runs the iterations from `start` to `end` on this thread.
     pub(crate) fn parallel(&mut self, each: &Parallel, start: &str, end: &str) {
-        let rest = across::whole_vectors(self, each, start, end);
-        self.count(each.range.index, rest.as_deref().unwrap_or(start), end, |this| {
-            this.block(&each.body)
-        });
+        across::run(self, each, start, end);
     }
 
     /// Evaluates a loop's ends, and forgets the loads that its stores may change.

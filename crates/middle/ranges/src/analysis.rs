@@ -102,7 +102,8 @@ impl Ranges {
                 Expr::Compare(CompareOp::Le | CompareOp::Lt, a, b) => {
                     for (x, side, limit) in [(a, Ordering::Less, b), (b, Ordering::Greater, a)] {
                         if let (Expr::Var(var), Some(limit)) = (arena[x], arena.as_const(limit)) {
-                            let left = self.of_var(arena, var).limited(side, Interval::point(limit));
+                            let left =
+                                self.of_var(arena, var).limited(side, Interval::point(limit));
                             self.vars.insert(var, left);
                         }
                     }

@@ -60,11 +60,16 @@ impl<'a> Bounds<'a> {
     /// Finds the span of `id` from those of its operands, or else, if allowed, from its interval.
     pub(crate) fn learn(&mut self, id: ExprId, by_interval: bool) {
         let (low, high) = self.ranges.of(self.arena, id).ends();
-        let span = self.derive(id).filter(|span| self.size(*span) < LARGEST && span.slope.abs() <= 1);
+        let span =
+            self.derive(id).filter(|span| self.size(*span) < LARGEST && span.slope.abs() <= 1);
         let span = span.or_else(|| {
             let [least, greatest] = [low, high].map(|end| self.arena.constant(end as i64));
-            (by_interval && high - low <= SHORT_INTERVAL)
-                .then_some(Span { slope: 0, low: least, high: greatest, exact: true })
+            (by_interval && high - low <= SHORT_INTERVAL).then_some(Span {
+                slope: 0,
+                low: least,
+                high: greatest,
+                exact: true,
+            })
         });
         self.spans.extend(span.map(|span| (id, span)));
     }
@@ -109,7 +114,8 @@ impl<'a> Bounds<'a> {
                 (a.slope, apply(a.low, b.low), apply(a.high, b.high))
             }
             BinaryOp::Mul if may_multiply => {
-                let [[p, q], [r, s]] = [a.low, a.high].map(|x| [b.low, b.high].map(|y| apply(x, y)));
+                let [[p, q], [r, s]] =
+                    [a.low, a.high].map(|x| [b.low, b.high].map(|y| apply(x, y)));
                 (0, p.min(q).min(r.min(s)), p.max(q).max(r.max(s)))
             }
             _ => return None,

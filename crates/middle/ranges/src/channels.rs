@@ -159,7 +159,8 @@ impl<'a> Sums<'a> {
     /// What to add to both halves of `packed` to make them 16-bit naturals, if each is the sum of up
     /// to `steps` values of its member.
     fn bias(&mut self, packed: ExprId, steps: i128) -> Option<i64> {
-        let [low, high] = [false, true].map(|is_high| self.members.get(&(packed, is_high)).copied());
+        let [low, high] =
+            [false, true].map(|is_high| self.members.get(&(packed, is_high)).copied());
         let hull = self.ranges.of(self.arena, low?).hull(self.ranges.of(self.arena, high?));
         let (least, greatest) = hull.ends();
         let (least, greatest) = (least.min(0) * steps, greatest.max(0) * steps);
@@ -180,7 +181,9 @@ impl<'a> Sums<'a> {
         while let Some(id) = wanted.pop_last() {
             let half = self.halves.get(&id).copied().filter(|half| half.terms >= FEW_TERMS);
             match half.and_then(|half| Some((half, self.bias(half.packed, 1)?))) {
-                Some((half, bias)) => _ = done.insert(id, self.unpack(half.packed, half.is_high, bias)),
+                Some((half, bias)) => {
+                    _ = done.insert(id, self.unpack(half.packed, half.is_high, bias))
+                }
                 None => wanted.extend(self.arena[id].operands()),
             }
         }
@@ -195,7 +198,9 @@ impl<'a> Sums<'a> {
             if let Stmt::Fold(fold) = &mut stmt {
                 let mut shared = HashMap::new();
                 for n in 0..fold.states.len() {
-                    let Some(value) = self.result(fold, fold.states[n], &mut shared) else { continue };
+                    let Some(value) = self.result(fold, fold.states[n], &mut shared) else {
+                        continue;
+                    };
                     let idle = self.arena.new_var("idle", Type::I32);
                     let var = std::mem::replace(&mut fold.states[n].result, idle);
                     results.push(Stmt::Let { var, value });

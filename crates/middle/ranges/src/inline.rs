@@ -27,7 +27,8 @@ impl Inliner<'_> {
         block.retain_mut(|stmt| {
             if let Stmt::Let { var, value } = *stmt {
                 let (name, inlined) = (self.arena.var(var), self.rewrite(value));
-                if self.is_steady(value) && (!used_within.contains(&name) || self.is_cheap(inlined)) {
+                if self.is_steady(value) && (!used_within.contains(&name) || self.is_cheap(inlined))
+                {
                     self.done.insert(name, inlined);
                     return false;
                 }
@@ -55,6 +56,7 @@ impl Inliner<'_> {
 
     fn is_cheap(&self, value: ExprId) -> bool {
         let nodes = self.arena.nodes([value]);
-        nodes.len() <= FEW_NODES && !nodes.iter().any(|&id| matches!(self.arena[id], Expr::Load(..)))
+        nodes.len() <= FEW_NODES
+            && !nodes.iter().any(|&id| matches!(self.arena[id], Expr::Load(..)))
     }
 }

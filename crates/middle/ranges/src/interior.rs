@@ -23,8 +23,10 @@ impl Interior {
         let varying = Varying::new(arena, each);
         let [start, end] = [i32::MIN, i32::MAX].map(|n| arena.constant(i64::from(n)));
         let bounds = Bounds::new(arena, ranges, each);
-        let mut search = Search { bounds, start, end, decided: HashMap::new(), sides: HashMap::new() };
-        let indices = loads(search.bounds.arena, &search.bounds.nodes).into_iter().map(|load| load.1);
+        let mut search =
+            Search { bounds, start, end, decided: HashMap::new(), sides: HashMap::new() };
+        let indices =
+            loads(search.bounds.arena, &search.bounds.nodes).into_iter().map(|load| load.1);
         for id in search.bounds.sources(indices) {
             if search.clamp(id).is_none() {
                 // A varying offset leaves a gather, clamped or not.

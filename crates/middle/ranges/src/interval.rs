@@ -142,9 +142,11 @@ impl Interval {
 
     fn on_floats(self, op: BinaryOp, other: Interval) -> Interval {
         let zero = Value::int(self.ty(), 0);
-        let corners = [self.low, self.high].map(|a| [other.low, other.high].map(|b| op.apply(a, b)));
+        let corners =
+            [self.low, self.high].map(|a| [other.low, other.high].map(|b| op.apply(a, b)));
         let numbers = Interval::spanning(corners.into_iter().flatten(), false);
-        let is_endless = |x: Interval| x.low.as_f64().is_infinite() || x.high.as_f64().is_infinite();
+        let is_endless =
+            |x: Interval| x.low.as_f64().is_infinite() || x.high.as_f64().is_infinite();
         let spoils = |a: Interval, b: Interval| a.contains(zero) && is_endless(b);
         match op {
             BinaryOp::Min | BinaryOp::Max => {

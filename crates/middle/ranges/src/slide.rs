@@ -8,7 +8,7 @@ use crate::bounds::Bounds;
 use crate::{Ranges, is_nest, loads};
 use foldwork_ir::{
     Arena, BinaryOp, Block, BufferId, Expr, ExprId, Fold, Formula, Kernel, Order, Parallel, Range,
-    Role, Stmt, Term, Type,
+    Role, Stmt, Term, Type, each_stmt, each_stmt_mut,
 };
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -36,8 +36,6 @@ struct Stage {
     /// For each row of the last stage, this one is needed from `behind` rows up to `ahead` rows down.
     behind: ExprId,
     ahead: ExprId,
-    /// The loads of its buffers, each with its row and column.
-    reads: Vec<(ExprId, ExprId, ExprId)>,
 }
 
 pub(crate) fn run(kernel: &mut Kernel, threads: ExprId) {
@@ -55,7 +53,7 @@ pub(crate) fn run(kernel: &mut Kernel, threads: ExprId) {
     }
     // A stage can then be put off without changing what it reads.
     let is_settled = |(buffer, at): (&BufferId, &BTreeSet<usize>)| {
-        at.len() == 1 && readers.get(buffer).is_none_or(|read| at.first() < read.first())
+        at.len() == 1 && readers.get(buffer).is_none_or(|read| at.first() <= read.first())
     };
     if !writers.iter().all(is_settled) {
         return;
@@ -85,16 +83,19 @@ pub(crate) fn run(kernel: &mut Kernel, threads: ExprId) {
         }
     }
     let stays = |(position, stmt): &(usize, Stmt)| {
-        !moved.contains(position) && !matches!(stmt, Stmt::Alloc(buffer) if replaced.contains(buffer))
+        !moved.contains(position)
+            && !matches!(stmt, Stmt::Alloc(buffer) if replaced.contains(buffer))
     };
-    *body = std::mem::take(body).into_iter().enumerate().filter(stays).map(|(_, stmt)| stmt).collect();
+    *body =
+        std::mem::take(body).into_iter().enumerate().filter(stays).map(|(_, stmt)| stmt).collect();
 }
 
 impl Stage {
     fn at(arena: &mut Arena, ranges: &mut Ranges, body: &[Stmt], position: usize) -> Option<Stage> {
         let Stmt::Parallel(rows) = &body[position] else { return None };
         let [Stmt::Parallel(columns)] = &rows.body[..] else { return None };
-        let from_zero = [rows, columns].iter().all(|each| arena.as_int(each.range.start) == Some(0));
+        let from_zero =
+            [rows, columns].iter().all(|each| arena.as_int(each.range.start) == Some(0));
         let (column, width) = (arena.var(columns.range.index), columns.range.end);
         let is_plain = is_nest(arena, &body[position])
             && arena.ty(column) == Type::I32
@@ -108,7 +109,6 @@ impl Stage {
             width,
             behind: zero,
             ahead: zero,
-            reads: Vec::new(),
         })
     }
 
@@ -117,15 +117,8 @@ impl Stage {
         self.rows.body[0].blocks()[0]
     }
 
-    /// Those that it fills for others.
     fn buffers(&self) -> BTreeSet<BufferId> {
-        let mut buffers: BTreeSet<BufferId> = self.rows.body[0].writes().into_iter().collect();
-        foldwork_ir::each_stmt(self.element(), &mut |stmt| {
-            if let Stmt::Alloc(own) = stmt {
-                buffers.remove(own);
-            }
-        });
-        buffers
+        self.rows.body[0].writes().into_iter().collect()
     }
 
     /// The place of the element being computed.
@@ -134,10 +127,16 @@ impl Stage {
     }
 
     /// This stage with its reach, if it can run just ahead of `group`, which has all its readers.
-    fn ahead_of(mut self, arena: &mut Arena, ranges: &mut Ranges, group: &[Stage]) -> Option<Stage> {
+    fn ahead_of(
+        mut self,
+        arena: &mut Arena,
+        ranges: &mut Ranges,
+        group: &[Stage],
+    ) -> Option<Stage> {
         let (buffers, place) = (self.buffers(), self.place(arena));
-        let mut is_dense = self.rows.range.end == group[0].rows.range.end;
-        foldwork_ir::each_stmt(self.element(), &mut |stmt| {
+        let mut is_dense = self.rows.range.end == group[0].rows.range.end
+            && row_and_column(arena, place, self.width).is_some();
+        each_stmt(self.element(), &mut |stmt| {
             is_dense &= matches!(stmt, Stmt::Store { index, .. } if *index == place)
                 || !matches!(stmt, Stmt::Store { .. } | Stmt::Sort { .. });
         });
@@ -146,20 +145,26 @@ impl Stage {
             self.serve(Bounds::new(arena, ranges, &reader.rows), reader, &buffers)?;
         }
         let saved: usize = buffers.iter().map(|&buffer| arena[buffer].ty.bytes()).sum();
-        let is_light = |stage: &Stage| work(arena, stage.element(), &[]) <= saved * OPERATIONS_PER_BYTE;
+        let is_light =
+            |stage: &Stage| work(arena, stage.element(), &[]) <= saved * OPERATIONS_PER_BYTE;
         let repeats_rows = [self.behind, self.ahead].iter().any(|&n| arena.as_int(n) != Some(0));
         (!repeats_rows || group.iter().chain([&self]).all(is_light)).then_some(self)
     }
 
     /// Extends this stage's reach to the rows that `reader` loads.
-    fn serve(&mut self, mut bounds: Bounds, reader: &Stage, buffers: &BTreeSet<BufferId>) -> Option<()> {
+    fn serve(
+        &mut self,
+        mut bounds: Bounds,
+        reader: &Stage,
+        buffers: &BTreeSet<BufferId>,
+    ) -> Option<()> {
         let mut all = loads(bounds.arena, &bounds.nodes);
         all.retain(|(buffer, _)| buffers.contains(buffer));
         for id in bounds.sources(all.iter().map(|load| load.1)) {
             bounds.learn(id, true);
         }
-        for (buffer, index) in all {
-            let (row, column) = self.row_and_column(bounds.arena, index)?;
+        for (_, index) in all {
+            let (row, column) = row_and_column(bounds.arena, index, self.width)?;
             if (column, self.width) != (reader.column, reader.width) {
                 unclamped(&mut bounds, column, self.width)?;
             }
@@ -167,25 +172,25 @@ impl Stage {
             let wanted =
                 if row == own { row } else { unclamped(&mut bounds, row, self.rows.range.end)? };
             let span = bounds.spans.get(&wanted).copied();
-            let span = span.filter(|&span| span.slope == 1 && span.exact && bounds.size(span) <= FARTHEST)?;
-            self.reads.push((bounds.arena.load(buffer, index), row, column));
+            let span = span
+                .filter(|&span| span.slope == 1 && span.exact && bounds.size(span) <= FARTHEST)?;
             let formula = Formula::new(bounds.arena);
             self.behind = ((-formula.term(span.low)).max(0) + reader.behind).max(self.behind).id;
             self.ahead = (formula.term(span.high).max(0) + reader.ahead).max(self.ahead).id;
         }
         Some(())
     }
+}
 
-    fn row_and_column(&self, arena: &Arena, index: ExprId) -> Option<(ExprId, ExprId)> {
-        let orders = |wanted, id| match arena[id] {
-            Expr::Binary(op, a, b) if op == wanted => vec![(a, b), (b, a)],
-            _ => Vec::new(),
-        };
-        orders(BinaryOp::Add, index).into_iter().find_map(|(start, column)| {
-            let mut factors = orders(BinaryOp::Mul, start).into_iter();
-            Some((factors.find(|&(_, width)| width == self.width)?.0, column))
-        })
-    }
+fn row_and_column(arena: &Arena, index: ExprId, width: ExprId) -> Option<(ExprId, ExprId)> {
+    let orders = |wanted, id| match arena[id] {
+        Expr::Binary(op, a, b) if op == wanted => vec![(a, b), (b, a)],
+        _ => Vec::new(),
+    };
+    orders(BinaryOp::Add, index).into_iter().find_map(|(start, column)| {
+        let mut factors = orders(BinaryOp::Mul, start).into_iter();
+        Some((factors.find(|&(_, factor)| factor == width)?.0, column))
+    })
 }
 
 /// What `id` clamps to `0..extent`, if it does.
@@ -194,7 +199,9 @@ fn unclamped(bounds: &mut Bounds, id: ExprId, extent: ExprId) -> Option<ExprId> 
     let Expr::Binary(BinaryOp::Min, a, b) = bounds.arena[id] else { return None };
     let (raised, _) = [(a, b), (b, a)].into_iter().find(|&(_, limit)| limit == last)?;
     match bounds.arena[raised] {
-        Expr::Binary(BinaryOp::Max, value, zero) if bounds.arena.as_int(zero) == Some(0) => Some(value),
+        Expr::Binary(BinaryOp::Max, value, zero) if bounds.arena.as_int(zero) == Some(0) => {
+            Some(value)
+        }
         _ => (bounds.ranges.of(bounds.arena, raised).ends().0 >= 0).then_some(raised),
     }
 }
@@ -204,7 +211,9 @@ fn work(arena: &Arena, block: &[Stmt], after: &[ExprId]) -> usize {
     let (loops, others): (Vec<&Stmt>, _) = block.iter().partition(|stmt| !stmt.blocks().is_empty());
     let own = arena.nodes(others.into_iter().flat_map(Stmt::exprs).chain(after.iter().copied()));
     let step = |stmt: &Stmt| work(arena, stmt.blocks()[0], &stmt.exprs());
-    loops.into_iter().fold(own.len(), |sum, stmt| step(stmt).saturating_mul(GUESSED_STEPS).saturating_add(sum))
+    loops
+        .into_iter()
+        .fold(own.len(), |sum, stmt| step(stmt).saturating_mul(GUESSED_STEPS).saturating_add(sum))
 }
 
 /// One less than the least power of two that is as many as the rows that `stage` must keep.
@@ -218,10 +227,11 @@ fn fuse(arena: &mut Arena, mut group: Vec<Stage>, threads: ExprId) -> Stmt {
     let [band, step] = ["band", "row"].map(|name| arena.new_var(name, Type::I64));
     let height = arena.cast(Type::I64, group[0].rows.range.end);
     let mut body = Block::new();
-    let mut done = HashMap::new();
-    for stage in group[1..].iter_mut().rev() {
-        body.extend(make_rings(arena, stage, height, &mut done));
+    let mut rings = HashMap::new();
+    for stage in group[1..].iter().rev() {
+        body.extend(make_rings(arena, stage, height, &mut rings));
     }
+    group.iter_mut().for_each(|stage| use_rings(arena, &mut stage.rows.body, &rings));
 
     let formula = Formula::new(arena);
     let (height, threads) = (formula.term(height), formula.term(threads));
@@ -229,9 +239,9 @@ fn fuse(arena: &mut Arena, mut group: Vec<Stage>, threads: ExprId) -> Stmt {
         group.iter().fold(height.like(0), |most, stage| most.max(of(stage)))
     };
     // All rings together are no larger than the tensors that they replace.
-    let rings = height / (most(&|stage| ring_mask(&formula, stage).id) + 1);
-    let rounds = (rings / (threads * RINGS_PER_BAND)).min(BANDS_PER_THREAD).max(1);
-    let bands = (threads * rounds).unless(threads.equals(1), 1).min(rings).max(1);
+    let room = height / (most(&|stage| ring_mask(&formula, stage).id) + 1);
+    let rounds = (room / (threads * RINGS_PER_BAND)).min(BANDS_PER_THREAD).max(1);
+    let bands = (threads * rounds).unless(threads.equals(1), 1).min(room).max(1);
     let [top, bottom] = [0, 1].map(|n| (formula.var(band) + n) * height / bands);
     let lead = most(&|stage| (formula.term(stage.behind) + stage.ahead).id);
     let rows = Range { index: step, start: (top - lead).id, end: bottom.id };
@@ -244,48 +254,59 @@ fn fuse(arena: &mut Arena, mut group: Vec<Stage>, threads: ExprId) -> Stmt {
         then.extend(stage.rows.body);
         Stmt::If { condition, then, otherwise: Block::new() }
     };
-    let mut steps: Block = group.into_iter().rev().map(advance).collect();
+    let steps: Block = group.into_iter().rev().map(advance).collect();
     let bands = Range { index: band, start: height.like(0).id, end: bands.id };
-    arena.rewrite_block(&mut steps, &mut done, &mut |_, _| None);
     body.push(Stmt::Fold(Fold::new(rows, Vec::new(), steps, Order::Sequential)));
     Stmt::Parallel(Parallel { range: bands, body })
 }
 
-/// Makes `stage` store into rings, notes in `done` what its readers' loads become, and returns the
-/// statements that must come first.
+/// Row `n` of a tensor is row `n & mask` of its ring.
+struct Ring {
+    buffer: BufferId,
+    mask: ExprId,
+    width: ExprId,
+}
+
+impl Ring {
+    fn place(&self, arena: &mut Arena, index: ExprId) -> ExprId {
+        let (row, column) =
+            row_and_column(arena, index, self.width).expect("every access was matched before");
+        ((Formula::new(arena).term(row) & self.mask) * self.width + column).id
+    }
+}
+
+/// Adds a ring for each buffer of `stage`, and returns the statements that make them.
 fn make_rings(
     arena: &mut Arena,
-    stage: &mut Stage,
+    stage: &Stage,
     height: ExprId,
-    done: &mut HashMap<ExprId, ExprId>,
+    rings: &mut HashMap<BufferId, Ring>,
 ) -> Block {
     let var = arena.new_var("ring", Type::I32);
     let formula = Formula::new(arena);
-    let (mask, width) = (ring_mask(&formula, stage), formula.term(stage.width));
-    let shape = vec![(mask + 1).min(height).id, width.cast(Type::I64).id];
-    let mut first = vec![Stmt::Let { var, value: mask.cast(Type::I32).id }];
-    let width = stage.width;
-    let place = |arena: &mut Arena, row: ExprId, column: ExprId| {
-        let formula = Formula::new(arena);
-        ((formula.var(var) & row) * width + column).id
-    };
-    let mut rings = HashMap::new();
-    for buffer in stage.buffers() {
-        let (name, ty) = (arena[buffer].name.clone(), arena[buffer].ty);
-        rings.insert(buffer, arena.new_buffer(name, ty, shape.clone(), Role::Temp));
-        first.push(Stmt::Alloc(rings[&buffer]));
+    let (mask, width) = (ring_mask(&formula, stage), stage.width);
+    let shape = vec![(mask + 1).min(height).id, formula.term(width).cast(Type::I64).id];
+    let mut block = vec![Stmt::Let { var, value: mask.cast(Type::I32).id }];
+    for whole in stage.buffers() {
+        let (name, ty) = (arena[whole].name.clone(), arena[whole].ty);
+        let buffer = arena.new_buffer(name, ty, shape.clone(), Role::Temp);
+        rings.insert(whole, Ring { buffer, mask: arena.var(var), width });
+        block.push(Stmt::Alloc(buffer));
     }
-    let row = arena.var(stage.rows.range.index);
-    let own = place(arena, row, stage.column);
-    foldwork_ir::each_stmt_mut(&mut stage.rows.body, &mut |stmt| {
-        if let Stmt::Store { buffer, index, .. } = stmt {
-            (*buffer, *index) = (rings[buffer], own);
+    block
+}
+
+fn use_rings(arena: &mut Arena, block: &mut Block, rings: &HashMap<BufferId, Ring>) {
+    arena.rewrite_block(block, &mut HashMap::new(), &mut |arena, expr| {
+        let Expr::Load(whole, index) = expr else { return None };
+        let place = rings.get(&whole)?.place(arena, index);
+        Some(arena.load(rings[&whole].buffer, place))
+    });
+    each_stmt_mut(block, &mut |stmt| {
+        if let Stmt::Store { buffer, index, .. } = stmt
+            && let Some(ring) = rings.get(buffer)
+        {
+            (*buffer, *index) = (ring.buffer, ring.place(arena, *index));
         }
     });
-    for &(load, row, column) in &stage.reads {
-        let Expr::Load(buffer, _) = arena[load] else { unreachable!("`reads` holds loads") };
-        let index = place(arena, row, column);
-        done.insert(load, arena.load(rings[&buffer], index));
-    }
-    first
 }

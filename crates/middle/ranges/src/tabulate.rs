@@ -36,7 +36,7 @@ pub(crate) fn run(kernel: &mut Kernel) {
                 let low = tables.ranges.of(arena, key).ends().0 as i64;
                 let key = arena.rewrite(key, &mut lookups, &mut |_, _| None);
                 let formula = Formula::new(arena);
-                let element = (formula.term(key) - low).cast(Type::I32).load_from(table);
+                let element = (formula.term(key).cast(Type::I32) - low).load_from(table);
                 lookups.insert(function, element.cast(formula.term(function).ty()).id);
             }
         }
@@ -65,7 +65,9 @@ impl Functions {
             let of_operands: BTreeSet<_> = moving.iter().map(|id| keys.get(id).copied()).collect();
             let (low, high) = ranges.of(arena, id).ends();
             match of_operands.first() {
-                Some(&Some(key)) if of_operands.len() == 1 && !matches!(arena[id], Expr::Load(..)) => {
+                Some(&Some(key))
+                    if of_operands.len() == 1 && !matches!(arena[id], Expr::Load(..)) =>
+                {
                     keys.insert(id, key);
                 }
                 _ if arena.ty(id).is_int() && high - low < MOST_KEYS => _ = keys.insert(id, id),
@@ -81,7 +83,8 @@ impl Functions {
         let mut wanted = Vec::new();
         each_stmt(nest, &mut |stmt| wanted.extend(stmt.exprs()));
         // No table holds truth values.
-        let others = self.nodes.iter().filter(|id| !is_function(id) || arena.ty(**id) == Type::Bool);
+        let others =
+            self.nodes.iter().filter(|id| !is_function(id) || arena.ty(**id) == Type::Bool);
         wanted.extend(others.flat_map(|&id| arena[id].operands()));
         wanted.retain(|id| is_function(id) && arena.ty(*id) != Type::Bool);
         let chosen: BTreeSet<ExprId> = wanted.into_iter().map(|id| self.core(arena, id)).collect();
@@ -95,7 +98,10 @@ impl Functions {
         let inner = |&id: &ExprId| {
             let mut moving = arena[id].operands().filter(|operand| self.keys.contains_key(operand));
             let is_number = |&operand: &ExprId| arena.ty(operand) != Type::Bool;
-            moving.next().filter(is_number).filter(|_| moving.next().is_none() && self.keys[&id] != id)
+            moving
+                .next()
+                .filter(is_number)
+                .filter(|_| moving.next().is_none() && self.keys[&id] != id)
         };
         let tail = || std::iter::successors(Some(function), inner).take(SHARED_TAIL);
         let only_places = |&id: &ExprId| match arena[id] {
@@ -108,7 +114,8 @@ impl Functions {
     }
 
     fn cost(&self, arena: &Arena, function: ExprId) -> usize {
-        let nodes = arena.post_order([function], |id| self.keys.get(&id).is_none_or(|&key| key == id));
+        let nodes =
+            arena.post_order([function], |id| self.keys.get(&id).is_none_or(|&key| key == id));
         let cost = |id| match arena[id] {
             Expr::Binary(BinaryOp::Div | BinaryOp::Rem, ..) | Expr::Unary(UnaryOp::Sqrt, _) => {
                 DIVISION_COST
@@ -138,7 +145,8 @@ impl Tables {
         let count = (high - low + 1) as usize;
         let formula = Formula::new(arena);
         let at_place = (formula.var(self.any_key).cast(formula.term(key).ty()) + low as i64).id;
-        let entry = arena.rewrite(function, &mut HashMap::from([(key, at_place)]), &mut |_, _| None);
+        let entry =
+            arena.rewrite(function, &mut HashMap::from([(key, at_place)]), &mut |_, _| None);
         if let Some(&table) = self.made.get(&(entry, count)) {
             return Some(table);
         }

@@ -46,8 +46,9 @@ fn growth(arena: &Arena, stmt: &Stmt) -> Option<usize> {
         return None;
     }
     let nodes = arena.nodes_in(std::slice::from_ref(stmt));
-    let reads_table =
-        loads(arena, &nodes).iter().any(|&(buffer, _)| matches!(arena[buffer].role, Role::Table(_)));
+    let reads_table = loads(arena, &nodes)
+        .iter()
+        .any(|&(buffer, _)| matches!(arena[buffer].role, Role::Table(_)));
     let most = if reads_table { MOST_OPERATIONS_WITH_TABLE } else { MOST_OPERATIONS };
     let operations = nodes.iter().filter(|&&id| arena[id].operands().next().is_some()).count();
     (operations * count as usize <= most).then(|| operations * (count as usize - 1))
@@ -69,7 +70,8 @@ fn write_out(arena: &mut Arena, fold: &Fold, out: &mut Block) {
             }
             out.push(stmt);
         }
-        let next = |state: &foldwork_ir::State| arena.rewrite(state.next, &mut done, &mut |_, _| None);
+        let next =
+            |state: &foldwork_ir::State| arena.rewrite(state.next, &mut done, &mut |_, _| None);
         carried = fold.states.iter().map(next).collect();
     }
     let results = fold.states.iter().zip(carried);

@@ -4,47 +4,89 @@ use super::{Stride, Val};
 use crate::function::Function;
 use crate::helpers::lanes;
 use crate::names::scalar_type;
-use foldwork_ir::{BufferId, ExprId, Type};
+use foldwork_ir::{BinaryOp, BufferId, Expr, ExprId, Type};
 
 impl Function<'_> {
     pub(super) fn load(&mut self, buffer: BufferId, index: ExprId) -> Val {
         let (name, ty) = (self.unit.buffer(buffer), self.unit.arena[buffer].ty);
+        let is_private = self.lanes.private.contains(&buffer);
         let text = match self.known(index) {
+            Val::Scalar(index) if is_private => format!("{name}[{index}]"),
             Val::Scalar(index) => {
                 return Val::Scalar(self.temp(scalar_type(ty), format!("{name}[{index}]")));
             }
-            Val::Ramp { first, stride } => {
+            Val::Ramp { first, stride } if !is_private && self.lanes.active.is_none() => {
                 self.spaced("load", ty, format!("{name} + {first}"), &stride, None)
             }
-            _ => {
-                let (index, vector, result) =
-                    (self.vector(index), self.vector_type(ty), self.unit.fresh("t"));
-                self.line(format!("{vector} {result} = {{0}};"));
-                self.each_lane(&format!("{result}[lane] = {name}[{index}[lane]];"));
-                return Val::Vector(result);
-            }
+            _ => return self.gather(buffer, index),
         };
         self.vector_temp(ty, text)
     }
 
     pub(crate) fn store(&mut self, buffer: BufferId, index: ExprId, value: ExprId) {
+        if self.lanes.private.contains(&buffer) {
+            self.store_private(buffer, index, value);
+        } else {
+            self.store_shared(buffer, index, value);
+        }
+        if !self.lanes.unread.contains(&buffer) {
+            self.values.forget_loads();
+        }
+    }
+
+    /// All lanes must be running.
+    fn store_shared(&mut self, buffer: BufferId, index: ExprId, value: ExprId) {
         let (name, ty) = (self.unit.buffer(buffer), self.unit.arena[buffer].ty);
-        match (self.value(index), self.value(value)) {
-            (Val::Scalar(index), Val::Scalar(value)) => {
-                self.line(format!("{name}[{index}] = {value};"))
-            }
+        let statement = match (self.value(index), self.value(value)) {
+            (Val::Scalar(index), Val::Scalar(value)) => format!("{name}[{index}] = {value}"),
             (Val::Ramp { first, stride }, _) => {
                 let value = self.vector(value);
-                let call =
-                    self.spaced("store", ty, format!("{name} + {first}"), &stride, Some(&value));
-                self.line(format!("{call};"));
+                self.spaced("store", ty, format!("{name} + {first}"), &stride, Some(&value))
+            }
+            (Val::Near(index), _) => {
+                let value = self.vector(value);
+                self.vector_call("storenear", ty, &[&name, &index, &value])
             }
             _ => {
                 let (index, value) = (self.vector(index), self.vector(value));
-                self.each_lane(&format!("{name}[{index}[lane]] = {value}[lane];"));
+                return self.each_lane(&format!("{name}[{index}[lane]] = {value}[lane];"));
             }
+        };
+        self.line(format!("{statement};"));
+    }
+
+    fn store_private(&mut self, buffer: BufferId, index: ExprId, value: ExprId) {
+        let (name, ty) = (self.unit.buffer(buffer), self.unit.arena[buffer].ty);
+        let old = self.unit.arena.load(buffer, index);
+        if let Some(index) = self.uniform(index) {
+            let active = self.lanes.active;
+            let value = active.map_or(value, |active| self.unit.arena.select(active, value, old));
+            let value = self.vector(value);
+            return self.line(format!("{name}[{index}] = {value};"));
         }
-        self.values.forget_loads();
+        let element =
+            format!("(({} *){name})[{}[lane]]", scalar_type(ty), self.private_place(index));
+        // An update in place saves a gather.
+        let new = match self.unit.arena[value] {
+            Expr::Binary(BinaryOp::Add, a, b) if a == old || b == old => {
+                let term = if a == old { b } else { a };
+                let term =
+                    self.uniform(term).unwrap_or_else(|| format!("{}[lane]", self.vector(term)));
+                self.scalar_binary(BinaryOp::Add, ty, &element, &term)
+            }
+            _ => format!("{}[lane]", self.vector(value)),
+        };
+        self.each_lane(&format!("{element} = {new};"));
+    }
+
+    /// Where each lane's element `index` of a private buffer lies, counted in elements.
+    pub(super) fn private_place(&mut self, index: ExprId) -> String {
+        let index = self.unit.arena.cast(Type::I32, index);
+        let (index, iota) = (self.vector(index), self.vector_call("iota", Type::I32, &[]));
+        let count = self.vector_call("splat", Type::I32, &[&lanes(self.width)]);
+        let start = self.vector_call("mul", Type::I32, &[&index, &count]);
+        let vector = self.vector_type(Type::I32);
+        self.temp(&vector, format!("{start} + {iota}"))
     }
 
     fn spaced(
@@ -65,10 +107,13 @@ impl Function<'_> {
         self.vector_call(&format!("{verb}{kind}"), ty, &args)
     }
 
-    fn each_lane(&mut self, statement: &str) {
+    /// Runs a statement for each `lane` that is running.
+    pub(crate) fn each_lane(&mut self, statement: &str) {
+        let mask = self.lanes.active.map(|active| self.mask(active, Type::I32));
+        let guard = mask.map_or(String::new(), |mask| format!("if ({mask}[lane]) "));
+        let lanes = lanes(self.width);
         self.line(format!(
-            "FW_UNROLL for (int lane = 0; lane < {}; lane++) {statement}",
-            lanes(self.width)
+            "FW_UNROLL for (int lane = 0; lane < {lanes}; lane++) {guard}{statement}"
         ));
     }
 }

@@ -1,5 +1,6 @@
 //! Evaluates expressions. An operation on scalars stays scalar; any other works on all lanes.
 
+mod gather;
 mod memory;
 mod ramp;
 mod scalar;
@@ -9,7 +10,8 @@ pub(crate) use ramp::Stride;
 
 use crate::function::Function;
 use crate::names::literal;
-use foldwork_ir::{Expr, ExprId, Type};
+use foldwork_ir::{BufferId, Expr, ExprId, Type};
+use std::collections::HashSet;
 
 /// Where a value is. Each text is a name or a constant.
 #[derive(Clone)]
@@ -22,8 +24,24 @@ pub(crate) enum Val {
         stride: Stride,
     },
     Vector(String),
+    /// A vector of `i32`s that are likely to rise from lane to lane by 1 or not at all, as a clamped
+    /// ramp's do. Nothing but speed depends on it.
+    Near(String),
+    /// A vector of `i32`s that holds the values of a narrower type.
+    Widened(String),
     /// A truth value in each lane, as 0 or -1 of this signed type.
     Mask(String, Type),
+}
+
+/// What holds where each lane runs an iteration of its own.
+#[derive(Clone, Default)]
+pub(crate) struct Lanes {
+    /// Buffers that each lane has to itself. Element `n` of all lanes is vector `n`.
+    pub(crate) private: HashSet<BufferId>,
+    /// Buffers that the loop never loads from.
+    pub(crate) unread: HashSet<BufferId>,
+    /// Which lanes are running, if not all. At least one is, and the rest compute nonsense.
+    pub(crate) active: Option<ExprId>,
 }
 
 impl Function<'_> {

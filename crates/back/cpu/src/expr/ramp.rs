@@ -12,7 +12,7 @@ pub(crate) enum Stride {
 }
 
 impl Stride {
-    pub(super) fn text(&self, ty: Type) -> String {
+    pub(crate) fn text(&self, ty: Type) -> String {
         match self {
             Stride::Known(n) => literal(Value::int(ty, *n)),
             Stride::Named(name) => name.clone(),
@@ -26,6 +26,34 @@ impl Function<'_> {
         self.declare(index, "const ", first);
         self.bound
             .insert(index, Val::Ramp { first: self.unit.var(index), stride: Stride::Known(1) });
+    }
+
+    /// The same, except that lanes from `end` on repeat the last iteration.
+    pub(crate) fn at_lanes_until(&mut self, index: VarId, first: &str, end: &str) {
+        let last =
+            self.scalar_call("lesser", Type::I64, &[&format!("{end} - 1 - {first}"), "FW_BYTES"]);
+        let [first, last] = [first, &last].map(|n| self.vector_call("splat", Type::I32, &[n]));
+        let iota = self.vector_call("iota", Type::I32, &[]);
+        let offsets = self.vector_call("lesser", Type::I32, &[&iota, &last]);
+        let (vector, name) = (self.vector_type(Type::I32), self.unit.var(index));
+        self.line(format!("const {vector} {name} = {first} + {offsets};"));
+        self.bound.insert(index, Val::Near(name));
+    }
+
+    /// Whether the result of `id` is likely to be [`Val::Near`].
+    pub(super) fn stays_near(&self, id: ExprId) -> bool {
+        use BinaryOp::*;
+        let Expr::Binary(op, a, b) = self.unit.arena[id] else { return false };
+        let keeps = |moving, fixed| {
+            matches!(self.known(moving), Val::Near(_) | Val::Ramp { stride: Stride::Known(1), .. })
+                && matches!(self.known(fixed), Val::Scalar(_))
+        };
+        self.unit.arena.ty(id) == Type::I32
+            && match op {
+                Add | Min | Max => keeps(a, b) || keeps(b, a),
+                Sub | Div | Shr => keeps(a, b),
+                _ => false,
+            }
     }
 
     pub(super) fn ramp_node(&mut self, id: ExprId) -> Option<Val> {

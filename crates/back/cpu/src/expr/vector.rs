@@ -5,13 +5,18 @@ use super::{Val, helper_name};
 use crate::function::Function;
 use crate::names::{literal, scalar_type};
 use foldwork_ir::{BinaryOp, CompareOp, Expr, ExprId, Type, UnaryOp, Value};
+use foldwork_ranges::Channel;
+
+/// No `f32` quotient of an integer up to this size rounds to a whole number, unless it is one.
+const SMALL: f64 = (1 << 23) as f64;
 
 impl Function<'_> {
     /// The value of a number in every lane.
     pub(crate) fn vector(&mut self, id: ExprId) -> String {
         let ty = self.unit.arena.ty(id);
         match self.value(id) {
-            Val::Vector(name) | Val::Mask(name, _) => name,
+            Val::Vector(name) | Val::Near(name) | Val::Mask(name, _) => name,
+            Val::Widened(name) => self.resize(name, Type::I32, ty),
             Val::Scalar(text) => self.vector_call("splat", ty, &[&text]),
             Val::Ramp { first, stride } => {
                 let [first, stride] =
@@ -55,13 +60,37 @@ impl Function<'_> {
             Expr::Unary(UnaryOp::Not, a) => format!("~{}", self.vector(a)),
             Expr::Unary(UnaryOp::Neg, a) if ty.is_float() => format!("-{}", self.vector(a)),
             Expr::Unary(op, a) => self.helper_on(&helper_name(op), &[a]),
-            Expr::Binary(op, a, b) => self.binary(op, a, b),
+            Expr::Binary(op, a, b) => match Channel::of(&self.unit.arena, id) {
+                Some(channel @ Channel { byte: 1 | 2, .. }) => self.channel(channel, ty),
+                _ => self.binary(op, a, b),
+            },
             Expr::Select(c, a, b) => self.select(c, a, b),
             Expr::Cast(_, a) => self.cast(a, ty),
             Expr::Bitcast(_, a) => format!("({}){}", self.vector_type(ty), self.vector(a)),
             _ => unreachable!("{expr:?} is no operation on numbers"),
         };
-        self.vector_temp(ty, text)
+        match self.vector_temp(ty, text) {
+            Val::Vector(name) if self.stays_near(id) => Val::Near(name),
+            value => value,
+        }
+    }
+
+    fn channel(&mut self, Channel { word, byte }: Channel, ty: Type) -> String {
+        let word = self.vector(word);
+        let call = self.vector_call("byte", Type::U32, &[&word, &byte.to_string()]);
+        format!("({}){call}", self.vector_type(ty))
+    }
+
+    /// No target divides vectors of integers, but floats with digits to spare give the same quotient.
+    fn divide(&mut self, op: BinaryOp, a: ExprId, b: ExprId) -> String {
+        let ty = self.unit.arena.ty(a);
+        let is_small = ty == Type::I32 && self.unit.interval(a).is_within(-SMALL, SMALL);
+        let quotient = self.helper_on(if is_small { "divsmall" } else { "divlarge" }, &[a, b]);
+        if op == BinaryOp::Div {
+            return quotient;
+        }
+        let (a, b) = (self.vector(a), self.vector(b));
+        self.vector_call("remainder", ty, &[&a, &b, &quotient])
     }
 
     fn helper_on(&mut self, helper: &str, operands: &[ExprId]) -> String {
@@ -81,6 +110,11 @@ impl Function<'_> {
         match op {
             BinaryOp::Max if is_not(-0.0) => self.helper_on("greater", &[a, b]),
             BinaryOp::Min if is_not(0.0) => self.helper_on("lesser", &[a, b]),
+            BinaryOp::Div | BinaryOp::Rem
+                if matches!(ty, Type::I32 | Type::U32) && bound.is_none() =>
+            {
+                self.divide(op, a, b)
+            }
             _ => {
                 let (a, b) = (self.vector(a), self.vector(b));
                 self.vector_binary(op, ty, &a, &b)
@@ -147,9 +181,19 @@ impl Function<'_> {
                 format!("({vector})-{mask}")
             };
         }
-        let value = self.vector(id);
+        let (value, from) = match self.value(id) {
+            Val::Widened(name) => (name, Type::I32),
+            _ => (self.vector(id), from),
+        };
+        let (least, greatest) = to.int_range();
         match (from.is_float(), to.is_float()) {
             (false, false) => self.resize(value, from, to),
+            (true, false)
+                if to.bytes() == 4
+                    && self.unit.interval(id).is_within(least as f64, greatest as f64) =>
+            {
+                self.convert(&value, to)
+            }
             (true, false) => self.saturate(&value, from, to),
             (false, true) if from.bytes() < 4 => {
                 let wide = self.resize(value, from, Type::I32);

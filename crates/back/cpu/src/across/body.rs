@@ -1,0 +1,245 @@
+//! The statements of a parallel loop, for all lanes at once. Each function gives up, with `None`, at
+//! anything that the lanes cannot do together.
+
+use crate::along;
+use crate::expr::{Stride, Val};
+use crate::function::Function;
+use crate::helpers::lanes;
+use crate::names::scalar_type;
+use foldwork_ir::{
+    Arena, BinaryOp, BufferId, Expr, ExprId, Fold, Formula, Order, Parallel, Stmt, Type,
+};
+use foldwork_ranges::Varying;
+use std::collections::HashSet;
+
+/// The most elements that each lane may have to itself. All are on the stack, a vector for each.
+const MOST_PRIVATE: i64 = 4096;
+
+pub(super) struct Body<'p> {
+    each: &'p Parallel,
+    varying: Varying,
+    unread: HashSet<BufferId>,
+    /// Only then may lanes have buffers of their own, or take different numbers of steps.
+    is_over_pixels: bool,
+}
+
+impl<'p> Body<'p> {
+    pub(super) fn new(arena: &Arena, each: &'p Parallel) -> Body<'p> {
+        let mut unread: HashSet<BufferId> = each.body.iter().flat_map(Stmt::writes).collect();
+        for id in arena.nodes_in(&each.body) {
+            if let Expr::Load(buffer, _) = arena[id] {
+                unread.remove(&buffer);
+            }
+        }
+        let is_over_pixels = arena[each.range.index].ty == Type::I32;
+        Body { each, varying: Varying::new(arena, each), unread, is_over_pixels }
+    }
+
+    /// A whole vector of iterations from `first` on.
+    pub(super) fn whole(&self, function: &mut Function, first: &str) -> Option<()> {
+        function.at_lanes(self.each.range.index, first);
+        self.write(function)
+    }
+
+    /// The same, but none from `end` on.
+    pub(super) fn partial(&self, function: &mut Function, first: &str, end: &str) -> Option<()> {
+        function.at_lanes_until(self.each.range.index, first, end);
+        self.write(function)
+    }
+
+    fn write(&self, function: &mut Function) -> Option<()> {
+        function.lanes.unread = self.unread.clone();
+        self.block(function, &self.each.body)
+    }
+
+    fn block(&self, function: &mut Function, stmts: &[Stmt]) -> Option<()> {
+        stmts.iter().try_for_each(|stmt| self.stmt(function, stmt))
+    }
+
+    fn stmt(&self, function: &mut Function, stmt: &Stmt) -> Option<()> {
+        match *stmt {
+            Stmt::Let { var, value } => {
+                let value = function.value(value);
+                function.bound.insert(var, value);
+            }
+            Stmt::Alloc(buffer) if self.is_over_pixels => allocate(function, buffer)?,
+            Stmt::Store { buffer, index, value }
+                if function.lanes.active.is_none() || function.lanes.private.contains(&buffer) =>
+            {
+                function.store(buffer, index, value);
+            }
+            Stmt::Sort { buffer, start, stride, count }
+                if function.lanes.private.contains(&buffer) =>
+            {
+                let (ty, lanes) = (function.unit.arena[buffer].ty, lanes(function.width));
+                let (name, start) = (function.unit.buffer(buffer), function.uniform(start)?);
+                let first = format!("({} *)({name} + {start}) + lane", scalar_type(ty));
+                let call = function.scalar_call(
+                    "sort",
+                    ty,
+                    &[&first, &format!("{stride} * {lanes}, {count}")],
+                );
+                function.each_lane(&format!("{call};"));
+                function.values.forget_loads();
+            }
+            Stmt::If { condition, ref then, ref otherwise } => {
+                let condition = function.uniform(condition)?;
+                let mut done = [None; 2];
+                function.braces(format!("if ({condition})"), |function| {
+                    done[0] = self.block(function, then)
+                });
+                function.braces("else", |function| done[1] = self.block(function, otherwise));
+                done[0].and(done[1])?;
+            }
+            Stmt::Fold(ref fold) if !along::suits(&function.unit.arena, fold) => {
+                self.seed(function, fold)?;
+                self.fold(function, stmt, fold)?;
+            }
+            _ => return None,
+        }
+        Some(())
+    }
+
+    /// Declares the results, which hold the states from step to step.
+    fn seed(&self, function: &mut Function, fold: &Fold) -> Option<()> {
+        for state in &fold.states {
+            if !self.varying.has_var(state.var) {
+                let seed = function.scalar(state.seed);
+                function.declare(state.result, "", &seed);
+                continue;
+            }
+            let ty = Some(function.unit.arena.ty(state.seed)).filter(|&ty| ty != Type::Bool)?;
+            let (vector, seed) = (function.vector_type(ty), function.vector(state.seed));
+            let name = function.unit.var(state.result);
+            function.line(format!("{vector} {name} = {seed};"));
+            function.bound.insert(state.result, Val::Vector(name));
+        }
+        Some(())
+    }
+
+    fn fold(&self, function: &mut Function, stmt: &Stmt, fold: &Fold) -> Option<()> {
+        let range = fold.range;
+        let ends = [range.start, range.end].map(|end| function.value(end));
+        let never_wrap =
+            [range.start, range.end].iter().all(|&end| function.unit.interval(end).is_bounded());
+        if !stmt.writes().is_empty() {
+            function.values.forget_loads();
+        }
+        let mut done = None;
+        match ends {
+            [Val::Scalar(start), Val::Scalar(end)] => {
+                function
+                    .count(range.index, &start, &end, |function| done = self.step(function, fold));
+            }
+            [
+                Val::Ramp { first: start, stride: Stride::Known(a) },
+                Val::Ramp { first: end, stride: Stride::Known(b) },
+            ] if a == b && never_wrap && self.is_over_pixels => {
+                function.count(range.index, &start, &end, |function| {
+                    let first = function.unit.var(range.index);
+                    function
+                        .bound
+                        .insert(range.index, Val::Ramp { first, stride: Stride::Known(a) });
+                    done = self.step(function, fold);
+                });
+            }
+            _ if self.is_over_pixels => done = self.uneven(function, fold, ends),
+            _ => {}
+        }
+        done
+    }
+
+    /// Each lane counts from its own start, and idles once it has reached its own end.
+    fn uneven(&self, function: &mut Function, fold: &Fold, [start, end]: [Val; 2]) -> Option<()> {
+        let arena = &mut function.unit.arena;
+        let ty = arena[fold.range.index].ty;
+        let [first, limit, taken] = ["first", "limit", "taken"].map(|name| arena.new_var(name, ty));
+        let [ran, runs] = ["ran", "runs"].map(|name| arena.new_var(name, Type::Bool));
+        let formula = Formula::new(arena);
+        let index = formula.var(first) + formula.var(taken);
+        let goes_on = (formula.var(ran) & index.lt(formula.var(limit))).id;
+        let (index, active) = (index.id, formula.var(runs).id);
+        let outer = function.lanes.active.unwrap_or(formula.constant(true).id);
+
+        let (vector, mask) = (function.vector_type(Type::I32), function.mask(outer, Type::I32));
+        let (live, counter) = (function.unit.var(runs), function.unit.var(taken));
+        function.line(format!("{vector} {live} = {mask};"));
+        function.bound.extend([(first, start), (limit, end)]);
+        function.bound.extend([ran, runs].map(|var| (var, Val::Mask(live.clone(), Type::I32))));
+        let more = function.scalar_binary(BinaryOp::Add, ty, &counter, "1");
+        let mut done = None;
+        function.braces(
+            format!("for ({} {counter} = 0;; {counter} = {more})", scalar_type(ty)),
+            |function| {
+                let (goes_on, index) = (function.mask(goes_on, Type::I32), function.value(index));
+                let any = function.vector_call("any", Type::I32, &[&live]);
+                function.line(format!("{live} = {goes_on};"));
+                function.line(format!("if (!{any}) break;"));
+                function.bound.insert(fold.range.index, index);
+                function.lanes.active = Some(active);
+                done = self.step_where(function, fold, Some(active));
+            },
+        );
+        done
+    }
+
+    fn step(&self, function: &mut Function, fold: &Fold) -> Option<()> {
+        self.step_where(function, fold, None)
+    }
+
+    /// One step, which leaves the states as they are in lanes that are not `taking` it.
+    fn step_where(
+        &self,
+        function: &mut Function,
+        fold: &Fold,
+        taking: Option<ExprId>,
+    ) -> Option<()> {
+        for state in &fold.states {
+            let (ty, held) = (function.unit.arena.ty(state.seed), function.unit.var(state.result));
+            if self.varying.has_var(state.var) {
+                let before = function.vector_temp(ty, held);
+                function.bound.insert(state.var, before);
+            } else {
+                function.declare(state.var, "const ", &held);
+            }
+        }
+        self.block(function, &fold.body)?;
+        for state in &fold.states {
+            let arena = &mut function.unit.arena;
+            let before = arena.var(state.var);
+            let next = taking.map_or(state.next, |taking| arena.select(taking, state.next, before));
+            let next = if self.varying.has_var(state.var) {
+                fused(function, fold, next).unwrap_or_else(|| function.vector(next))
+            } else {
+                function.scalar(next)
+            };
+            function.line(format!("{} = {next};", function.unit.var(state.result)));
+        }
+        Some(())
+    }
+}
+
+fn allocate(function: &mut Function, buffer: BufferId) -> Option<()> {
+    function.lanes.private.insert(buffer);
+    let mut lengths = function.lanes.private.iter().map(|&buffer| function.constant_length(buffer));
+    lengths
+        .try_fold(MOST_PRIVATE, |room, length| Some(room - length?).filter(|&room| room >= 0))?;
+    let length = function.constant_length(buffer)?.max(1);
+    let vector = function.vector_type(function.unit.arena[buffer].ty);
+    function.line(format!("{vector} {}[{length}];", function.unit.buffer(buffer)));
+    Some(())
+}
+
+/// `a * b + c` with one rounding, where the fold's order allows it.
+fn fused(function: &mut Function, fold: &Fold, next: ExprId) -> Option<String> {
+    let (arena, ty) = (&function.unit.arena, function.unit.arena.ty(next));
+    let Expr::Binary(BinaryOp::Add, x, y) = arena[next] else { return None };
+    let operands = [(x, y), (y, x)].into_iter().find_map(|(product, c)| match arena[product] {
+        Expr::Binary(BinaryOp::Mul, a, b) if fold.order == Order::Any && ty.is_float() => {
+            Some([a, b, c])
+        }
+        _ => None,
+    })?;
+    let [a, b, c] = operands.map(|operand| function.vector(operand));
+    Some(function.vector_call("fused", ty, &[&a, &b, &c]))
+}

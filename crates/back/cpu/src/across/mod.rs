@@ -1,0 +1,94 @@
+//! Vectorises a parallel loop: each lane runs one iteration.
+//!
+//! The body is written twice. The *fast* copy takes whole vectors, and only in the loop's interior,
+//! where no index needs clamping. The *general* copy takes what is left. In a loop over pixels,
+//! which is one with an `i32` index, it too has lanes; in any other it is scalar.
+
+mod body;
+
+use crate::function::Function;
+use crate::helpers::lanes;
+use crate::names::scalar_type;
+use body::Body;
+use foldwork_ir::{Arena, BufferId, Expr, Parallel, Type};
+use foldwork_ranges::Interior;
+
+/// A body gets no fast copy if it has more nodes than this, and so many for each load that could
+/// gain. The copy would double the C compiler's time, and save next to nothing.
+const LARGE_BODY: usize = 500;
+const NODES_PER_LOAD: usize = 40;
+
+/// Runs the iterations from `start` to `end`.
+pub(crate) fn run(function: &mut Function, each: &Parallel, start: &str, end: &str) {
+    let index = each.range.index;
+    let general = Body::new(&function.unit.arena, each);
+    let fits = function.fit_width(|trial| general.whole(trial, start));
+    if fits.is_none() {
+        return function.count(index, start, end, |function| function.block(&each.body));
+    }
+    function.braces("", |function| {
+        if function.unit.arena[index].ty == Type::I32 {
+            over_pixels(function, each, &general, start, end);
+        } else {
+            let next = function.unit.fresh("next");
+            function.line(format!("{} {next} = {start};", scalar_type(Type::I64)));
+            whole_vectors(function, &general, &next, end);
+            function.count(index, &next, end, |function| function.block(&each.body));
+        }
+    });
+}
+
+fn over_pixels(function: &mut Function, each: &Parallel, general: &Body, start: &str, end: &str) {
+    for id in foldwork_ranges::hoistable(&function.unit.arena, each.range.index, &each.body) {
+        function.value(id);
+    }
+    let unit = &mut *function.unit;
+    let (next, has_fast_copy) = (unit.fresh("next"), !is_large(&unit.arena, each));
+    let interior = Interior::of(&mut unit.arena, &mut unit.ranges, each).filter(|_| has_fast_copy);
+    let ends = interior.as_ref().map(|interior| {
+        let (first, last) = (function.scalar(interior.start), function.scalar(interior.end));
+        let last = function.scalar_call("lesser", Type::I64, &[&last, end]);
+        (first, function.temp(scalar_type(Type::I64), last))
+    });
+    function.braces(format!("for (int64_t {next} = {start}; {next} < {end};)"), |function| {
+        if let Some((interior, (first, last))) = interior.as_ref().zip(ends) {
+            let fast = Body::new(&function.unit.arena, &interior.each);
+            function.braces(format!("if ({next} >= {first})"), |function| {
+                whole_vectors(function, &fast, &next, &last);
+            });
+        } else if has_fast_copy {
+            whole_vectors(function, general, &next, end);
+        }
+        if has_fast_copy {
+            function.line(format!("if ({next} == {end}) break;"));
+        }
+        if function.fit_width(|trial| general.partial(trial, &next, end)).is_some() {
+            general.partial(function, &next, end);
+            function.line(format!("{next} += {};", lanes(function.width)));
+        } else {
+            function.declare(each.range.index, "const ", &format!("{next}++"));
+            function.block(&each.body);
+        }
+    });
+}
+
+/// Advances the C variable `next` by as many whole vectors as fit before `end`.
+fn whole_vectors(function: &mut Function, body: &Body, next: &str, end: &str) {
+    if function.fit_width(|trial| body.whole(trial, next)).is_some() {
+        let lanes = lanes(function.width);
+        function.braces(
+            format!("for (; {next} + {lanes} <= {end}; {next} += {lanes})"),
+            |function| {
+                body.whole(function, next);
+            },
+        );
+    }
+}
+
+fn is_large(arena: &Arena, each: &Parallel) -> bool {
+    let nodes = arena.nodes_in(&each.body);
+    let is_image = |buffer: BufferId| arena[buffer].shape.len() > 1;
+    let loads =
+        nodes.iter().filter(|&&id| matches!(arena[id], Expr::Load(from, _) if is_image(from)));
+    nodes.len() > LARGE_BODY.max(NODES_PER_LOAD * loads.count())
+}

@@ -1,0 +1,76 @@
+//! Loads from an index of each lane's own.
+
+use super::{Stride, Val};
+use crate::function::Function;
+use crate::names::scalar_type;
+use foldwork_ir::{BufferId, ExprId, Type};
+
+/// The most elements that are picked from registers.
+const SHORT_TABLE: i64 = 256;
+
+/// The elements that one permutation picks from.
+const PERMUTED: u64 = 32;
+
+impl Function<'_> {
+    pub(super) fn gather(&mut self, buffer: BufferId, index: ExprId) -> Val {
+        let (name, ty) = (self.unit.buffer(buffer), self.unit.arena[buffer].ty);
+        let is_near =
+            matches!(self.known(index), Val::Near(_) | Val::Ramp { stride: Stride::Known(1), .. });
+        let (first, last) = self.unit.interval(index).ends();
+        let index = self.where_running(index);
+        if self.lanes.private.contains(&buffer) {
+            let (start, place) =
+                (format!("({} *){name}", scalar_type(ty)), self.private_place(index));
+            let call = self.vector_call("gather", ty, &[&start, &place]);
+            return self.vector_temp(ty, call);
+        }
+        let is_long = self.unit.arena.ty(index) == Type::I64;
+        let index = self.vector(index);
+        if is_long {
+            let (vector, result) = (self.vector_type(ty), self.unit.fresh("t"));
+            self.line(format!("{vector} {result} = {{0}};"));
+            self.each_lane(&format!("{result}[lane] = {name}[{index}[lane]];"));
+            return Val::Vector(result);
+        }
+        let length = self.constant_length(buffer).filter(|_| first >= 0 && !is_near);
+        if let Some(found) =
+            length.and_then(|length| self.look_up(buffer, &index, last as i64, length))
+        {
+            return found;
+        }
+        let call =
+            self.vector_call(if is_near { "loadnear" } else { "gather" }, ty, &[&name, &index]);
+        self.vector_temp(ty, call)
+    }
+
+    /// Idle lanes read element 0, which exists because some lane reads one.
+    fn where_running(&mut self, index: ExprId) -> ExprId {
+        let Some(active) = self.lanes.active else { return index };
+        let arena = &mut self.unit.arena;
+        let zero = arena.int(arena.ty(index), 0);
+        arena.select(active, index, zero)
+    }
+
+    pub(crate) fn constant_length(&self, buffer: BufferId) -> Option<i64> {
+        let arena = &self.unit.arena;
+        let mut extents = arena[buffer].shape.iter().map(|&extent| arena.as_int(extent));
+        extents.try_fold(1_i64, |length, extent| length.checked_mul(extent.filter(|&n| n >= 0)?))
+    }
+
+    /// Reads a table in whole vectors or words, if it is long enough for that past index `last`.
+    fn look_up(&mut self, buffer: BufferId, index: &str, last: i64, length: i64) -> Option<Val> {
+        let (name, ty) = (self.unit.buffer(buffer), self.unit.arena[buffer].ty);
+        if ty == Type::U8 && last + 4 <= length {
+            let is_short = u8::from(last < SHORT_TABLE && SHORT_TABLE <= length).to_string();
+            let call = self.vector_call("lookupbyte", Type::I32, &[&name, index, &is_short]);
+            let vector = self.vector_type(Type::I32);
+            return Some(Val::Widened(self.temp(&vector, call)));
+        }
+        let read = (last as u64 + 1).next_power_of_two().max(PERMUTED);
+        (ty.bytes() == 4 && read as i64 <= length.min(SHORT_TABLE)).then(|| {
+            let call =
+                self.vector_call("lookup", ty, &[&name, index, &(read / PERMUTED).to_string()]);
+            self.vector_temp(ty, call)
+        })
+    }
+}

@@ -1,0 +1,85 @@
+//: gather vector
+FW_INLINE $V $NAME(const $T *from, $X index) {
+#if $BITS == 32 && $SIZE >= 32
+    return ($V)@Xwords(from, index, 0);
+#else
+    $V r = {0};
+    FW_UNROLL for (int k = 0; k < $LANES; k++) r[k] = from[index[k]];
+    return r;
+#endif
+}
+//: words vector
+FW_INLINE $V $NAME(const void *from, $V index, int in_bytes) { /* four bytes at each index */
+#if $SIZE == 64
+#define FW_GATHER(scale) __builtin_ia32_gathersiv16si(($V){0}, from, index, -1, scale)
+#elif $SIZE == 32 && defined(__clang__)
+#define FW_GATHER(scale) __builtin_ia32_gatherd_d256(($V){0}, from, index, ~($V){0}, scale)
+#elif $SIZE == 32
+#define FW_GATHER(scale) __builtin_ia32_gathersiv8si(($V){0}, from, index, ~($V){0}, scale)
+#endif
+#ifdef FW_GATHER
+    return in_bytes ? FW_GATHER(1) : FW_GATHER(4);
+#undef FW_GATHER
+#else
+    $V r = {0};
+    FW_UNROLL for (int k = 0; k < $LANES; k++) r[k] = in_bytes ? ((const uint8_t *)from)[index[k]] : ((const $T *)from)[index[k]];
+    return r;
+#endif
+}
+//: loadnear vector
+FW_INLINE $V $NAME(const $T *from, $X index) {
+    const $X offset = @Xsub(index, @Xsplat(index[0]));
+#if $BITS == 32 && $SIZE >= 32
+    /* All that lies between the first lane's element and the last's is in range. */
+    const int32_t last = offset[$LANES - 1];
+    if (__builtin_expect((uint32_t)last < $LANES && !@Xany(($X)(($U)offset > (uint32_t)last)), 1)) {
+#if $SIZE == 64
+        $X run = __builtin_ia32_loaddqusi512_mask((const int *)(from + index[0]), ($X){0}, (2 << last) - 1);
+#else
+        $X run = __builtin_ia32_maskloadd256((const $X *)(from + index[0]), ($X)(@Xiota() <= last));
+#endif
+        __asm__("vpermd %0, %1, %0" : "+v"(run) : "v"(offset));
+        return ($V)run;
+    }
+#else
+    if (!@Xany(($X)(offset != @Xiota()))) return @load(from + index[0]);
+#endif
+    return @gather(from, index);
+}
+//: storenear vector
+FW_INLINE void $NAME($T *to, $X index, $V a) {
+    if (!@Xany(($X)(@Xsub(index, @Xiota()) != index[0]))) @store(to + index[0], a);
+    else for (int k = 0; k < $LANES; k++) to[index[k]] = a[k];
+}
+//: lookup vector
+FW_INLINE $V $NAME(const $T *table, $X index, int pairs) { /* in 1, 2, 4 or 8 times 32 elements */
+#if $SIZE == 64
+    $V found[8];
+    FW_UNROLL for (int k = 0; k < pairs; k++) {
+        found[k] = @load(table + 32 * k);
+        __asm__("vpermt2d %2, %1, %0" : "+v"(found[k]) : "v"(index), "v"(@load(table + 32 * k + 16)));
+    }
+    FW_UNROLL for (int bit = 0; bit < 3; bit++) {
+        const $X odd = index << (26 - bit) >> 31;
+        FW_UNROLL for (int k = 0; k < pairs >> (bit + 1); k++) found[k] = @choose(odd, found[2 * k + 1], found[2 * k]);
+    }
+    return found[0];
+#else
+    (void)pairs;
+    return @gather(table, index);
+#endif
+}
+//: lookupbyte vector
+FW_INLINE $V $NAME(const uint8_t *table, $V index, int is_short) { /* a short table has 256 bytes */
+#if $SIZE == 64 && defined(__AVX512VBMI__)
+    if (is_short) {
+        $V part[4];
+        FW_UNROLL for (int k = 0; k < 4; k++) __builtin_memcpy(part + k, table + 64 * k, 64);
+        __asm__("vpermt2b %2, %1, %0" : "+v"(part[0]) : "v"(index), "v"(part[1]));
+        __asm__("vpermt2b %2, %1, %0" : "+v"(part[2]) : "v"(index), "v"(part[3]));
+        return @choose(index << 24 >> 31, part[2], part[0]) & 255;
+    }
+#endif
+    (void)is_short;
+    return @words(table, index, 1) & 255;
+}
