@@ -120,7 +120,9 @@ impl Helpers {
                 "$WHOLE" => literal(Value::float(ty, 2f64.powi(if single { 23 } else { 52 }))),
                 "$LEAST" => literal(Value::float(ty, f64::NEG_INFINITY)),
                 "$GREATEST" => literal(Value::float(ty, f64::INFINITY)),
-                _ if word.starts_with("@X") => self.function(&word[2..], Type::I32, shape),
+                _ if word.starts_with("@X") => {
+                    self.function(&word[2..], Type::I32, shape.map(|shape| shape.of(Type::I32)))
+                }
                 _ if word.starts_with('@') => self.function(&word[1..], ty, shape),
                 _ => unreachable!("{word} is not a word of the templates"),
             };

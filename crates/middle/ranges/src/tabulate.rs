@@ -1,4 +1,4 @@
-//! A costly function of one small integer, its *key*, is computed once for every value that the key
+//! A costly function of one small integer or truth value, its *key*, is computed once for every value that the key
 //! can take, and looked up. A curve applied to an 8-bit channel is the usual case.
 
 use crate::{Ranges, defined_in, each_nest, invariants};
@@ -70,7 +70,7 @@ impl Functions {
                 {
                     keys.insert(id, key);
                 }
-                _ if arena.ty(id).is_int() && high - low < MOST_KEYS => _ = keys.insert(id, id),
+                _ if !arena.ty(id).is_float() && high - low < MOST_KEYS => _ = keys.insert(id, id),
                 _ => {}
             }
         }
@@ -82,12 +82,17 @@ impl Functions {
         let is_function = |id: &ExprId| self.keys.get(id).is_some_and(|key| key != id);
         let mut wanted = Vec::new();
         each_stmt(nest, &mut |stmt| wanted.extend(stmt.exprs()));
-        // No table holds truth values.
-        let others =
-            self.nodes.iter().filter(|id| !is_function(id) || arena.ty(**id) == Type::Bool);
+        let others = self.nodes.iter().filter(|id| !is_function(id));
         wanted.extend(others.flat_map(|&id| arena[id].operands()));
-        wanted.retain(|id| is_function(id) && arena.ty(*id) != Type::Bool);
-        let chosen: BTreeSet<ExprId> = wanted.into_iter().map(|id| self.core(arena, id)).collect();
+        let (mut chosen, mut seen) = (BTreeSet::new(), BTreeSet::new());
+        while let Some(id) = wanted.pop() {
+            match arena.ty(id) {
+                _ if !is_function(&id) || !seen.insert(id) => {}
+                // No table holds truth values.
+                Type::Bool => wanted.extend(arena[id].operands()),
+                _ => _ = chosen.insert(self.core(arena, id)),
+            }
+        }
         let costly = chosen.into_iter().filter(|&id| self.cost(arena, id) >= LOOKUP_COST);
         costly.map(|id| (id, self.keys[&id])).collect()
     }
@@ -144,7 +149,10 @@ impl Tables {
         let (low, high) = self.ranges.of(arena, key).ends();
         let count = (high - low + 1) as usize;
         let formula = Formula::new(arena);
-        let at_place = (formula.var(self.any_key).cast(formula.term(key).ty()) + low as i64).id;
+        let (place, ty) = (formula.var(self.any_key), formula.term(key).ty());
+        let at_place =
+            if low == 0 { place.cast(ty) } else { (place.cast(Type::I64) + low as i64).cast(ty) }
+                .id;
         let entry =
             arena.rewrite(function, &mut HashMap::from([(key, at_place)]), &mut |_, _| None);
         if let Some(&table) = self.made.get(&(entry, count)) {

@@ -2,4 +2,5 @@
 
 mod folds;
 mod operations;
+mod pixels;
 mod support;
