@@ -112,9 +112,9 @@ fn costly_functions_of_one_small_integer_become_tables() {
         &[
             ("", "to_u8color(to_lbgra(input_u8(x, y)) * p)", vec![Type::U8]),
             ("", "to_u8color(to_lbgra(input_u8(x, y)) * x)", vec![Type::F32]),
-            ("", "u8(vec4(99.0 * sin(f32(x % 7 - 3))))", vec![Type::U8]),
+            ("", "u8(vec4(99.0 * sin(f32(x % 7 - 3))))", vec![Type::U32]),
             ("", "u8(vec4(99.0 * sin(f32(input_u8(x, y).x + x))))", vec![]),
-            ("", "u8(vec4(99.0 * sin(ifel(x < y, 1.0, 2.0))))", vec![Type::U8]),
+            ("", "u8(vec4(99.0 * sin(ifel(x < y, 1.0, 2.0))))", vec![Type::U32]),
             ("", "u8(f32(input_u8(x, y)) * 0.5)", vec![]),
         ],
     );
