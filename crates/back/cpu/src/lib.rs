@@ -21,5 +21,7 @@ use foldwork_ir::{Kernel, Verified};
 ///
 /// The kernel must not use `VScale`.
 pub fn emit(kernel: &Verified) -> String {
-    file::write(Kernel::clone(kernel))
+    let mut kernel = Kernel::clone(kernel);
+    foldwork_tiles::reorder(&mut kernel);
+    file::write(kernel)
 }

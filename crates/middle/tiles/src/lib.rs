@@ -1,0 +1,46 @@
+//! Reorders parallel loops around split folds, for a CPU's caches and registers. No bits change,
+//! except under `any`.
+//!
+//! A fold along a row is best vectorised along its steps, and is left alone. Folds down columns run
+//! side by side in [`panel`]s; those that share operands both ways, as in a matrix product, run in
+//! register [`tile`]s; and [`short`] ones are written out.
+
+mod cells;
+mod loops;
+mod panel;
+mod short;
+mod tile;
+
+use foldwork_ir::{Arena, Block, Kernel, Stmt, Type};
+
+/// Runs after fold analysis.
+pub fn reorder(kernel: &mut Kernel) {
+    block(&mut kernel.arena, &mut kernel.body);
+}
+
+fn block(arena: &mut Arena, stmts: &mut Block) {
+    for mut stmt in std::mem::take(stmts) {
+        if let Stmt::Parallel(each) = &mut stmt
+            && arena[each.range.index].ty == Type::I64
+        {
+            if let Some((condition, tiled)) = tile::rewrite(arena, each) {
+                let mut otherwise = Vec::new();
+                within(arena, stmt, &mut otherwise);
+                stmts.push(Stmt::If { condition, then: vec![tiled], otherwise });
+                continue;
+            }
+            short::write_out(arena, &mut each.body);
+        }
+        within(arena, stmt, stmts);
+    }
+}
+
+fn within(arena: &mut Arena, mut stmt: Stmt, out: &mut Block) {
+    if let Stmt::Parallel(each) = &stmt
+        && let Some(panels) = panel::rewrite(arena, each)
+    {
+        return out.push(panels);
+    }
+    stmt.blocks_mut().into_iter().for_each(|inner| block(arena, inner));
+    out.push(stmt);
+}
