@@ -1,31 +1,13 @@
-"""asum, dot, iamax and nrm2 against OpenBLAS and against a plain read loop; and start-up times."""
+"""asum, dot, iamax and nrm2 against OpenBLAS and against a plain read loop."""
 
 import ctypes
-import json
 import os
-import subprocess
 import sys
-import tempfile
-from pathlib import Path
 
 import numpy as np
 
 import openblas
-from common import (
-    KERNEL_FLAGS,
-    ROOT,
-    Array,
-    Timer,
-    aligned,
-    binary,
-    c_timer,
-    compile_c,
-    foldwork,
-    kernel,
-    print_table,
-    python_timer,
-    race,
-)
+from common import KERNEL_FLAGS, ROOT, Array, aligned, c_timer, compile_c, kernel, print_table, race
 
 TYPES = {"f32": np.float32, "f64": np.float64}
 POWERS = [12, 16, 20, 25]
@@ -101,41 +83,7 @@ def bandwidth_table() -> None:
     print_table(["2^27 elements", "Threads", "Read loop", *ROUTINES], rows)
 
 
-def command_timer(*arguments: str | Path, cache: str | None = None) -> Timer:
-    """Times a whole process. Without `cache`, each run has an empty one."""
-
-    def run() -> None:
-        with tempfile.TemporaryDirectory() as empty:
-            environment = os.environ | {"XDG_CACHE_HOME": cache or empty}
-            subprocess.run([binary(), *arguments], env=environment, stdout=subprocess.DEVNULL, check=True)
-
-    return python_timer(run)
-
-
-def command_table() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        small, large, text = (Path(folder) / name for name in ["small.npy", "large.npy", "large.csv"])
-        np.save(small, random(1000, "f32"))
-        np.save(large, random(2**29, "f32"))
-        np.savetxt(text, random(2**22, "f64"), fmt="%.9g")
-        best = race(
-            {
-                "First run of iamax, with its compile": command_timer("run", "iamax", small),
-                "Cached run on 1000 elements": command_timer("run", "iamax", small, cache=folder),
-                "`check` at N = 10^12": command_timer("check", "iamax", "--set", f"N={10**12}", cache=folder),
-                "iamax of a 2 GiB file in the page cache": command_timer("run", "iamax", large, cache=folder),
-                f"asum of {text.stat().st_size / 1e6:.0f} MB of text, one thread": command_timer(
-                    "run", "asum", text, "--threads", "1", cache=folder
-                ),
-            }
-        )
-        assert json.loads(foldwork("run", "iamax", large, "--json"))["outputs"]["I"] == [
-            np.abs(np.load(large)).argmax()
-        ]
-    print_table(["Whole process", "Time"], [[label, f"{seconds * 1e3:.1f} ms"] for label, seconds in best.items()])
-
-
 if __name__ == "__main__":
-    tables = {"blas": blas_table, "bandwidth": bandwidth_table, "commands": command_table}
+    tables = {"blas": blas_table, "bandwidth": bandwidth_table}
     for chosen in sys.argv[1:] or tables:
         tables[chosen]()
