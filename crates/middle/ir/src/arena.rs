@@ -132,6 +132,8 @@ pub struct Arena {
     known: HashMap<Expr, ExprId>,
     vars: Vec<Var>,
     pub(crate) buffers: Vec<Buffer>,
+    /// The function and arguments of which a node is the expansion. Only formulas for people use it.
+    pub(crate) calls: HashMap<ExprId, (&'static str, Vec<ExprId>)>,
 }
 
 impl Arena {

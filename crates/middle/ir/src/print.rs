@@ -26,9 +26,15 @@ impl Arena {
         if depth == 0 && self[id].operands().next().is_some() {
             return "...".into();
         }
+        if let Some((name, arguments)) = self.calls.get(&id) {
+            let arguments: Vec<String> =
+                arguments.iter().map(|&a| self.show_to(a, depth - 1)).collect();
+            return format!("{name}({})", arguments.join(", "));
+        }
         let var = |var: VarId| self[var].name.clone();
         spell(self, id, &var, &|operand| {
-            (self.show_to(operand, depth - 1), is_infix(self[operand]) && depth > 1)
+            let is_call = self.calls.contains_key(&operand);
+            (self.show_to(operand, depth - 1), is_infix(self[operand]) && !is_call && depth > 1)
         })
     }
 }
@@ -79,6 +85,9 @@ fn spell(
         format!("{name}({})", operands.join(", "))
     };
     match (expr, symbol(expr)) {
+        (Expr::Binary(BinaryOp::Add, a, b), _) if let Some(n @ ..0) = arena.as_int(b) => {
+            format!("{} - {}", tight(a), n.unsigned_abs())
+        }
         (Expr::Binary(_, a, b) | Expr::Compare(_, a, b), Some(symbol)) => {
             format!("{} {symbol} {}", tight(a), tight(b))
         }
@@ -261,7 +270,8 @@ impl Printer<'_> {
                 self.texts.get(operand).cloned().unwrap_or_default()
             });
             let shared = self.uses.get(&id).is_some_and(|&uses| uses > 1) && text.len() > 16;
-            let entry = if id != root && (shared || text.len() > 60) {
+            let is_leaf = self.arena[id].operands().next().is_none();
+            let entry = if id != root && !is_leaf && (shared || text.len() > 60) {
                 self.temps += 1;
                 self.line(format!("%{} = {text}", self.temps))?;
                 (format!("%{}", self.temps), false)

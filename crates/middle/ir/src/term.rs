@@ -75,6 +75,13 @@ impl Term<'_, '_> {
         self.formula.0.borrow().as_const(self.id)
     }
 
+    /// This term, which formulas for people will show as a call.
+    pub(crate) fn called(self, name: &'static str, arguments: &[Self]) -> Self {
+        let arguments = arguments.iter().map(|argument| argument.id).collect();
+        self.formula.0.borrow_mut().label(self.id, name, arguments);
+        self
+    }
+
     /// `operand` as a term; a number takes this term's type.
     pub fn like(self, operand: impl Operand) -> Self {
         self.formula.term(operand.beside(self))

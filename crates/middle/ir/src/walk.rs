@@ -159,8 +159,20 @@ impl Arena {
             let expr = self[id].map_operands(|operand| done[&operand]);
             let new = rule(self, expr).unwrap_or_else(|| self.make(expr));
             done.insert(id, new);
+            if let Some((name, arguments)) = self.calls.get(&id)
+                && let Some(arguments) = arguments.iter().map(|a| done.get(a).copied()).collect()
+            {
+                self.label(new, name, arguments);
+            }
         }
         done[&root]
+    }
+
+    /// Notes that `id` is the expansion of a call, unless it has come down to a leaf or an argument.
+    pub(crate) fn label(&mut self, id: ExprId, name: &'static str, arguments: Vec<ExprId>) {
+        if self[id].operands().next().is_some() && arguments.iter().all(|&argument| argument < id) {
+            self.calls.insert(id, (name, arguments));
+        }
     }
 
     /// `root` with each variable replaced by the expression beside it.

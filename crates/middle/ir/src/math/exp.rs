@@ -12,20 +12,20 @@ const LN_2_REST: f64 = 2.319_046_813_846_299_6e-17;
 /// f32 or f64, within 1 ulp.
 pub fn exp<'f, 'a>(x: Term<'f, 'a>) -> Term<'f, 'a> {
     let ty = x.ty();
-    let x = clamp(x, if ty == Type::F32 { 110.0 } else { 750.0 });
-    let (whole, n) = nearest(x * LOG2_E);
+    let held = clamp(x, if ty == Type::F32 { 110.0 } else { 750.0 });
+    let (whole, n) = nearest(held * LOG2_E);
     let (ln2_high, ln2_low) = ln2_parts(ty);
-    let (high, low) = (x - whole * ln2_high, whole * ln2_low);
+    let (high, low) = (held - whole * ln2_high, whole * ln2_low);
     let r = high - low;
-    scale(high + (exp_tail(r) - low) + 1.0, n)
+    scale(high + (exp_tail(r) - low) + 1.0, n).called("exp", &[x])
 }
 
 /// f32 or f64, within 2 ulp, and exact at whole numbers.
 pub fn exp2<'f, 'a>(x: Term<'f, 'a>) -> Term<'f, 'a> {
-    let x = clamp(x, if x.ty() == Type::F32 { 160.0 } else { 1100.0 });
-    let (whole, n) = nearest(x);
-    let r = (x - whole) * LN_2;
-    scale(r + exp_tail(r) + 1.0, n)
+    let held = clamp(x, if x.ty() == Type::F32 { 160.0 } else { 1100.0 });
+    let (whole, n) = nearest(held);
+    let r = (held - whole) * LN_2;
+    scale(r + exp_tail(r) + 1.0, n).called("exp2", &[x])
 }
 
 /// f32 or f64, within 1 ulp.
@@ -34,13 +34,14 @@ pub fn log<'f, 'a>(x: Term<'f, 'a>) -> Term<'f, 'a> {
     let f = mantissa - 1.0;
     let (ln2_high, ln2_low) = ln2_parts(x.ty());
     with_log_limits(x, exponent * ln2_high + (f - (log_shortfall(f) - exponent * ln2_low)))
+        .called("log", &[x])
 }
 
 /// f32 or f64, within 2 ulp, and exact at powers of two.
 pub fn log2<'f, 'a>(x: Term<'f, 'a>) -> Term<'f, 'a> {
     let (exponent, mantissa) = decompose(x);
     let f = mantissa - 1.0;
-    with_log_limits(x, exponent + (f - log_shortfall(f)) * LOG2_E)
+    with_log_limits(x, exponent + (f - log_shortfall(f)) * LOG2_E).called("log2", &[x])
 }
 
 /// f32. Within 1 ulp for `|y| <= 16`, where a result that is an f32 comes out exactly; else 8 ulp.
@@ -65,6 +66,7 @@ pub fn pow<'f, 'a>(x: Term<'f, 'a>, y: Term<'f, 'a>) -> Term<'f, 'a> {
         .unless(odd & bits(x).lt(0), -power)
         .unless(undefined, f64::NAN)
         .unless(y.equals(0.0) | x.equals(1.0), 1.0)
+        .called("pow", &[x, y])
 }
 
 /// `2^(y log2 x)`, with each step carried as a short head, whose products are exact, and a rest.

@@ -7,13 +7,13 @@ use std::f64::consts::{FRAC_2_PI, FRAC_PI_2, FRAC_PI_4, PI, SQRT_2};
 /// Within 2^-22 of the true value for `|x| <= 10^6`, and between -1 and 1 for any finite `x`.
 pub fn sin<'f, 'a>(x: Term<'f, 'a>) -> Term<'f, 'a> {
     let (quarter, sin, cos) = reduce(x);
-    turned(quarter, sin, cos).unless(x.equals(0.0), x)
+    turned(quarter, sin, cos).unless(x.equals(0.0), x).called("sin", &[x])
 }
 
 /// As accurate as [`sin`].
 pub fn cos<'f, 'a>(x: Term<'f, 'a>) -> Term<'f, 'a> {
     let (quarter, sin, cos) = reduce(x);
-    turned(quarter + 1, sin, cos)
+    turned(quarter + 1, sin, cos).called("cos", &[x])
 }
 
 /// Within `2^-21 (1 + tan^2 x)` of the true value for `|x| <= 10^6`.
@@ -34,7 +34,10 @@ pub fn atan2<'f, 'a>(y: Term<'f, 'a>, x: Term<'f, 'a>) -> Term<'f, 'a> {
     let angle = angle.unless(far, angle + FRAC_PI_4);
     let angle = angle.unless(steep, x.like(FRAC_PI_2) - angle);
     let angle = angle.unless(x.lt(0.0), x.like(PI) - angle);
-    angle.unless(bits(y).lt(0), -angle).unless(x.equals(0.0) & y.equals(0.0), 0.0)
+    angle
+        .unless(bits(y).lt(0), -angle)
+        .unless(x.equals(0.0) & y.equals(0.0), 0.0)
+        .called("atan2", &[y, x])
 }
 
 /// The nearest number of quarter turns, and the sine and cosine of what is left.

@@ -1,1 +1,3 @@
+mod kernels;
 mod math;
+mod normal_form;
