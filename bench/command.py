@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+
 from common import Timer, binary, foldwork, print_table, python_timer, race
 
 ROWS = 2_000_000

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 ROOT = Path(__file__).resolve().parent.parent
 KERNEL_FLAGS = "-O2 -march=native"
+TYPES = {"f32": np.float32, "f64": np.float64}
 
 Array = NDArray[Any]
 Timer = Callable[[], float]
@@ -56,6 +57,10 @@ def aligned(values: Array) -> Array:
     copy: Array = room[start : start + values.nbytes].view(values.dtype).reshape(values.shape)
     copy[...] = values
     return copy
+
+
+def random(count: int, type_name: str) -> Array:
+    return aligned(np.random.default_rng(count).standard_normal(count, TYPES[type_name]))
 
 
 @functools.cache

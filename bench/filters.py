@@ -19,8 +19,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import cv2
-import halide_filters
 import numpy as np
+
+import halide_filters
 from common import ROOT, Array, aligned, binary, compile_c, foldwork, kernel, print_table, python_timer, race
 
 FULL_HD, UHD_8K = (1920, 1080), (7680, 4320)

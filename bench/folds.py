@@ -7,15 +7,10 @@ import sys
 import numpy as np
 
 import openblas
-from common import KERNEL_FLAGS, ROOT, Array, aligned, c_timer, compile_c, kernel, print_table, race
+from common import KERNEL_FLAGS, ROOT, TYPES, Array, aligned, c_timer, compile_c, kernel, print_table, race, random
 
-TYPES = {"f32": np.float32, "f64": np.float64}
 POWERS = [12, 16, 20, 25]
 ROUTINES = {"asum": "?asum", "dot": "?dot", "iamax": "i?amax", "nrm2": "?nrm2"}
-
-
-def random(count: int, type_name: str) -> Array:
-    return aligned(np.random.default_rng(count).standard_normal(count, TYPES[type_name]))
 
 
 def result_for(name: str, x: Array) -> Array:

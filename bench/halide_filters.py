@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 import halide as hl
+
 from common import Array
 
 Peer = Callable[[Array, float, Array], object]

@@ -15,7 +15,7 @@ from common import Array, Timer, c_timer
 @functools.cache
 def library() -> ctypes.CDLL:
     if "OPENBLAS_CORETYPE" in os.environ:
-        raise SystemExit("unset OPENBLAS_CORETYPE, which would slow the peer")
+        raise SystemExit("unset OPENBLAS_CORETYPE and OPENBLAS_L2_SIZE, which would slow the peer")
     path = Path(scipy_openblas32.get_lib_dir()) / scipy_openblas32.get_library(fullname=True)
     loaded = ctypes.CDLL(str(path))
     loaded.scipy_openblas_set_num_threads(1)

@@ -1,0 +1,129 @@
+"""The catalog beyond single sums: safe norms, linear algebra, staged folds and linear recurrences.
+
+Arguments pick the rows whose labels hold them.
+"""
+
+import ctypes
+import functools
+import sys
+from collections.abc import Callable
+
+import numpy as np
+import scipy.special
+
+import openblas
+from common import (
+    ROOT,
+    TYPES,
+    Array,
+    Timer,
+    aligned,
+    c_timer,
+    compile_c,
+    kernel,
+    print_table,
+    python_timer,
+    race,
+    random,
+)
+
+Case = Callable[[str], float]
+"""Gives the speed, as a multiple of the peer's, for an element type."""
+
+
+def ours(name: str, type_name: str, order: str, *arguments: int | Array) -> Timer:
+    return c_timer(kernel(name, "--type", type_name, "--order", order)[f"fw_{name}"], *arguments)
+
+
+def plain(type_name: str, cell: str = "ELEMENT") -> ctypes.CDLL:
+    element = "float" if type_name == "f32" else "double"
+    flags = f"-O3 -march=native -DELEMENT={element} -DDISTANCE={cell}"
+    return compile_c((ROOT / "bench" / "systems.c").read_text(), flags)
+
+
+def ratio(timer: Timer, peer: Timer, result: Array, expected: Callable[[], Array | float]) -> float:
+    best = race({"ours": timer, "peer": peer})
+    wanted = expected()
+    np.testing.assert_allclose(result, wanted, atol=1e-3 * np.abs(wanted).max())
+    return best["peer"] / best["ours"]
+
+
+def zeros(type_name: str, *shape: int) -> Array:
+    return aligned(np.zeros(shape, TYPES[type_name]))
+
+
+def nrm2_safe(count: int, type_name: str) -> float:
+    x, norm = random(count, type_name), zeros(type_name, 1)
+    peer = openblas.timer("?nrm2", x.dtype, count, x, 1)
+    return ratio(ours("nrm2_safe", type_name, "tree", count, x, norm), peer, norm, lambda: np.linalg.norm(x))
+
+
+def axpy(count: int, type_name: str) -> float:
+    x, y = np.split(random(2 * count, type_name), 2)
+    z, alpha, in_place = zeros(type_name, count), np.array([0.5], x.dtype), aligned(y)
+    peer = openblas.timer("?axpy", x.dtype, count, 0.5, x, 1, in_place, 1)
+    return ratio(ours("axpy", type_name, "tree", count, x, y, alpha, z), peer, z, lambda: 0.5 * x + y)
+
+
+def gemv(name: str, type_name: str, n: int = 4096) -> float:
+    a, x = random(n * n, type_name).reshape(n, n), random(n, type_name)
+    y, theirs = zeros(type_name, n), zeros(type_name, n)
+    by_rows = name == "gemv"
+    peer = openblas.timer("?gemv", a.dtype, "T" if by_rows else "N", n, n, 1.0, a, n, x, 1, 0.0, theirs, 1)
+    return ratio(ours(name, type_name, "tree", n, n, a, x, y), peer, y, lambda: theirs)
+
+
+def matmul(order: str, type_name: str, n: int = 1024) -> float:
+    a, b = random(2 * n * n, type_name).reshape(2, n, n)
+    c, theirs = zeros(type_name, n, n), zeros(type_name, n, n)
+    peer = openblas.timer("?gemm", a.dtype, "N", "N", n, n, n, 1.0, b, n, a, n, 0.0, theirs, n)
+    return ratio(ours("matmul", type_name, order, n, n, n, a, b, c), peer, c, lambda: theirs)
+
+
+def softmax(type_name: str, rows: int = 4096, columns: int = 1024) -> float:
+    x, p = random(rows * columns, type_name).reshape(rows, columns), zeros(type_name, rows, columns)
+    peer = functools.partial(scipy.special.softmax, x, axis=1)
+    return ratio(ours("softmax", type_name, "tree", rows, columns, x, p), python_timer(peer), p, peer)
+
+
+def variance(type_name: str, count: int = 2**24) -> float:
+    x, result = random(count, type_name), zeros(type_name, 1)
+    return ratio(ours("variance", type_name, "tree", count, x, result), python_timer(x.var), result, x.var)
+
+
+def recurrence(name: str, type_name: str, count: int = 2**20) -> float:
+    inputs = [random(count, type_name)]
+    if name == "horner":
+        inputs.append(np.array([0.99999], TYPES[type_name]))
+    result, theirs = (zeros(type_name, count if name == "running_sum" else 1) for _ in range(2))
+    peer = c_timer(plain(type_name)[name], count, *inputs, theirs)
+    return ratio(ours(name, type_name, "any", count, *inputs, result), peer, result, lambda: theirs)
+
+
+def edit_distance(cell: str, type_name: str, n: int = 20_000) -> float:
+    a, b = aligned(np.random.default_rng(1).integers(0, 4, (2, n)).astype(TYPES[type_name]))
+    distance, row = np.zeros(1, np.int64), np.zeros(n + 1, np.int64 if cell == "int64_t" else a.dtype)
+    peer = c_timer(plain(type_name, cell).edit_distance, n, n, a, b, row)
+    return ratio(ours("edit_distance", type_name, "tree", n, n, a, b, distance), peer, distance, lambda: row[-1])
+
+
+CASES: list[tuple[str, str, Case]] = [
+    *((f"nrm2_safe, 2^{power}", "OpenBLAS", functools.partial(nrm2_safe, 2**power)) for power in (12, 16, 20, 25)),
+    *((f"axpy, 2^{power}", "OpenBLAS", functools.partial(axpy, 2**power)) for power in (12, 16, 20, 24)),
+    ("gemv, 4096 x 4096, by rows", "OpenBLAS", functools.partial(gemv, "gemv")),
+    ("gemv_t, 4096 x 4096, by columns", "OpenBLAS", functools.partial(gemv, "gemv_t")),
+    *((f"matmul, 1024^3, `{order}`", "OpenBLAS", functools.partial(matmul, order)) for order in ("any", "tree")),
+    ("softmax, 4096 x 1024", "scipy", softmax),
+    ("variance, 2^24", "numpy", variance),
+    *(
+        (f"{name}, 2^20, `any`", "plain C", functools.partial(recurrence, name))
+        for name in ("horner", "best_run", "running_sum")
+    ),
+    ("edit_distance, 20,000 x 20,000", "plain C, float cells", functools.partial(edit_distance, "ELEMENT")),
+    ("edit_distance, 20,000 x 20,000", "plain C, int64_t cells", functools.partial(edit_distance, "int64_t")),
+]
+
+if __name__ == "__main__":
+    chosen = [case for case in CASES if any(word in case[0] for word in sys.argv[1:] or [""])]
+    rows = [[label, peer, *(f"{case(type_name):.2f}" for type_name in TYPES)] for label, peer, case in chosen]
+    print_table(["Speed / the peer's", "Peer", *TYPES], rows)
