@@ -1,3 +1,5 @@
+mod folds;
+
 use foldwork::{
     Element, ErrorKind, Format, Options, Order, Precision, Program, Target, View, catalog,
 };

@@ -1,0 +1,86 @@
+//! Folds along each axis of a matrix. The CPU target reorders their loops, and the interpreter does not.
+
+use super::{assert_bits, compile, noise, numbers};
+use foldwork::{Order, Precision, Program, Target, View};
+
+const COLUMN_STATISTICS: &str = "
+    M = 1; N = 1; input X[M][N]; input Row[M];
+    system ((r,c) | 0 <= r < M, 0 <= c < N) {
+        top(r,c) = max(top(r-1,c), X[r][c]);
+        at(r,c) = select(gt(X[r][c], top(r-1,c)), Row[r], at(r-1,c));
+        e(r,c) = exp(X[r][c] - top(M-1,c));
+        s(r,c) = s(r-1,c) + e(r,c);
+    }
+    input ((r,c) | r = -1, 0 <= c < N) : top(r,c) = -inf;
+    input ((r,c) | r = -1, 0 <= c < N) : at(r,c) = -1;
+    input ((r,c) | r = -1, 0 <= c < N) : s(r,c) = X[0][c] * X[0][c];
+    output At[N] ((r,c) | r = M-1, 0 <= c < N) : At[c] = at(r,c);
+    output P[M][N] ((r,c) | 0 <= r < M, 0 <= c < N) : P[r][c] = e(r,c) / s(M-1,c);
+    data Row = iota;";
+
+/// The shortest paths of two hops.
+const MIN_PLUS: &str = "
+    M = 1; N = 1; K = 1; input A[M][K]; input B[K][N];
+    system ((i,j,k) | 0 <= i < M, 0 <= j < N, 0 <= k < K) {
+        c(i,j,k) = min(c(i,j,k-1), A[i][k] + B[k][j]);
+    }
+    input ((i,j,k) | 0 <= i < M, 0 <= j < N, k = -1) : c(i,j,k) = inf;
+    output C[M][N] ((i,j,k) | 0 <= i < M, 0 <= j < N, k = K-1) : C[i][j] = c(i,j,k);";
+
+/// Runs it at each of `sizes`, on inputs of the shapes that `shapes` gives for them.
+fn check<const N: usize>(
+    source: &str,
+    sizes: &[[usize; N]],
+    shapes: impl Fn([usize; N]) -> Vec<Vec<usize>>,
+) {
+    use {Order::*, Precision::*};
+    for (order, precision) in [(Tree, F32), (Tree, F64), (Sequential, F32), (Any, F32)] {
+        let programs = [Target::Cpu, Target::Interp].map(|t| compile(source, order, precision, t));
+        for &size in sizes {
+            let shapes = shapes(size);
+            let data: Vec<Vec<f32>> = (0..)
+                .zip(&shapes)
+                .map(|(seed, shape)| noise(seed, shape.iter().product()))
+                .collect();
+            let results = |program: &Program| {
+                let mut call = program.call();
+                for ((input, data), shape) in program.inputs().iter().zip(&data).zip(&shapes) {
+                    call = call.input(&input.name, View::new(data, shape));
+                }
+                numbers(&call.run().unwrap())
+            };
+            let [found, expected] = programs.each_ref().map(results);
+            if order == Any {
+                let is_close =
+                    found.iter().zip(&expected).all(|(a, b)| a == b || (a - b).abs() < 1e-2);
+                assert!(is_close, "{size:?}: {source}");
+            } else {
+                assert_bits(&found, &expected, (order, precision, size, source));
+            }
+        }
+    }
+}
+
+const MATRICES: [[usize; 2]; 8] =
+    [[1, 1], [3, 17], [33, 5], [65, 35], [2, 2100], [8193, 2], [16_400, 1], [5, 8200]];
+
+#[test]
+fn sums_along_rows_and_down_columns() {
+    check("gemv", &MATRICES, |[m, n]| vec![vec![m, n], vec![n]]);
+    check("gemv_t", &MATRICES, |[m, n]| vec![vec![m, n], vec![m]]);
+}
+
+#[test]
+fn staged_folds_along_rows_and_down_columns() {
+    for source in ["softmax", COLUMN_STATISTICS] {
+        check(source, &MATRICES[..6], |[m, n]| vec![vec![m, n]]);
+    }
+}
+
+#[test]
+fn products_of_matrices() {
+    let sizes = [[1, 1, 1], [3, 40, 7], [4, 4, 0], [7, 33, 65], [13, 70, 3], [4, 4, 8200]];
+    for source in ["matmul", MIN_PLUS] {
+        check(source, &sizes, |[m, n, k]| vec![vec![m, k], vec![k, n]]);
+    }
+}
