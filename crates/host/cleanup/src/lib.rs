@@ -2,6 +2,8 @@
 //! folders and child processes. Each is removed when dropped, or by [`abandon`], which a program
 //! calls when a signal is about to end it.
 
+use rustix::fs::{Access, access};
+use rustix::io::Errno;
 use rustix::process::{Pid, Signal, kill_process_group};
 use std::fs::{self, File, Permissions};
 use std::io::{self, Write};
@@ -72,16 +74,19 @@ pub struct AtomicFile {
 
 impl AtomicFile {
     /// Starts a draft beside `path`. A symbolic link is followed, and a file that is replaced
-    /// passes on its permissions.
+    /// passes on its permissions. A write-protected file is not replaced.
     pub fn create(path: &Path) -> io::Result<AtomicFile> {
         let destination = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
         let folder = destination.parent().filter(|_| !destination.is_dir());
         let folder = folder.ok_or(io::ErrorKind::IsADirectory)?;
+        if access(&destination, Access::WRITE_OK) == Err(Errno::ACCESS) {
+            return Err(io::ErrorKind::PermissionDenied.into());
+        }
         let mut builder = Builder::new();
         builder.prefix(".foldwork-").permissions(Permissions::from_mode(0o666));
         let (draft, _listed) = Listed::make(
             // The draft's random name would only puzzle the reader of the error.
-            || builder.tempfile_in(folder).map_err(|error| error.kind().into()),
+            || builder.tempfile_in(folder).map_err(|error| without_path(&error)),
             |draft| Leftover::File(draft.path().to_owned()),
         )?;
         if let Ok(old) = fs::metadata(&destination) {
@@ -97,6 +102,13 @@ impl AtomicFile {
     pub fn commit(self) -> io::Result<()> {
         self.draft.persist(&self.destination)?;
         Ok(())
+    }
+}
+
+fn without_path(error: &io::Error) -> io::Error {
+    match error.kind() {
+        io::ErrorKind::NotFound => io::Error::new(error.kind(), "its folder does not exist"),
+        kind => kind.into(),
     }
 }
 

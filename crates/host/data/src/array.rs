@@ -9,7 +9,6 @@ pub(crate) enum Storage {
     File(Mmap),
     Pages(MmapMut),
     Bytes(Vec<u8>),
-
     Shared(&'static Storage),
 }
 
@@ -49,6 +48,18 @@ pub(crate) fn pages(shape: &[usize], element: Element) -> io::Result<MmapMut> {
     map.ok_or_else(|| {
         io::Error::other(format!("there is not enough memory for {element} of shape {shape:?}"))
     })
+}
+
+/// Calls the instance of a function for elements of `size` bytes, which then move as one word.
+macro_rules! for_size {
+    ($size:expr, $function:ident($($argument:expr),*)) => {
+        match $size {
+            1 => $function::<1>($($argument),*),
+            2 => $function::<2>($($argument),*),
+            4 => $function::<4>($($argument),*),
+            _ => $function::<8>($($argument),*),
+        }
+    };
 }
 
 impl Array {
@@ -123,28 +134,18 @@ impl Array {
         self
     }
 
-    /// A copy whose element at index `i` is this array's at position `first + i · strides`.
-    pub(crate) fn gather(
-        &self,
-        shape: Vec<usize>,
-        first: usize,
-        strides: &[usize],
-    ) -> io::Result<Array> {
-        let size = self.encoding.element.size();
-        Array::build(shape.clone(), self.encoding, |bytes| {
-            let (mut index, mut position) = (vec![0; shape.len()], first);
-            for element in bytes.chunks_exact_mut(size) {
-                element.copy_from_slice(self.element_bytes(position));
-                for axis in (0..shape.len()).rev() {
-                    index[axis] += 1;
-                    position += strides[axis];
-                    if index[axis] < shape[axis] {
-                        break;
-                    }
-                    index[axis] = 0;
-                    position -= strides[axis] * shape[axis];
-                }
-            }
+    /// A copy of one column of a matrix.
+    pub(crate) fn column(&self, column: usize) -> io::Result<Array> {
+        let (rows, width) = (self.shape[0], self.shape[1]);
+        Array::build(vec![rows], self.encoding, |to| {
+            for_size!(self.encoding.element.size(), copy_column(self.bytes(), to, column, width))
+        })
+    }
+
+    /// A row-major copy of an array of two or more axes whose bytes are column-major.
+    pub(crate) fn reordered(&self) -> io::Result<Array> {
+        Array::build(self.shape.clone(), self.encoding, |to| {
+            for_size!(self.encoding.element.size(), copy_reordered(self.bytes(), to, &self.shape))
         })
     }
 
@@ -177,5 +178,32 @@ impl Array {
                 });
             }
         })
+    }
+}
+
+fn copy_column<const SIZE: usize>(from: &[u8], to: &mut [u8], column: usize, width: usize) {
+    let rows = from.as_chunks::<SIZE>().0.chunks_exact(width);
+    to.as_chunks_mut().0.iter_mut().zip(rows).for_each(|(to, row)| *to = row[column]);
+}
+
+/// The first axis is dense in `from` and the last in `to`, so tiles of those two stay in the cache.
+fn copy_reordered<const SIZE: usize>(from: &[u8], to: &mut [u8], shape: &[usize]) {
+    const TILE: usize = 32;
+    let &[rows, ref middle @ .., columns] = shape else { return };
+    let (from, to) = (from.as_chunks::<SIZE>().0, to.as_chunks_mut::<SIZE>().0);
+    let planes: usize = middle.iter().product();
+    for plane in 0..planes {
+        let digit = |(mirrored, rest), &extent| (mirrored * extent + rest % extent, rest / extent);
+        let (mirrored, _) = middle.iter().rev().fold((0, plane), digit);
+        for top in (0..rows).step_by(TILE) {
+            for left in (0..columns).step_by(TILE) {
+                for row in top..rows.min(top + TILE) {
+                    for column in left..columns.min(left + TILE) {
+                        to[(row * planes + plane) * columns + column] =
+                            from[(column * planes + mirrored) * rows + row];
+                    }
+                }
+            }
+        }
     }
 }

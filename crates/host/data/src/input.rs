@@ -150,6 +150,9 @@ fn map_or_read(mut file: File) -> io::Result<Storage> {
         // mapped ends this one with SIGBUS; that is the price of not copying, and is documented.
         #[allow(unsafe_code)]
         if let Ok(map) = unsafe { Mmap::map(&file) } {
+            // What comes from the disk then stays in large pages, which cost next to nothing to map.
+            #[cfg(target_os = "linux")]
+            let _ = map.advise(memmap2::Advice::HugePage);
             return Ok(Storage::File(map));
         }
     }
@@ -166,6 +169,12 @@ fn foreign_format(bytes: &[u8]) -> Option<&'static str> {
         [0x1f, 0x8b, ..] => {
             Some("this is compressed with gzip; pipe it through `gunzip -c` to `-`")
         }
+        [b'P', b'A', b'R', b'1', 0x15, ..] => Some("this is a Parquet file; export it as CSV or .npy"),
+        [0x89, b'H', b'D', b'F', ..] => Some("this is an HDF5 file; save the data set as .npy"),
+        [0x89, b'P', b'N', b'G', ..] | [0xff, 0xd8, 0xff, ..] => {
+            Some("this is an image, which only a filter takes")
+        }
+        [0xd0, 0xcf, 0x11, 0xe0, ..] => Some("this is an Excel workbook; export it as CSV"),
         _ => None,
     }
 }
@@ -173,7 +182,7 @@ fn foreign_format(bytes: &[u8]) -> Option<&'static str> {
 fn pick_column(array: Array, column: Option<&str>) -> io::Result<Array> {
     let Some(column) = column else { return Ok(array) };
     match (array.shape(), column.parse::<usize>()) {
-        (&[rows, width], Ok(n)) if n < width => array.gather(vec![rows], n, &[width]),
+        (&[_, width], Ok(n)) if n < width => array.column(n),
         ([_], Ok(0)) => Ok(array),
         (shape, _) => Err(io::Error::other(format!(
             "an array of shape {shape:?} has no column {column:?}; a matrix's columns are numbered from 0"

@@ -30,11 +30,10 @@ pub(crate) fn read(file: Storage) -> io::Result<Array> {
         )));
     }
     let array = Array::new(shape.clone(), encoding, file, start)?;
-    if !fortran_order || shape.iter().filter(|&&extent| extent > 1).count() < 2 {
-        return Ok(array);
-    }
-    let strides: Vec<usize> = (0..shape.len()).map(|axis| shape[..axis].iter().product()).collect();
-    array.gather(shape, 0, &strides)
+    let is_row_major = !fortran_order
+        || shape.contains(&0)
+        || shape.iter().filter(|&&extent| extent > 1).count() < 2;
+    if is_row_major { Ok(array) } else { array.reordered() }
 }
 
 /// The header without its white space, and where the data starts.

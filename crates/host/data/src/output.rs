@@ -8,6 +8,12 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
+/// Extensions that promise another format than comma-separated text.
+const FOREIGN: [&str; 16] = [
+    "bin", "bmp", "gz", "h5", "jpeg", "jpg", "json", "mat", "npz", "parquet", "png", "raw", "tif",
+    "tiff", "xls", "xlsx",
+];
+
 /// Zeroed room for an array. No file appears or changes before [`Output::finish`].
 pub struct Output {
     shape: Vec<usize>,
@@ -45,6 +51,11 @@ impl Output {
             Some("npy") => Format::Npy,
             Some("tsv") => Format::Text { separator: b'\t' },
             Some("txt" | "dat") => Format::Text { separator: b' ' },
+            Some(other) if FOREIGN.contains(&other) => {
+                return Err(io::Error::other(format!(
+                    "arrays are written as .npy, .csv, .tsv or .txt, not as .{other}"
+                )));
+            }
             _ => Format::Text { separator: b',' },
         };
         let sink = if path == Path::new("-") {

@@ -58,10 +58,10 @@ fn is_garbled(cell: &[u8]) -> bool {
         || (cell.contains(char::is_numeric) && !has_words && !cell.starts_with(['e', 'E', '#']))
 }
 
-/// Whether the comma in a number could as well mark thousands, as in `1,234`.
+/// Whether the mark in a number could as well mark thousands, as in `1,234` or `1.234`.
 pub(super) fn may_be_grouped(cell: &[u8]) -> bool {
     let digits = cell.strip_prefix(b"-").or(cell.strip_prefix(b"+")).unwrap_or(cell);
-    matches!(digits, [b'1'..=b'9', .., b',', _, _, _] if digits.len() <= 7)
+    matches!(digits, [b'1'..=b'9', .., b',' | b'.', _, b'0'..=b'9', _] if digits.len() <= 7)
 }
 
 /// Integers from `i64::MIN` to `u64::MAX`, as their low 64 bits.

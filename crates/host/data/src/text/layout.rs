@@ -1,9 +1,10 @@
 //! Works out a table's form from its first rows: the separator, the width, and where titles and
 //! headers give way to data.
 
-use super::cell::{Content, classify, show};
+use super::cell::{Content, classify, may_be_grouped, show};
 use super::rows::{Row, Rows, Separator};
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 const SAMPLE_ROWS: usize = 200;
 const SAMPLE_BYTES: usize = 1 << 18;
@@ -53,6 +54,18 @@ impl<'a> Layout<'a> {
         self.headings().iter().rev().max_by_key(names)
     }
 
+    /// A number with a decimal comma from a table with semicolons, unless a point in `columns` is
+    /// surely a decimal mark.
+    pub(super) fn decimal_comma_beside(&self, columns: &Range<usize>) -> Option<&'a [u8]> {
+        let rows = || self.first_rows().iter().filter(|row| !row.comment);
+        let mut read = rows().flat_map(|row| row.cells.iter().take(columns.end).skip(columns.start));
+        if self.separator != b';' || read.any(|cell| cell.contains(&b'.') && !may_be_grouped(cell)) {
+            return None;
+        }
+        let mut cells = rows().flat_map(|row| row.cells.iter().copied());
+        cells.find(|cell| cell.contains(&b',') && classify(cell) == Content::Number)
+    }
+
     /// Finds a column by its name, else by its number.
     pub(super) fn find_column(&mut self, wanted: &str) -> Result<usize, String> {
         let exact = |cell: &str| cell == wanted.trim();
@@ -76,7 +89,8 @@ impl<'a> Layout<'a> {
             self.first_data += 1;
             return Ok(column);
         }
-        Err(format!("there is no column {wanted:?}; {}", self.list_columns()))
+        let known = if self.sample.is_empty() { "the file is empty".to_owned() } else { self.list_columns() };
+        Err(format!("there is no column {wanted:?}; {known}"))
     }
 
     /// A name finds its column only if the header and the rows line up.

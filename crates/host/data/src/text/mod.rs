@@ -69,7 +69,6 @@ fn read_table<'a>(
     wanted: Wanted,
 ) -> Result<Table<'a>, Remark<'a>> {
     let mut layout = Layout::of(text);
-
     let mut warnings = Vec::new();
     if wanted.rank < 2 && column != Some("1") && has_lone_header_over_commas(&layout) {
         let message = "the header names one column, so the commas are read as decimal marks";
@@ -77,10 +76,11 @@ fn read_table<'a>(
         (layout.separator, layout.width) = (b';', 1);
     }
     let picked = column.map(|name| layout.find_column(name)).transpose()?;
-    if layout.first_rows().is_empty() && picked.is_none() && !layout.headings().is_empty() {
-        warnings.push("there is a heading and no data".to_owned().into());
+    if layout.first_rows().is_empty() {
+        warnings.push("there are no rows of numbers, so the array is empty".to_owned().into());
     }
     let columns = picked.map_or_else(|| used_columns(&layout), |column| column..column + 1);
+    warnings.extend(doubtful_header(&layout, &columns));
     if wanted.rank < 2 && columns.len() > 1 && layout.first_rows().len() > 1 {
         return Err(not_a_vector(&layout, columns.len()).into());
     }
@@ -90,6 +90,7 @@ fn read_table<'a>(
     let mut values = pages(&[most], Element::F64).map_err(|error| error.to_string())?;
     let mut numbers = Numbers::new(wanted.integers, bytemuck::cast_slice_mut(&mut values));
     read_body(&layout, &columns, picked.is_some(), &mut numbers, &mut warnings)?;
+    numbers.check_points(layout.decimal_comma_beside(&columns))?;
     let count = numbers.finish(layout.separator, &mut warnings)?;
     let shape = if wanted.rank < 2 { vec![count] } else { vec![count / width, width] };
     Ok((values, shape, warnings))
@@ -105,16 +106,21 @@ fn read_body<'a>(
     let (mut rows, mut row) = (Rows::new(layout.body(), layout.separator), Row::default());
     let reads_all = *columns == (0..layout.width);
     let width_suffices = reads_all || (picked && columns.end <= layout.width);
-    let mut total = None;
+    let (mut total, mut first_gap, mut gaps) = (None, None, 0);
     loop {
         if reads_all {
             rows.resume_at(numbers.push_plain_rows(rows.rest(), layout.width, layout.separator));
         }
+        let before = rows.rest();
         if !rows.advance(&mut row) {
             break;
         }
         if row.comment {
             continue;
+        }
+        if row.from.len() < before.len() {
+            first_gap.get_or_insert(before);
+            gaps += 1;
         }
         if row.cells.len() != layout.width || !width_suffices {
             check_width(&row, layout, columns, picked)?;
@@ -122,12 +128,29 @@ fn read_body<'a>(
         row.cells[columns.clone()].iter().try_for_each(|cell| numbers.push(cell))?;
         total = Some(row.cells[0]).filter(|label| is_total(label));
     }
+    // In a lone column an empty row may be a missing value, unless the whole file is double-spaced.
+    if let Some(gap) = first_gap.filter(|_| layout.width == 1 && gaps + 1 < numbers.count()) {
+        let message = "empty rows are passed over, and indices do not count them; a missing value is `NA`";
+        warnings.push(Remark::at(gap, message.to_owned()));
+    }
     if let Some(label) = total {
         let message =
             format!("the last row is labelled {}, and is read as data like the rest", show(label));
         warnings.push(Remark::at(label, message));
     }
     Ok(())
+}
+
+/// A first value with a word beside it, such as `about 1.5` or `12 kg`, passes for a header.
+fn doubtful_header<'a>(layout: &Layout<'a>, columns: &Range<usize>) -> Option<Remark<'a>> {
+    let row = layout.headings().last().filter(|row| !row.comment)?;
+    let cell = *row.cells.get(columns.start).filter(|_| columns.len() == 1)?;
+    let mut words = cell.split(u8::is_ascii_whitespace).enumerate();
+    let is_value = |(n, word): (usize, &[u8])| {
+        classify(word) == Content::Number && (n == 0 || word.contains(&b'.'))
+    };
+    (classify(cell) == Content::Label && words.any(is_value))
+        .then(|| Remark::at(cell, format!("{} is read as a header, and not as a value", show(cell))))
 }
 
 /// CRLF counts twice. Counting in bytes lets the loop be vectorised.

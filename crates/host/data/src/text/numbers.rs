@@ -101,6 +101,18 @@ impl<'a, 'r> Numbers<'a, 'r> {
         Ok(value)
     }
 
+    pub(super) fn count(&self) -> usize {
+        self.count
+    }
+
+    /// Where another column has a decimal comma, the point in `1.200` marks thousands.
+    pub(super) fn check_points(&self, decimal_comma: Option<&[u8]>) -> Result<(), Remark<'a>> {
+        match (self.first_point.filter(|point| may_be_grouped(point)), decimal_comma) {
+            (Some(point), Some(comma)) => Err(two_marks(point, comma, point)),
+            _ => Ok(()),
+        }
+    }
+
     /// Gives the number of values.
     pub(super) fn finish(
         self,
@@ -110,11 +122,7 @@ impl<'a, 'r> Numbers<'a, 'r> {
         if let Some(comma) = self.first_comma {
             let cell = show(comma);
             if let Some(point) = self.first_point {
-                let message = format!(
-                    "{cell} has a comma and {} has a point; use one decimal mark, and no thousands marks",
-                    show(point)
-                );
-                return Err(Remark::at(comma, message));
+                return Err(two_marks(comma, comma, point));
             }
             // Semicolons are what spreadsheets write where the comma is the decimal mark.
             if !self.commas_are_decimal && separator != b';' {
@@ -133,6 +141,14 @@ impl<'a, 'r> Numbers<'a, 'r> {
         }
         Ok(self.count)
     }
+}
+
+fn two_marks<'a>(place: &'a [u8], comma: &[u8], point: &[u8]) -> Remark<'a> {
+    let (comma, point) = (show(comma), show(point));
+    let message = format!(
+        "{comma} has a comma and {point} has a point; use one decimal mark, and no thousands marks"
+    );
+    Remark::at(place, message)
 }
 
 #[cold]

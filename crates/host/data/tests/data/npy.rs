@@ -26,7 +26,7 @@ for n, code in enumerate('i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 b1'.split()):
     for end, end_name in zip('<>', 'lb'):
         for order in 'CF':
             kind = np.dtype(end + code)
-            a = np.frombuffer(random.bytes(1155 * kind.itemsize), kind).reshape(5, 7, 33)
+            a = np.frombuffer(random.bytes(6930 * kind.itemsize), kind).reshape(35, 2, 3, 33)
             a = np.array(a.view('u1') > 99 if code == 'b1' else a, order=order)
             with open(f'{code}{end_name}{order}.npy', 'wb') as file:
                 np.lib.format.write_array(file, a, version=(1 + n % 3, 0))
@@ -37,8 +37,8 @@ for n, code in enumerate('i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 b1'.split()):
         if path.extension().unwrap() == "raw" {
             continue;
         }
-        let loaded = read(&path, None, 3).unwrap();
-        assert_eq!(loaded.array.shape(), [5, 7, 33]);
+        let loaded = read(&path, None, 4).unwrap();
+        assert_eq!(loaded.array.shape(), [35, 2, 3, 33]);
         assert_eq!(loaded.array.is_mapped(), path.to_str().unwrap().ends_with("C.npy"));
         let raw = std::fs::read(path.with_extension("raw")).unwrap();
         for (found, bytes) in values(&loaded).into_iter().zip(raw.as_chunks().0) {

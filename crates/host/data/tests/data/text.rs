@@ -50,6 +50,7 @@ fn a_column_is_picked_by_name_or_number_whatever_the_others_hold() {
     for text in [
         "when,volts,note\n2024-01-01 10:00,1.5,ok\n2024-01-02 10:00,-2,\n",
         "when;volts;note\na, b;1,5;x\nc;-2;y\n",
+        "when;volts\n1,2;1.5\n3,4;-2.000\n",
         "sep=;\nwhen;volts\na;1,5\nb;-2\n",
         "when\tvolts\tnote\nRoom 3\t1,5\t\nRoom 4\t-2\tx\n",
         "when|volts\na|1.5\nb|-2\n",
@@ -101,6 +102,25 @@ fn a_row_of_totals_is_pointed_out() {
 }
 
 #[test]
+fn what_may_be_a_lost_value_is_pointed_out() {
+    for (text, warning) in [
+        ("about 1.5\n2\n3\n", Some(":1: \"about 1.5\" is read as a header")),
+        ("12 kg\n2\n3\n", Some(":1: \"12 kg\" is read as a header")),
+        ("Run 3\n2\n3\n", None),
+        ("v\n1\n\"\"\n2\n3\n", Some(":3: empty rows are passed over")),
+        ("1\r\n2\r\n\r\n3\r\n", Some(":3: empty rows are passed over")),
+        ("v\n\n1\n2\n3\n\n\n", None),
+        ("1\r\r\n2\r\r\n3\r\r\n", None),
+        ("", Some("no rows of numbers")),
+        ("v\n", Some("no rows of numbers")),
+    ] {
+        let found = read(text, None, 1).unwrap().warnings.first().map(Error::to_string);
+        assert_eq!(found.is_some(), warning.is_some(), "{text:?}: {found:?}");
+        assert!(found.unwrap_or_default().contains(warning.unwrap_or_default()), "{text:?}");
+    }
+}
+
+#[test]
 fn no_rows_make_an_empty_vector() {
     for (text, column) in [("", None), ("\n\n", None), ("a;b\n", Some("b")), ("a\n", None)] {
         assert_eq!(read(text, column, 1).unwrap().array.shape(), [0], "{text:?}");
@@ -123,6 +143,8 @@ fn a_doubtful_file_is_refused_with_its_cause_and_line() {
         ("a,b\n1,2\n1,234,5\n4,5\n", Some("b"), ":3: \"1,234,5\" has 3 cells"),
         ("a,b\nx,\"1,234\"\ny,5\n", Some("b"), "decimals or thousands"),
         ("a;b\nx;1.234\ny;5,5\n", Some("b"), "one decimal mark"),
+        ("a;b\n0,5;7\n2;1.200\n", Some("b"), ":3: \"0,5\" has a comma and \"1.200\""),
+        ("", Some("b"), "the file is empty"),
         ("a;b\nx;1.234,5\ny;5,5\n", Some("b"), ":2: \"1.234,5\" is not a number; write"),
         ("a,b\nx,1,5\ny,2,5\n", Some("b"), "2 names and the rows have 3"),
         ("#DIV/0!\n4\n5\n", None, ":1: \"#DIV/0!\" is not a number"),
