@@ -5,6 +5,9 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
+/// The exit status for bad input or usage.
+pub(crate) const FAILURE: u8 = 2;
+
 /// How a command ends that could do its work.
 #[derive(Clone, Copy)]
 pub(crate) enum Answer {
@@ -45,7 +48,7 @@ pub(crate) fn conclude(result: Result) -> ExitCode {
         Ok(answer) => ExitCode::from(answer as u8),
         Err(Failure(message)) => {
             remark(message);
-            ExitCode::from(2)
+            ExitCode::from(FAILURE)
         }
     }
 }

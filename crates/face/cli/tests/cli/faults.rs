@@ -84,3 +84,32 @@ fn an_interrupted_compilation_leaves_no_child_and_no_folder() {
     wait_until("the compiler's child is dead", is_dead);
     assert_eq!(bench.ok("ls -A tmp"), "");
 }
+
+#[test]
+fn a_hangup_under_nohup_does_not_end_the_run() {
+    let bench = Bench::new();
+    let line = "trap '' HUP; exec foldwork run sum --target interp --set N=1e13 --set X=1 -o s.npy";
+    let mut child = bench.shell(line).spawn().unwrap();
+    wait_until("the work has begun", || !bench.ok("ls -A").is_empty());
+    bench.ok(&format!("kill -HUP {0}; sleep 0.1; kill -TERM {0}", child.id()));
+    assert_eq!(child.wait().unwrap().signal(), Some(15));
+}
+
+#[test]
+fn an_input_that_is_shortened_meanwhile_is_an_error_and_leaves_no_file() {
+    let bench = Bench::new();
+    bench.write("running.sure", RUNNING).write("cc.sh", ": > x.npy; exec cc \"$@\"");
+    bench.ok("foldwork run running.sure --set N=100000 --set X=1 --out x.npy");
+    let line = "XDG_CACHE_HOME=/dev/null CC='sh cc.sh' foldwork run sum x.npy --out s.npy";
+    bench.refuses(line, &["shortened"]);
+    assert_eq!(bench.ok("ls -A"), "cc.sh\nrunning.sure\nx.npy\n");
+}
+
+#[test]
+fn eight_runs_share_a_new_cache_and_one_output() {
+    let bench = Bench::new();
+    let run = "XDG_CACHE_HOME=$PWD foldwork run asum --out s.csv || echo failed";
+    assert_eq!(bench.ok(&format!("for n in 1 2 3 4 5 6 7 8; do {run} & done; wait")), "");
+    assert_eq!(bench.read("s.csv"), "10\n");
+    assert_eq!(bench.ok("ls -A; ls -A foldwork | wc -l"), "foldwork\ns.csv\n2\n");
+}
