@@ -41,5 +41,5 @@ pub use target::Report;
 pub use view::ViewOptions;
 
 #[cfg(all(doctest, feature = "filters"))]
-#[doc = include_str!("../../../../docs/rust.md")]
+#[doc = include_str!("../README.md")]
 struct ManualExamples;

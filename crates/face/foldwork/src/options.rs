@@ -128,7 +128,6 @@ words! {
 words! {
     /// A form in which a kernel can be written out.
     Format {
-
         /// One C file that needs only libc and libm.
         C = "c",
         /// Assembly for RISC-V with the vector extension.

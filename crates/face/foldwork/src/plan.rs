@@ -126,7 +126,12 @@ impl Plan {
 
 /// The kernel that a call would run, before the passes.
 pub(crate) fn show(program: &Program, request: &Request) -> Result<Lowered, Error> {
-    lower(program, request, &program.front.bind(request, Purpose::Show)?)
+    let mut binding = program.front.bind(request, Purpose::Show)?;
+    // Numbers from text have no type to put in the signature.
+    for supply in &mut binding.supplies {
+        supply.take_if(|supply| matches!(supply, Supply::Array(layout) if !layout.typed));
+    }
+    lower(program, request, &binding)
 }
 
 pub(crate) fn render(source: &Source, diagnostics: &[Diagnostic]) -> Vec<String> {

@@ -169,7 +169,9 @@ fn foreign_format(bytes: &[u8]) -> Option<&'static str> {
         [0x1f, 0x8b, ..] => {
             Some("this is compressed with gzip; pipe it through `gunzip -c` to `-`")
         }
-        [b'P', b'A', b'R', b'1', 0x15, ..] => Some("this is a Parquet file; export it as CSV or .npy"),
+        [b'P', b'A', b'R', b'1', 0x15, ..] => {
+            Some("this is a Parquet file; export it as CSV or .npy")
+        }
         [0x89, b'H', b'D', b'F', ..] => Some("this is an HDF5 file; save the data set as .npy"),
         [0x89, b'P', b'N', b'G', ..] | [0xff, 0xd8, 0xff, ..] => {
             Some("this is an image, which only a filter takes")

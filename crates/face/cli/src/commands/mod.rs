@@ -1,6 +1,7 @@
 //! One module for each subcommand.
 
 mod check;
+mod completions;
 mod emit;
 mod explain;
 mod list;
@@ -29,6 +30,8 @@ pub(crate) enum Command {
     View(view::View),
     /// List the built-in catalog
     List,
+    /// Print the script that completes commands in a shell
+    Completions(completions::Completions),
 }
 
 impl Command {
@@ -42,6 +45,7 @@ impl Command {
             Command::Verify(command) => command.run(),
             Command::View(command) => command.run(),
             Command::List => list::run(),
+            Command::Completions(command) => command.run(),
         }
     }
 }

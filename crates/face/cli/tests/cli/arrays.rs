@@ -81,6 +81,9 @@ fn errors_name_the_files_and_change_none() {
     bench.refuses("foldwork run two.npy", &["not a program"]);
     bench.refuses("foldwork run running.sure", &["`X` has no data", "running.sure:1"]);
     bench.refuses("foldwork run sum --set M=1", &["no parameter or input `M`"]);
+    bench.refuses("foldwork run sum X=two.npy", &["--in X=two.npy"]);
+    bench.refuses("foldwork run sum --out s.json", &["not as .json"]);
+    bench.refuses("foldwork run matmul -o m.npy && foldwork run sum m.npy", &["PATH:COLUMN"]);
     bench.refuses("foldwork run sum --threads 0", &["1 to 1024"]);
     bench.refuses("foldwork run sum --out absent/s.npy", &["cannot write absent/s.npy"]);
     bench.refuses("foldwork run sum three.csv:0 --out three.csv", &["this command reads it"]);
@@ -99,6 +102,8 @@ fn list_check_explain_and_emit() {
     bench.refuses("foldwork check bad.sure", &["bad.sure:2", "s(i-2)"]);
     assert!(bench.ok("foldwork explain asum").contains("sum"));
     assert!(bench.ok("foldwork emit asum --to ir").contains("fold"));
+    let with_a_list = bench.ok("foldwork emit asum --type f32 --set X=1,2,3 --to c");
+    assert!(with_a_list.contains("int fw_asum(int64_t N, const float *X, float *S)"));
     bench.write(
         "main.c",
         "#include <stdint.h>

@@ -3,11 +3,14 @@
 mod arrays;
 mod bench;
 mod catalog;
+mod completions;
 mod dfactl;
 mod extensions;
 mod faults;
 #[cfg(feature = "filters")]
 mod filters;
+mod layers;
+mod manual;
 mod options;
 mod rvv;
 mod schedule;

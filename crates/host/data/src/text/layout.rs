@@ -58,8 +58,10 @@ impl<'a> Layout<'a> {
     /// surely a decimal mark.
     pub(super) fn decimal_comma_beside(&self, columns: &Range<usize>) -> Option<&'a [u8]> {
         let rows = || self.first_rows().iter().filter(|row| !row.comment);
-        let mut read = rows().flat_map(|row| row.cells.iter().take(columns.end).skip(columns.start));
-        if self.separator != b';' || read.any(|cell| cell.contains(&b'.') && !may_be_grouped(cell)) {
+        let mut read =
+            rows().flat_map(|row| row.cells.iter().take(columns.end).skip(columns.start));
+        if self.separator != b';' || read.any(|cell| cell.contains(&b'.') && !may_be_grouped(cell))
+        {
             return None;
         }
         let mut cells = rows().flat_map(|row| row.cells.iter().copied());
@@ -89,7 +91,11 @@ impl<'a> Layout<'a> {
             self.first_data += 1;
             return Ok(column);
         }
-        let known = if self.sample.is_empty() { "the file is empty".to_owned() } else { self.list_columns() };
+        let known = if self.sample.is_empty() {
+            "the file is empty".to_owned()
+        } else {
+            self.list_columns()
+        };
         Err(format!("there is no column {wanted:?}; {known}"))
     }
 

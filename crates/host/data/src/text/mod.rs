@@ -130,7 +130,8 @@ fn read_body<'a>(
     }
     // In a lone column an empty row may be a missing value, unless the whole file is double-spaced.
     if let Some(gap) = first_gap.filter(|_| layout.width == 1 && gaps + 1 < numbers.count()) {
-        let message = "empty rows are passed over, and indices do not count them; a missing value is `NA`";
+        let message =
+            "empty rows are passed over, and indices do not count them; a missing value is `NA`";
         warnings.push(Remark::at(gap, message.to_owned()));
     }
     if let Some(label) = total {
@@ -149,8 +150,9 @@ fn doubtful_header<'a>(layout: &Layout<'a>, columns: &Range<usize>) -> Option<Re
     let is_value = |(n, word): (usize, &[u8])| {
         classify(word) == Content::Number && (n == 0 || word.contains(&b'.'))
     };
-    (classify(cell) == Content::Label && words.any(is_value))
-        .then(|| Remark::at(cell, format!("{} is read as a header, and not as a value", show(cell))))
+    (classify(cell) == Content::Label && words.any(is_value)).then(|| {
+        Remark::at(cell, format!("{} is read as a header, and not as a value", show(cell)))
+    })
 }
 
 /// CRLF counts twice. Counting in bytes lets the loop be vectorised.

@@ -5,6 +5,7 @@ use crate::arguments::{protect, split_name};
 use crate::console::{self, Failure, Result};
 use foldwork::{ErrorKind, Prepared, Program, Tensor, View};
 use foldwork_data::{Array, Loaded, Location, Output, Wanted};
+use std::ffi::OsString;
 use std::path::Path;
 
 /// An input, and the files that make it up. With none, it is `iota`.
@@ -63,6 +64,14 @@ fn feeds<'a>(run: &Run, program: &'a Program) -> Result<Vec<Feed<'a>>> {
             && feeds.iter().all(|feed| feed.input.name != input.name)
             && run.subject.choices.settings.iter().all(|setting| setting.name != input.name)
     };
+    let is_named = |typed: &&OsString| {
+        let name = split_name(typed).map(|(name, _)| name);
+        program.inputs().iter().any(|input| Some(&*input.name) == name)
+            && !Location::parse(typed).path.exists()
+    };
+    if let Some(typed) = run.files.iter().find(is_named) {
+        return Err(Failure::new(format_args!("to name an input, write --in {}", typed.display())));
+    }
     let open: Vec<&Tensor> = program.inputs().iter().filter(is_open).collect();
     if let Some(spare) = run.files.get(open.len()) {
         let example = program.inputs().first().map_or("NAME", |input| &input.name);
@@ -168,6 +177,9 @@ fn with_files(error: foldwork::Error, feeds: &[Feed], arrays: &[Option<Loaded>])
             let files: Vec<String> = files.iter().map(Location::to_string).collect();
             let (name, files, shape) = (&input.name, files.join(" + "), loaded.array.shape());
             failure = failure.note(format_args!("`{name}` is {files}, of shape {shape:?}"));
+            if input.rank == 1 && shape.len() == 2 {
+                failure = failure.note("PATH:COLUMN picks one column, by its number from 0");
+            }
         }
     }
     failure

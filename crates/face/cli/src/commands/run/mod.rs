@@ -10,6 +10,7 @@ mod listing;
 
 use crate::arguments::ProgramArguments;
 use crate::console::Result;
+use clap::ValueHint::FilePath;
 use foldwork::Options;
 use std::ffi::OsString;
 
@@ -18,13 +19,13 @@ pub(crate) struct Run {
     #[command(flatten)]
     subject: ProgramArguments,
     /// The inputs, in declared order: .npy, delimited text as PATH[:COLUMN], an image, or `-`
-    #[arg(value_name = "FILE")]
+    #[arg(value_name = "FILE", value_hint = FilePath)]
     files: Vec<OsString>,
     /// An input by name; repeat a name to join files end to end
-    #[arg(long = "in", value_name = "NAME=PATH")]
+    #[arg(long = "in", value_name = "NAME=PATH", value_hint = FilePath)]
     inputs: Vec<OsString>,
     /// Write an output to a file, in the format of its extension
-    #[arg(short, long = "out", value_name = "[NAME=]PATH")]
+    #[arg(short, long = "out", value_name = "[NAME=]PATH", value_hint = FilePath)]
     outputs: Vec<OsString>,
     /// The most threads to use [default: all cores]
     #[arg(long, value_name = "N")]
