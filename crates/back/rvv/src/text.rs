@@ -22,7 +22,9 @@ pub(crate) fn file(kernel: &Kernel, least_vlen: u32, code: &[Inst]) -> String {
         match inst.kind {
             Kind::Label(label) if !targets.contains(&label) => {}
             Kind::Label(label) => lines.push(format!(".L{symbol}_{label}:")),
-            Kind::Comment => lines.extend(paragraph("    ", &inst.comment)),
+            Kind::Comment => {
+                lines.extend(inst.comment.lines().flat_map(|line| paragraph("    ", line)))
+            }
             _ => lines.push(instruction(&symbol, inst)),
         }
     }

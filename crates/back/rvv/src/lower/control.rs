@@ -4,7 +4,7 @@ use super::scopes::Scope;
 use super::{Lowering, class_of};
 use crate::machine::Arg::{Def, Imm, Target, Use};
 use crate::machine::{Class, Inst, Label, Reg, fits_immediate};
-use foldwork_ir::{CompareOp, Expr, ExprId, Range, UnaryOp};
+use foldwork_ir::{CompareOp, Expr, ExprId, Range, Type, UnaryOp};
 
 impl Lowering {
     /// Goes to `label` if `condition` is `wanted`.
@@ -112,6 +112,24 @@ impl Lowering {
                 this.jump_if("blt", index, end, head);
                 this.annotate(format!("next {}", this.arena[range.index].name));
             });
+        });
+    }
+
+    /// Runs `body` on each `size` steps of `range`, which is not empty.
+    pub(super) fn each_block(
+        &mut self,
+        range: Range,
+        size: i64,
+        body: impl FnOnce(&mut Self, Range),
+    ) {
+        let (at, last) = (self.variable(range.start), self.scalar(range.end));
+        self.repeat("block", |this, head| {
+            let start = this.name("block", at, Type::I64);
+            let end = this.build(range.end, |end| (end - start).min(size) + start);
+            let next = this.scalar(end);
+            body(this, Range { start, end, ..range });
+            this.emit(Inst::copy(at, next));
+            this.jump_if("blt", at, last, head);
         });
     }
 

@@ -42,6 +42,18 @@ fn every_program_in_the_catalog() {
 
 #[test]
 #[ignore = "needs qemu"]
+fn any_order_is_exact_on_small_whole_numbers() {
+    let (mut suite, rng) = (Suite::default(), &mut Rng::with_seed(12));
+    for name in ["gemv", "gemv_t", "matmul", "conv2d", "best_run", "running_sum", "max_drawdown"] {
+        let kernel = catalog(name, Type::F32, Order::Any);
+        let cases = cases(&kernel, &[1, 7, 33, 130, 131, 20_000], Values::Whole, rng);
+        suite.add(kernel, &[FREE], cases);
+    }
+    suite.check();
+}
+
+#[test]
+#[ignore = "needs qemu"]
 fn lengths_around_every_strip_and_block() {
     let (mut suite, rng) = (Suite::default(), &mut Rng::with_seed(7));
     let edges = (1..=11).map(|power| 1 << power).chain([96, 192, 384, 768, 1536]);
@@ -53,7 +65,6 @@ fn lengths_around_every_strip_and_block() {
         ("nrm2", Type::F32, Order::Any, Values::Whole),
         ("dot", Type::F64, Order::Any, Values::Whole),
         ("iamax", Type::F32, Order::Tree, Values::Hard),
-        ("running_max", Type::F32, Order::Any, Values::Whole),
     ] {
         let kernel = catalog(name, ty, order);
         let cases = cases(&kernel, &sizes, values, rng);

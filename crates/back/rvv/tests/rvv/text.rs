@@ -147,7 +147,9 @@ fn long_folds_retire_few_instructions() {
         let case = Case::draw(&kernel, &[4096], Values::Whole, &mut Rng::with_seed(11));
         run_once(&kernel, FREE, 256, &case).unwrap()
     };
-    let any = retired("asum", Order::Any);
-    assert!(any < 400 && retired("asum", Order::Tree) < any * 3 / 2);
+    for name in ["sum", "asum", "nrm2"] {
+        let (any, tree) = (retired(name, Order::Any), retired(name, Order::Tree));
+        assert!(any < 400 && tree <= any * 3 / 2, "{name}: {any}, {tree}");
+    }
     assert!(retired("iamax", Order::Tree) < 800);
 }

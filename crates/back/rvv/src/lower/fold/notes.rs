@@ -16,7 +16,7 @@ impl Lowering {
         for &(position, total) in totals {
             let first = total.pieces(&mut self.arena)[0];
             let text = format!(
-                "{} ({}): {} Seed: {}, joined once. Order: {}.{}",
+                "{} ({}):\n  Cost: {}\n  Seed: {}, joined once.\n  Order: {}.{}",
                 self.heading(fold, [position]),
                 self.describe_strip(),
                 self.cost(fold, first),
@@ -32,9 +32,9 @@ impl Lowering {
         let lanes = tree::lanes(self.arena.ty(sums[0].1.term)) as i64;
         let seeds: Vec<String> = sums.iter().map(|(_, sum)| self.arena.show(sum.seed)).collect();
         self.note(format!(
-            "{} ({}): the tree's {lanes} lanes take {} over each block of {} steps, and are halved \
-             by slides, with no reduction instruction. Seed: {}, joined last. Order: tree, with the \
-             same bits at every VLEN. NaN: one makes the result NaN.",
+            "{} ({}):\n  Cost: {} over each block of {} steps; slides halve the tree's {lanes} lanes.\
+             \n  Seed: {}, joined last.\n  Order: tree, with the same bits at every VLEN.\
+             \n  NaN: one makes the result NaN.",
             self.heading(fold, sums.iter().map(|&(position, _)| position)),
             self.describe_strip(),
             counted((lanes / self.lanes()).max(1), "pass", "passes"),
@@ -49,15 +49,15 @@ impl Lowering {
         let nan = match self.arena.ty(part.key).is_float() {
             false => "",
             true if reruns(fold, part) => {
-                " NaN: if vmfne and vcpop find one, the steps run as written."
+                "\n  NaN: if vmfne and vcpop find one, the steps run as written."
             }
-            true => " NaN: never wins.",
+            true => "\n  NaN: never wins.",
         };
         let unit = if self.method(key) == Method::Chain { "strip" } else { "block" };
         self.note(format!(
-            "{} ({}): in blocks of {BLOCK} steps, one reduction ({}) a {unit}; then vfirst searches \
-             the winning block. Seed: {}, which competes with the winner. Order: exact in any; on a \
-             tie the {} wins.{nan}",
+            "{} ({}):\n  Cost: one reduction ({}) a {unit}, then a search of the best {BLOCK} steps.\
+             \n  Seed: {}, which competes with the winner.\
+             \n  Order: exact in any; on a tie the {} wins.{nan}",
             self.heading(fold, part.states.iter().copied()),
             self.describe_strip(),
             key.instruction(&self.arena).unwrap_or_default(),
@@ -93,10 +93,10 @@ impl Lowering {
             _ => (1 + i64::from(has_short_strip), ", after whole strips join lane by lane"),
         };
         format!(
-            "a row of {trips} {} costs {} and {} ({name}){how}.",
-            self.arena.ty(total.term),
+            "{} and {} ({name}) for a row of {trips} {}{how}.",
             counted(strips, "strip", "strips"),
             counted(reductions, "reduction", "reductions"),
+            self.arena.ty(total.term),
         )
     }
 
@@ -119,15 +119,15 @@ impl Lowering {
         match (self.arena.ty(total.term), total.op) {
             (Type::F32 | Type::F64, BinaryOp::Max | BinaryOp::Min) => {
                 if fold.parts.iter().any(is_dropped) {
-                    " NaN: promised absent (nnan), so not checked."
+                    "\n  NaN: promised absent (nnan), so not checked."
                 } else {
-                    " NaN: ignored, as the instruction does, with no check."
+                    "\n  NaN: ignored, as the instruction does, with no check."
                 }
             }
             (_, BinaryOp::Maximum | BinaryOp::Minimum) => {
-                " NaN: one makes the result NaN, which costs a vmfne and a vcpop a strip."
+                "\n  NaN: one makes the result NaN, which costs a vmfne and a vcpop a strip."
             }
-            (Type::F32 | Type::F64, _) => " NaN: one makes the result NaN.",
+            (Type::F32 | Type::F64, _) => "\n  NaN: one makes the result NaN.",
             _ => "",
         }
     }

@@ -11,7 +11,7 @@ use crate::lower::strips::Pace;
 use crate::lower::vector::Shape;
 use crate::machine::Arg::{At, Def, Imm, Offset, Use};
 use crate::machine::{Class, Inst, Reg};
-use foldwork_ir::{Fold, Range, Type, tree};
+use foldwork_ir::{ExprId, Fold, Range, Type, tree};
 
 /// The most partial sums that wait: one for each bit of a count of blocks.
 const STACK_DEPTH: i64 = 64 - tree::BLOCK.ilog2() as i64;
@@ -25,6 +25,12 @@ struct Sums<'a> {
     ty: Type,
     /// For each, the offset of the tree's lanes in local memory.
     lanes: Vec<i64>,
+}
+
+impl Sums<'_> {
+    fn bytes(&self, count: usize) -> i64 {
+        (count * self.ty.bytes()) as i64
+    }
 }
 
 impl Lowering {
@@ -51,71 +57,58 @@ impl Lowering {
 
     /// Blocks pair up as the bits of their count carry, so the sums that wait form a stack.
     fn blocks(&mut self, range: Range, sums: &Sums) -> Vec<Reg> {
-        let entry = (sums.totals.len() * sums.ty.bytes()) as i64;
-        let stack = self.reserve(STACK_DEPTH * entry);
-        let bottom = self.local(stack);
-        let (top, count) = (self.copy(bottom), self.copy(Reg::ZERO));
+        let stack = self.reserve(STACK_DEPTH * sums.bytes(sums.totals.len()));
+        let top = self.local(stack);
         let latest: Vec<Reg> =
             sums.totals.iter().map(|_| self.registers.fresh(Class::Float, 1)).collect();
-        let pop = |this: &mut Self| {
-            this.op("addi", [Def(top), Use(top), Imm(-entry)]);
-            let load = |n| {
-                let address = [Offset(top, (n * sums.ty.bytes()) as i64)];
-                this.compute(Class::Float, access("l", sums.ty), &address)
-            };
-            let earlier: Vec<Reg> = (0..latest.len()).map(load).collect();
-            this.add_to(sums.ty, &latest, &earlier);
-        };
         self.each_block(range, tree::BLOCK as i64, |this, block| {
             this.slabs(block, sums);
             this.remark("Add the upper half of the lanes to the lower, until one is left.");
             let found = (0..latest.len()).map(|n| this.halve(sums, n)).collect();
             this.assign(&latest, found);
-            this.remark("Pair this block with those that wait.");
-            let (carry, paired) = (this.copy(count), this.label("paired"));
-            this.repeat("pair", |this, head| {
-                let is_odd = this.compute(Class::Int, "andi", &[Use(carry), Imm(1)]);
-                this.jump_if("beq", is_odd, Reg::ZERO, paired);
-                pop(this);
-                this.op("srli", [Def(carry), Use(carry), Imm(1)]);
-                this.jump(head);
-                this.place(paired);
-            });
-            for (n, &sum) in latest.iter().enumerate() {
-                this.op(
-                    access("s", sums.ty),
-                    [Use(sum), Offset(top, (n * sums.ty.bytes()) as i64)],
+            this.unless_empty(Range { start: block.end, ..range }, |this| {
+                this.remark(
+                    "More blocks follow: pair this one as far as it goes, and let it wait.",
                 );
-            }
-            this.op("addi", [Def(top), Use(top), Imm(entry)]);
-            this.op("addi", [Def(count), Use(count), Imm(1)]);
+                let shift = i64::from(tree::BLOCK.ilog2());
+                let earlier = this.build(block.start, |start| (start - range.start) >> shift);
+                this.pair(sums, &latest, top, earlier);
+            });
         });
-        self.op("addi", [Def(top), Use(top), Imm(-entry)]);
+        let bottom = self.local(stack);
         self.unless("beq", top, bottom, |this| {
-            this.repeat("unpaired", |this, head| {
-                pop(this);
+            this.remark("The last block joins all that wait.");
+            this.repeat("join", |this, head| {
+                this.pop(sums, &latest, top);
                 this.jump_if("bne", top, bottom, head);
             });
         });
         latest
     }
 
-    /// Runs `body` on each `size` steps of `range`, which is not empty.
-    pub(super) fn each_block(
-        &mut self,
-        range: Range,
-        size: i64,
-        body: impl FnOnce(&mut Self, Range),
-    ) {
-        let (at, last) = (self.variable(range.start), self.scalar(range.end));
-        self.repeat("block", |this, head| {
-            let start = this.name("block", at, Type::I64);
-            let end = this.build(range.end, |end| (end - start).min(size) + start);
-            let next = this.scalar(end);
-            body(this, Range { start, end, ..range });
-            this.emit(Inst::copy(at, next));
-            this.jump_if("blt", at, last, head);
+    /// Joins a waiting sum for each low bit that is set in the count of `earlier` blocks, and pushes.
+    fn pair(&mut self, sums: &Sums, latest: &[Reg], top: Reg, earlier: ExprId) {
+        let (carry, paired) = (self.variable(earlier), self.label("paired"));
+        self.repeat("pair", |this, head| {
+            let is_odd = this.compute(Class::Int, "andi", &[Use(carry), Imm(1)]);
+            this.jump_if("beq", is_odd, Reg::ZERO, paired);
+            this.pop(sums, latest, top);
+            this.op("srli", [Def(carry), Use(carry), Imm(1)]);
+            this.jump(head);
+            this.place(paired);
         });
+        for (n, &sum) in latest.iter().enumerate() {
+            self.op(access("s", sums.ty), [Use(sum), Offset(top, sums.bytes(n))]);
+        }
+        self.op("addi", [Def(top), Use(top), Imm(sums.bytes(latest.len()))]);
+    }
+
+    fn pop(&mut self, sums: &Sums, latest: &[Reg], top: Reg) {
+        self.op("addi", [Def(top), Use(top), Imm(-sums.bytes(latest.len()))]);
+        let load =
+            |n| self.compute(Class::Float, access("l", sums.ty), &[Offset(top, sums.bytes(n))]);
+        let waiting: Vec<Reg> = (0..latest.len()).map(load).collect();
+        self.add_to(sums.ty, latest, &waiting);
     }
 
     /// Leaves the tree's lanes for one block in local memory.

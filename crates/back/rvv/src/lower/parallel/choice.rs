@@ -9,8 +9,8 @@ use std::collections::HashSet;
 /// fill its lanes, and of one that stays scalar.
 const REDUCTION: usize = 1;
 const SCATTERED: usize = 2;
-const SHORT: usize = 100;
-const SCALAR: usize = 1000;
+const SHORT: usize = 10_000;
+const SCALAR: usize = 1_000_000;
 
 const FEWEST_LANES: i64 = 3;
 
@@ -107,8 +107,7 @@ impl Lowering {
             let stride = self.arena.stride(index, range.index);
             !matches!(stride.and_then(|stride| self.arena.as_int(stride)), Some(0 | 1))
         });
-        (SCATTERED * scattered.count()).min(SHORT)
-            + if is_short && self.lmul.is_none() { SHORT } else { 0 }
+        SCATTERED * scattered.count() + if is_short && self.lmul.is_none() { SHORT } else { 0 }
     }
 }
 
