@@ -13,7 +13,7 @@ use crate::{Kind, Request};
 /// A known fault is taken to explain any failure that is longer than this.
 const LONGEST_EXPLAINED: usize = 600;
 /// The other cases on which a suspect must agree with the kernel.
-const WITNESSES: usize = 24;
+const WITNESSES: usize = 27;
 
 /// The smallest failure of one kind at one vector length.
 pub(crate) struct Finding<'b> {
@@ -245,7 +245,9 @@ impl<'b> Diagnosis<'b, '_> {
                 || (other.pattern == case.pattern && other.layout == case.layout);
             related && other.shape.elements <= case.shape.elements + 2
         });
-        let witnesses: Vec<&Trial> = alike.rev().take(WITNESSES).copied().collect();
+        let mut witnesses: Vec<&Trial> = alike.rev().copied().collect();
+        witnesses.dedup_by_key(|other| self.entry(other).case.rank());
+        witnesses.truncate(WITNESSES);
         let agrees =
             |suspect: &[Mutation], trial| self.reproduces(&[&self.faults, suspect].concat(), trial);
         suspects

@@ -1,6 +1,7 @@
 //! Changes to the program. One that makes it give the kernel's wrong results is the likely cause.
 
 use crate::Kind;
+use crate::convention::Convention;
 use crate::reference::{Results, least_normal, rounds, unit_roundoff};
 use foldwork_ir::{Arena, Fold, Formula, Kernel, Stmt, Type, Value, each_stmt, each_stmt_mut};
 
@@ -73,8 +74,8 @@ pub(crate) fn wrong_seeds(
     let mut pairs = wanted.iter().flatten().zip(found.iter().flatten());
     let differing = pairs.find(|(wanted, found)| !wanted.same(**found));
     let mut suspects = Vec::new();
-    // Many a seed gives NaN by accident, which says nothing of the kernel's.
-    if differing.is_some_and(|(_, found)| found.is_nan()) {
+    // Many a seed gives NaN by accident, and a huge one gives an unwritten output's poison.
+    if differing.is_some_and(|(_, found)| found.is_nan() || Convention::is_unwritten(*found)) {
         return suspects;
     }
     for (fold, own) in folds(program).into_iter().enumerate().take(MOST_FOLDS) {

@@ -1,7 +1,7 @@
 //! The values that inputs are filled with. Each pattern is hard in one way, so that a failure on it
 //! alone points to one rule.
 //!
-//! Ordinary magnitudes stay near 1, so that a dropped element shows and a product stays finite.
+//! Magnitudes stay near 1, or all above it, so that a product overflows in every order or in none.
 
 use crate::Kind;
 use fastrand::Rng;
@@ -19,7 +19,7 @@ pub(crate) enum Spot {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Pattern {
     Rising,
-    /// Rising and negative, so that the greatest is first and the greatest magnitude last.
+    /// From -2 down: below the usual wrong seeds of a maximum, with the greatest magnitude last.
     Sinking,
     Falling,
     Shuffled,
@@ -88,15 +88,13 @@ impl Pattern {
     }
 
     fn floats(self, ty: Type, length: usize, random: &mut Rng) -> Vec<f64> {
-        let rank = |n: usize| {
-            if length <= 20 { n as f64 + 1.0 } else { 1.0 + n as f64 / (1 << 17) as f64 }
-        };
+        let rank = |n: usize| n as f64 + 1.0;
         let [huge, tiny, subnormal] =
             if ty == Type::F32 { [3e25, 3e-30, 3e-41] } else { [3e200, 3e-200, 3e-310] };
         let all = sign(random);
         let element = |n| match self {
             Rising => rank(n),
-            Sinking => -rank(n),
+            Sinking => -rank(n + 1),
             Falling => rank(length - 1 - n),
             Shuffled => rank(n) * sign(random),
             Wide => (1.0 + 30.0 * random.f64()) * sign(random),
@@ -108,7 +106,7 @@ impl Pattern {
             MixedZeros => 0.0 * sign(random),
             AllNan => f64::NAN,
             AllInfinite => f64::INFINITY * all,
-            Huge => huge * ordinary(random),
+            Huge => huge * ordinary(random).abs() * all,
             Tiny => tiny * ordinary(random),
             Subnormal => subnormal * ordinary(random),
             Mixed | Peak(_) => ordinary(random),
@@ -147,7 +145,7 @@ impl Pattern {
         let level = random.i64(-1..2);
         let element = |n: usize| match self {
             Rising => n as i64 + 1,
-            Sinking => -(n as i64) - 1,
+            Sinking => -(n as i64) - 2,
             Falling => (length - n) as i64,
             Shuffled | FewValues => random.i64(-2..40),
             Wide => random.i64(..) | 1,

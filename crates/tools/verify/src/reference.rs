@@ -151,7 +151,10 @@ impl<'a> Reference<'a> {
         let one = |list: usize, n: usize| {
             let (wanted, found) = (wanted[list][n], found[list][n]);
             let (x, error) = (wanted.as_f64(), (wanted.as_f64() - found.as_f64()).abs());
-            let own = tolerance.unwrap_or(relative) * x.abs().max(2.0 * least_normal(wanted.ty()));
+            let normal = 2.0 * least_normal(wanted.ty());
+            // A fast `exp` stops at the least normal number, which is no fault beside ordinary results.
+            let floor = if relative > 0.0 && case.probes() != Kind::Range { normal } else { 0.0 };
+            let own = (tolerance.unwrap_or(relative) * x.abs().max(normal)).max(floor);
             if wanted.same(found) {
                 Match::Right
             } else if !wanted.ty().is_float() {

@@ -16,6 +16,7 @@ use std::path::PathBuf;
     mut_arg("settings", |arg| arg.help("Fix a size or an input, which otherwise varies")),
     mut_arg("vlen", |arg| arg.help("The least vector length that the kernel is meant for [default: 128]")),
     mut_arg("target", |arg| arg.hide(true)),
+    mut_arg("lmul", |arg| arg.hide(true)),
 )]
 pub(crate) struct Verify {
     /// Assembly, object, C or LLVM IR files, which are linked together

@@ -202,7 +202,7 @@ impl Lowering<'_> {
         let arena = &mut self.kernel.arena;
         let source = scalar::number(Formula::new(arena).term(operands[0]), signed).id;
         let ty = arena.ty(source);
-        let (var, result) = (arena.new_var("partial", ty), arena.new_var(&value.name, ty));
+        let [var, result] = [(); 2].map(|()| arena.new_var(format!("%{}", value.name), ty));
         let formula = Formula::new(arena);
         let no_nans = reduction.flags.nnan && ty.is_float();
         let idle = formula.constant(neutral(op, ty, no_nans));

@@ -51,6 +51,11 @@ fn request(program: &str, order: Order, signature: &str, bindings: &str) -> Requ
     }
 }
 
+/// For a kernel or a fault that is the same at every vector length.
+fn once(request: Request) -> Request {
+    Request { least_vlen: Some(1024), ..request }
+}
+
 fn compile(name: &str, text: &str, flags: &str) -> Result<Objects, Error> {
     let folder = Scratch::new().unwrap();
     std::fs::write(folder.path().join(name), text).unwrap();

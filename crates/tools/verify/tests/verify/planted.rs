@@ -1,6 +1,6 @@
 //! A right kernel with one fault planted in it gets that verdict, and no other.
 
-use crate::{ASUM, IAMAX, LIBRARY, PLAIN, ROWMAX, SUM, compile, judge, request, rows};
+use crate::{ASUM, IAMAX, LIBRARY, PLAIN, ROWMAX, SUM, compile, judge, once, request, rows};
 use foldwork_ir::Order;
 use foldwork_verify::{Assumption, Kind, Objects, Report, Request, Verdict};
 
@@ -17,7 +17,9 @@ fn plant(kernel: &str, edits: &[(&str, &str)]) -> Objects {
 
 #[track_caller]
 fn asum(edits: &[(&str, &str)], faults: &[Kind]) -> Report {
-    judge(&plant(ASUM, edits), &request("asum", Order::Any, FLOAT, ""), faults)
+    let request = request("asum", Order::Any, FLOAT, "");
+    let request = if faults == [Kind::Vlen] { request } else { once(request) };
+    judge(&plant(ASUM, edits), &request, faults)
 }
 
 /// The text, with its lines joined, has each of `parts`.
@@ -36,6 +38,28 @@ fn a_maximum_that_starts_from_zero() {
     says(
         &judge(&kernel, &request, &[Kind::Seed]),
         &["starts from 0.0", "found result0 = [0.0, 0.0, 0.0, 0.0]"],
+    );
+}
+
+#[test]
+#[ignore = "needs qemu"]
+fn an_accumulator_that_is_ignored_or_counted_in_every_lane() {
+    let lowest = ("vle32.v v8, (a1)", "li t0, 0xff800000\nvmv.s.x v8, t0");
+    let widest = |kind| once(request(&rows(kind), Order::Any, "", ""));
+    let finite = Request { assumptions: vec![Assumption::Finite], ..widest("maxnumf") };
+    says(&judge(&plant(ROWMAX, &[lowest]), &finite, &[Kind::Seed]), &["starts from -inf"]);
+    let lanes = "flw ft0, (a1)\nvsetivli zero, 4, e32, m1, ta, ma\nvfmv.v.f v9, ft0\nvmv.s.x v8, zero\nvfredusum.vs v8, v9, v8";
+    let kernel = plant(ROWMAX, &[("vle32.v v8, (a1)", lanes), ("vfredmax", "vfredusum")]);
+    says(&judge(&kernel, &widest("add"), &[Kind::Seed]), &["counted 4 times"]);
+}
+
+#[test]
+#[ignore = "needs qemu"]
+fn a_kernel_of_another_signature() {
+    let request = once(request("asum", Order::Any, "", ""));
+    says(
+        &judge(&plant(ASUM, &[]), &request, &[Kind::Value]),
+        &["unwritten", "give it with --signature"],
     );
 }
 
@@ -100,8 +124,7 @@ fn an_accumulator_that_is_never_cleared() {
 #[ignore = "needs qemu"]
 fn a_seed_that_is_lost_at_vl_0_unless_that_is_assumed_away() {
     let kernel = plant(SUM, &[("vsetivli zero, 1,", "vsetvli t0, a0,")]);
-    let mut request = request("sum", Order::Any, FLOAT, "");
-    request.least_vlen = Some(1024);
+    let mut request = once(request("sum", Order::Any, FLOAT, ""));
     says(&judge(&kernel, &request, &[Kind::Empty]), &["N = 0", "At vl = 0"]);
     request.assumptions.push(Assumption::Nonempty);
     judge(&kernel, &request, &[]);
@@ -131,11 +154,13 @@ fn the_last_of_equal_strips() {
 #[test]
 #[ignore = "needs qemu"]
 fn another_order() {
-    let report =
-        judge(&plant(ASUM, &[]), &request("asum", Order::Sequential, FLOAT, ""), &[Kind::Order]);
+    let report = judge(
+        &plant(ASUM, &[]),
+        &once(request("asum", Order::Sequential, FLOAT, "")),
+        &[Kind::Order],
+    );
     says(&report, &["within the error bound"]);
-    let request =
-        Request { least_vlen: Some(1024), ..request("sum", Order::Sequential, FLOAT, "") };
+    let request = once(request("sum", Order::Sequential, FLOAT, ""));
     let report = judge(&plant(SUM, &[("vfredosum", "vfredusum")]), &request, &[]);
     assert!(
         report.verdicts.iter().any(|it| matches!(it, (Kind::Order, Verdict::Unproven(_)))),
@@ -166,7 +191,7 @@ fn a_write_to_the_input() {
 #[test]
 #[ignore = "needs qemu"]
 fn a_hang() {
-    let request = Request { least_vlen: Some(1024), ..request("asum", Order::Any, FLOAT, "") };
+    let request = once(request("asum", Order::Any, FLOAT, ""));
     let kernel = plant(ASUM, &[("bnez a0, 1b", "bgez a0, 1b")]);
     says(
         &judge(&kernel, &request, &[Kind::Hang]),
@@ -177,7 +202,7 @@ fn a_hang() {
 #[test]
 #[ignore = "needs qemu"]
 fn a_vector_instruction_before_any_vsetvli() {
-    let request = Request { least_vlen: Some(1024), ..request("sum", Order::Any, FLOAT, "") };
+    let request = once(request("sum", Order::Any, FLOAT, ""));
     let kernel = plant(SUM, &[("vsetivli zero, 1, e32, m1, ta, ma", "")]);
     says(
         &judge(&kernel, &request, &[Kind::Crash]),
@@ -203,7 +228,7 @@ fn a_stride_that_is_ignored() {
         "long idamax_k(long n, double *x, long inc_x)",
         "inc_x=stride(X) return=I+1",
     );
-    let request = Request { least_vlen: Some(1024), ..request };
+    let request = once(request);
     says(
         &judge(&compile("k.c", LIBRARY, "-DSTRIDE=8").unwrap(), &request, &[Kind::Stride]),
         &["N = 2, stride(X) = 2"],
@@ -214,9 +239,8 @@ fn a_stride_that_is_ignored() {
 #[ignore = "needs qemu and clang"]
 fn norms_that_overflow_or_divide_by_their_scale() {
     let kernels = compile("k.c", PLAIN, "-DERROR=1").unwrap();
-    let norm = |name| Request {
-        least_vlen: Some(1024),
-        ..request("nrm2_safe", Order::Any, &format!("float {name}(long N, const float *X)"), "")
+    let norm = |name| {
+        once(request("nrm2_safe", Order::Any, &format!("float {name}(long N, const float *X)"), ""))
     };
     judge(&kernels, &norm("unscaled"), &[Kind::Range]);
     judge(&kernels, &norm("scaled"), &[Kind::Infinity, Kind::Zero]);

@@ -1,6 +1,6 @@
 //! Right kernels in many styles raise no alarm.
 
-use crate::{ASUM, IAMAX, LIBRARY, PLAIN, ROWMAX, SUM, compile, judge, open, request, rows};
+use crate::{ASUM, IAMAX, LIBRARY, PLAIN, ROWMAX, SUM, compile, judge, once, open, request, rows};
 use foldwork::Format;
 use foldwork_ir::{Order, Type};
 use foldwork_verify::{Kind, Request, Verdict};
@@ -9,11 +9,6 @@ const GEMV: &str = "M = 2; N = 2; input A[M][N]; input X[N];
     system ((i, j) | 0 <= i < M, 0 <= j < N) { s(i, j) = s(i, j-1) + A[i][j] * X[j]; }
     input ((i, j) | 0 <= i < M, j = -1) : s(i, j) = 0;
     output Y[M] ((i, j) | 0 <= i < M, j = N-1) : Y[i] = s(i, j);";
-
-/// Scalar code is the same at every vector length.
-fn once(request: Request) -> Request {
-    Request { least_vlen: Some(1024), ..request }
-}
 
 #[test]
 #[ignore = "needs qemu"]
@@ -99,9 +94,12 @@ fn assembly_that_clang_writes() {
 #[ignore = "needs qemu and clang"]
 fn what_foldwork_emits() {
     let masked = "%r = vector.mask %k { vector.multi_reduction <mul>, %x, %a [1] : vector<3x[4]xi16> to vector<3xi16> } : vector<3x[4]xi1> -> vector<3xi16>";
-    for (program, order, format, file) in
-        [("dot", Order::Tree, Format::Llvm, "k.ll"), (masked, Order::Any, Format::Llvm, "k.ll")]
-    {
+    let rows = [
+        ("dot", Order::Tree, Format::Rvv, "k.s"),
+        ("iamax", Order::Any, Format::Rvv, "k.s"),
+        (masked, Order::Any, Format::Llvm, "k.ll"),
+    ];
+    for (program, order, format, file) in rows {
         let text = open(program, order, true).call().emit(format).unwrap();
         judge(&compile(file, &text, "").unwrap(), &request(program, order, "", ""), &[]);
     }
