@@ -1,3 +1,4 @@
+mod catalog;
 mod loops;
 mod rows;
 mod text;
