@@ -3,6 +3,7 @@
 The original is not run: its `.sure` path cannot be built from its published snapshot.
 """
 
+import resource
 import subprocess
 import tempfile
 import time
@@ -49,26 +50,32 @@ CASES = [
 ]
 
 
-def measure(case: Case, folder: Path) -> tuple[float, float]:
-    """The seconds and the peak resident megabytes of one whole process."""
+def child_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def measure(case: Case, folder: Path) -> tuple[float, float, float]:
+    """The elapsed seconds, the CPU seconds and the peak resident megabytes of one whole process."""
     # A child of this interpreter would inherit its peak, so a small process stands between.
     command = ["/usr/bin/time", "--format=%M", str(binary("dfactl")), "--quiet", "--schedule", case.schedule]
-    start = time.perf_counter()
+    start, spent = time.perf_counter(), child_seconds()
     done = subprocess.run(command + case.arguments.split(), cwd=folder, check=True, capture_output=True, text=True)
     seconds = time.perf_counter() - start
     if case.costs not in done.stdout:
         raise SystemExit(f"{case.name}: the report lacks `{case.costs}`:\n{done.stdout}")
-    return seconds, int(done.stderr) * 1024 / 1e6
+    return seconds, child_seconds() - spent, int(done.stderr) * 1024 / 1e6
 
 
 def row(case: Case, folder: Path) -> list[str]:
-    times, sizes = zip(*(measure(case, folder) for _ in range(case.runs)), strict=True)
+    times, cpu_times, sizes = zip(*(measure(case, folder) for _ in range(case.runs)), strict=True)
     seconds, megabytes = min(times), max(sizes)
     slow, large = case.original_seconds, case.original_megabytes
     return [
         case.name,
         case.schedule,
         f"{seconds:.3f} s",
+        f"{min(cpu_times):.3f} s",
         f"{slow} s" if slow else "",
         f"{slow / seconds:.0f}" if slow else "",
         f"{megabytes:.0f} MB",
@@ -80,7 +87,7 @@ def main() -> None:
     binary("dfactl")
     with tempfile.TemporaryDirectory() as folder:
         (Path(folder) / "product.sure").write_text(PRODUCT)
-        header = ["System", "Schedule", "Time", "Original", "Times as fast", "Memory", "Original"]
+        header = ["System", "Schedule", "Elapsed", "CPU", "Original", "Times as fast", "Memory", "Original"]
         print_table(header, [row(case, Path(folder)) for case in CASES])
 
 

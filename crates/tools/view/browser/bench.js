@@ -14,7 +14,10 @@ const LINES = [
 
 const FRAMES = 60;
 
-/** The page's own processor time for a frame, in ms, which other work on the machine does not add to. */
+/**
+ * The page's own processor time for a frame, in ms, which other work on the machine does not add
+ * to.
+ */
 async function frameCost(page, isOrbiting) {
   const session = await page.context().newCDPSession(page);
   await session.send("Performance.enable", { timeDomain: "threadTicks" });

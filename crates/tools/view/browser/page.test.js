@@ -6,6 +6,7 @@ const RED = [255, 85, 96];
 /** Only the heart of a value that is being computed is pure white. */
 const WHITE = [255, 255, 255];
 const FIRST_VARIABLE = [86, 185, 255];
+const THIRD_VARIABLE = [79, 224, 165];
 const BUSY_CELL = [51, 71, 107];
 
 let harness;
@@ -29,6 +30,7 @@ test("the sweep plays, pauses, steps and scrubs", () =>
     assert.equal(await textOf(page, "#census"), "18 computed · 27 live");
     await page.click("#back");
     assert.equal(await textOf(page, "#step"), "Step 2 of 10");
+    assert.ok((await pictureOf(page, "#stage")) !== start);
 
     await page.getByRole("button", { name: "Play" }).click();
     await page.waitForFunction(() => document.querySelector("#scrub").value > 1);
@@ -36,7 +38,6 @@ test("the sweep plays, pauses, steps and scrubs", () =>
     const paused = await pictureOf(page, "#stage");
     await settle(page);
     assert.ok(paused === (await pictureOf(page, "#stage")));
-    assert.ok(paused !== start);
 
     const { x, y, width } = await page.locator("#timeline").boundingBox();
     await drag(page, [x + 5, y + 50], [width, 0]);
@@ -88,8 +89,8 @@ test("variables, arrows and faces can be put away", () =>
     assert.doesNotMatch(await hoverOnWavefront(page), /\ba =/);
   }));
 
-test("the chart peaks where the analysis says, under each schedule", () =>
-  harness.view("cholesky --search", async (page) => {
+test("the live count peaks where the analysis says, free or linear", () =>
+  harness.view("trsv", async (page) => {
     for (const choice of await page.locator("#schedules label").all()) {
       await choice.click();
       const [steps, peak] = (await choice.locator("data").allInnerTexts()).map(Number);
@@ -163,7 +164,7 @@ test("50,000 points are drawn, and answer to the pointer", () =>
       assert.match(await textOf(page, "#stage figcaption"), /50,653 points/);
       await page.getByRole("checkbox", { name: "Faces" }).uncheck();
       await scrubTo(page, 109);
-      await page.mouse.move(...(await pixelsOf(page, "#stage", FIRST_VARIABLE))[0]);
+      await page.mouse.move(...(await pixelsOf(page, "#stage", THIRD_VARIABLE))[0]);
       assert.match(await textOf(page, "#tooltip"), /^i = 36, j = 36, k = 36 .* c = 37 step 109$/);
     },
   ));

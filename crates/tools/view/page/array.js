@@ -191,7 +191,10 @@ export class ArrayView {
     }
   }
 
-  /** Each cell shows the last value of each variable that it has computed. @param {Float64Array} latest */
+  /**
+   * Each cell shows the last value of each variable that it has computed.
+   * @param {Float64Array} latest
+   */
   writeValues(latest) {
     const {
       scene,
@@ -233,7 +236,10 @@ export class ArrayView {
     });
   }
 
-  /** The point, nearest in time, of the cell at a place in the canvas; or -1. @param {number} x @param {number} y */
+  /**
+   * The point, nearest in time, of the cell at a place in the canvas; or -1.
+   * @param {number} x @param {number} y
+   */
   pick(x, y) {
     const {
       scene,

@@ -12,7 +12,8 @@ const DISTANCE = 6;
 
 /**
  * Looks down on a plane, and at a solid from the corner toward which the wavefront moves.
- * @param {Space} space @param {Scene} scene @returns {Camera}
+ * @param {Space} space @param {Scene} scene
+ * @returns {Camera}
  */
 export function homeCamera({ axes }, { schedules }) {
   const view = { zoom: 1, x: 0, y: 0 };
@@ -21,11 +22,10 @@ export function homeCamera({ axes }, { schedules }) {
   const facing = (/** @type {number} */ yaw) =>
     -(a * Math.sin(yaw) + b * Math.cos(yaw)) * (up < 0 ? -1 : 1);
   const yaws = [0, 1, 2, 3].map((quarter) => -1.97 + (quarter * Math.PI) / 2);
-  return {
-    ...view,
-    yaw: yaws.reduce((best, yaw) => (facing(yaw) > facing(best) ? yaw : best)),
-    pitch: 0.3,
-  };
+  const front = yaws.reduce((best, yaw) => (facing(yaw) > facing(best) ? yaw : best));
+  // Seen head on, a wavefront that moves along one axis would hide its own motion.
+  const isHeadOn = up === 0 && a * b === 0;
+  return { ...view, yaw: isHeadOn ? front + Math.PI / 2 : front, pitch: 0.3 };
 }
 
 /** @param {Camera} camera @param {number} dx @param {number} dy @returns {Camera} */
@@ -55,13 +55,13 @@ export class Lens {
     const eye = (DISTANCE * space.reach) / 2 / Math.SQRT2;
     // The fit is that of the home view, so that the picture keeps its size as it turns.
     const [across, down] = silhouette(space, optics(homeCamera(space, scene), eye, 1, [0, 0]));
-    const room = [Math.max(width * 0.66, width - 230), Math.max(height * 0.6, height - 140)];
+    const room = [Math.max(width * 0.66, width - 230), Math.max(height * 0.6, height - 156)];
     this.space = space;
     /** Pixels to a unit of length at the origin. */
     this.scale = camera.zoom * Math.min(room[0] / across.size, room[1] / down.size, 170);
     this.optics = optics(camera, eye, this.scale, [
       width / 2 + camera.x - across.middle * this.scale,
-      height / 2 + camera.y - down.middle * this.scale + 8,
+      height / 2 + camera.y - down.middle * this.scale + 18,
     ]);
     /** The x, y and nearness of each point. Nearness is 1 at the origin, and scales sizes. */
     this.screen = project(this.optics, space.positions);
@@ -74,7 +74,10 @@ export class Lens {
     return [...project(this.optics, Float32Array.from(position))];
   }
 
-  /** The way that an axis runs on screen. @param {number} axis */
+  /**
+   * The way that an axis runs on screen.
+   * @param {number} axis
+   */
   direction(axis) {
     return [this.optics[axis] / this.scale, this.optics[3 + axis] / this.scale];
   }
@@ -120,7 +123,10 @@ function cull(screen, holds, width, height, margin) {
   return sees;
 }
 
-/** How far the outline and the faces spread, across and down. @param {Space} space @param {Float64Array} view */
+/**
+ * How far the outline and the faces spread, across and down.
+ * @param {Space} space @param {Float64Array} view
+ */
 function silhouette(space, view) {
   const solids = [space.outline, ...space.faces.map((face) => face.polygons)];
   const screen = project(view, Float32Array.from([-1, 0, 0, 1, 0, 0, ...solids.flat(3)]));

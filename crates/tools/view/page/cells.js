@@ -10,7 +10,10 @@ import { coordinatesOf } from "./scene.js";
 export function layOutCells(scene, rows) {
   /** @type {Map<string, number>} */
   const known = new Map();
-  /** One point of each cell. @type {Vector[]} */
+  /**
+   * One point of each cell.
+   * @type {Vector[]}
+   */
   const samples = [];
   const cellOf = Int32Array.from({ length: scene.points }, (_, point) => {
     const coordinates = coordinatesOf(scene, point);
@@ -50,7 +53,10 @@ function tiled(samples, rows) {
   return places;
 }
 
-/** Moves the places to the origin, and scales them until neighbours are 1 apart. @param {Vector[]} places */
+/**
+ * Moves the places to the origin, and scales them until neighbours are 1 apart.
+ * @param {Vector[]} places
+ */
 function spaced(places) {
   const middle = places[places.length >> 1];
   const gap = places.reduce(

@@ -1,4 +1,5 @@
-// Live values over time: the chosen schedule by variable, and its rival as a line. It is also the scrubber.
+// Live values over time: the chosen schedule by variable, and its rival as a line. It is also the
+// scrubber.
 
 import { grouped, signed } from "./format.js";
 import { clamp } from "./geometry.js";

@@ -10,7 +10,7 @@ import { RED, colourOf, pixelOf } from "./palette.js";
 /** Past these, marks of one kind are thinned, so that a frame takes about as long at any size. */
 const MOST_HAIRLINES = 6000;
 const MOST_DOTS = 15000;
-const [WAITING, REACHED] = [pixelOf("#56637a"), pixelOf("#8fb0dc")];
+const [WAITING, REACHED] = [pixelOf("#465268"), pixelOf("#8fb8f0")];
 
 /** @param {Frame} frame @param {Raster} raster */
 export function paintCloud(frame, raster) {
@@ -54,7 +54,7 @@ function sortOut({ scene, glyphs: { values }, timing: { steps, lastUse }, step }
 /** @param {Frame} frame @param {Raster} raster @param {Uint8Array} isReached */
 function paintDust({ lens: { screen, sees, scale, space } }, raster, isReached) {
   const radius = clamp(scale / 28, 0.3, 1.6);
-  const opacity = clamp(90 / Math.sqrt(space.points), 0.4, 0.8);
+  const opacity = space.isFlat ? 1 : clamp(110 / Math.sqrt(space.points), 0.4, 0.9);
   for (let point = 0; point < sees.length; point++) {
     if (!sees[point]) continue;
     const pixel = isReached[point] ? REACHED : WAITING;
@@ -74,7 +74,10 @@ function paintDots({ scene, glyphs }, raster, values, { pixels, size, opacity })
   });
 }
 
-/** @param {Frame} frame @param {Raster} raster @param {number[]} edges @param {number[]} pixels By producer. */
+/**
+ * @param {Frame} frame @param {Raster} raster @param {number[]} edges
+ * @param {number[]} pixels By producer.
+ */
 function paintEdges({ scene, glyphs }, raster, edges, pixels) {
   const { producer, consumer } = scene.edges;
   // Thinning comes second, so that zooming in brings back what it drops.

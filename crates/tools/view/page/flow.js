@@ -7,19 +7,24 @@ import { valueText } from "./format.js";
 
 /** @import { Frame } from "./stage.js" */
 
-/** Up to so many edges in view, those at rest are drawn too. */
-const MOST_AT_REST = 700;
+/** Up to so many reads in view, those at rest are drawn too. */
+const MOST_AT_REST = 800;
 /** Past so many, arrows of one kind are thinned. */
 const MOST_ARROWS = 2500;
 
-/** Visits `items`, or about `most` of them, picked so as to form no pattern in a lattice.
- * @param {number[]} items @param {number} most @param {(item: number) => void} visit */
+/**
+ * Visits `items`, or about `most` of them, picked so as to form no pattern in a lattice.
+ * @param {number[]} items @param {number} most @param {(item: number) => void} visit
+ */
 export function thinned(items, most, visit) {
   const share = most / items.length;
   for (const item of items) if (share >= 1 || (item * 0.6180339887) % 1 < share) visit(item);
 }
 
-/** The edges on show that bring `firing` values their operands in time. @param {Frame} frame @param {Iterable<number>} firing */
+/**
+ * The edges on show that bring `firing` values their operands in time.
+ * @param {Frame} frame @param {Iterable<number>} firing
+ */
 export function arriving({ scene: { edges, firstEdge }, glyphs, timing: { steps }, step }, firing) {
   const found = [];
   for (const value of firing) {
@@ -30,31 +35,49 @@ export function arriving({ scene: { edges, firstEdge }, glyphs, timing: { steps 
   return found;
 }
 
-/** Every value has a mark, and edges are arrows. @param {Frame} frame */
+/**
+ * Every value has a mark, and edges are arrows.
+ * @param {Frame} frame
+ */
 export function drawDetail(frame) {
-  const { scene, glyphs, timing, state, step } = frame;
+  const { glyphs, timing, state, step } = frame;
   if (state.arrows) {
     const firing = glyphs.values.filter((value) => timing.steps[value] === step);
-    const edges = [];
-    for (let edge = 0; edge < scene.edges.arc.length; edge++)
-      if (glyphs.shows(edge)) edges.push(edge);
-    if (edges.length <= MOST_AT_REST) {
-      const opacity = edges.length > 100 ? 0.12 : 0.3;
-      for (const edge of edges) drawEdge(frame, edge, opacity, 1);
-      drawFeeds(frame, opacity);
-      if (state.playing) for (const edge of edges) drawToken(frame, edge);
-    }
-    thinned(
-      timing.violated.filter((edge) => glyphs.shows(edge)),
-      MOST_ARROWS,
-      (edge) => drawEdge(frame, edge, 0.85, 1.5),
-    );
-    thinned(arriving(frame, firing), MOST_ARROWS, (edge) =>
-      drawEdge(frame, edge, 0.9, glyphs.radius > 3 ? 1.7 : 1),
-    );
+    const violated = timing.violated.filter((edge) => glyphs.shows(edge));
+    const width = glyphs.radius > 3 ? 1.7 : 1;
+    drawAtRest(frame);
+    thinned(violated, MOST_ARROWS, (edge) => drawEdge(frame, edge, 0.85, 1.5));
+    thinned(arriving(frame, firing), MOST_ARROWS, (edge) => drawEdge(frame, edge, 0.9, width));
   }
   for (const value of glyphs.values) drawValue(frame, value);
   if (glyphs.lens.scale >= 60 && glyphs.lens.space.isFlat) drawNumbers(frame);
+}
+
+/**
+ * All the reads in view, faintly, if they are few.
+ * @param {Frame} frame
+ */
+function drawAtRest(frame) {
+  const {
+    scene: {
+      equations,
+      values,
+      edges: { arc },
+    },
+    glyphs,
+    state,
+  } = frame;
+  const reads = glyphs.values.reduce(
+    (sum, n) => sum + equations[values.equation[n]].arcs.length,
+    0,
+  );
+  if (reads > MOST_AT_REST) return;
+  const edges = [];
+  for (let edge = 0; edge < arc.length; edge++) if (glyphs.shows(edge)) edges.push(edge);
+  const opacity = edges.length > 100 ? 0.12 : 0.3;
+  thinned(edges, MOST_AT_REST, (edge) => drawEdge(frame, edge, opacity, 1));
+  drawFeeds(frame, opacity);
+  if (state.playing) thinned(edges, MOST_AT_REST, (edge) => drawToken(frame, edge));
 }
 
 /** @param {Frame} frame @param {number} edge @param {number} opacity @param {number} width */
@@ -91,7 +114,10 @@ function drawFeeds({ scene, surface, lens, glyphs, timing, state, step }, opacit
   surface.pen.setLineDash([]);
 }
 
-/** A value on its way to a reader. @param {Frame} frame @param {number} edge */
+/**
+ * A value on its way to a reader.
+ * @param {Frame} frame @param {number} edge
+ */
 function drawToken({ scene, surface, glyphs, timing: { steps }, state }, edge) {
   const [from, to] = [scene.edges.producer[edge], scene.edges.consumer[edge]];
   if (state.clock <= steps[from] || state.clock >= steps[to]) return;
@@ -122,10 +148,13 @@ function drawValue({ scene, surface, glyphs, timing, step }, value) {
   }
 }
 
-/** Where there is room, each computed value is written beside its dot. @param {Frame} frame */
+/**
+ * Where there is room, each computed value is written beside its dot.
+ * @param {Frame} frame
+ */
 function drawNumbers({ scene, surface, glyphs, timing, step }) {
   const { number } = scene.values;
-  if (!number || (!glyphs.lens.space.isChain && glyphs.extent > 3 * glyphs.radius)) return;
+  if (!number || glyphs.isCrowded) return;
   for (const value of glyphs.values) {
     const isHeld = timing.steps[value] === step || timing.lastUse[value] >= step;
     if (timing.steps[value] > step || (!isHeld && glyphs.lens.scale < 110)) continue;
@@ -146,7 +175,10 @@ function drawNumbers({ scene, surface, glyphs, timing, step }) {
   }
 }
 
-/** Rings the hovered point, and brings out all that it reads and all that reads it. @param {Frame} frame */
+/**
+ * Rings the hovered point, and brings out all that it reads and all that reads it.
+ * @param {Frame} frame
+ */
 export function drawHovered(frame) {
   const {
     scene,

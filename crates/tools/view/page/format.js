@@ -10,7 +10,10 @@ export function grouped(number) {
   return number.toLocaleString("en-US");
 }
 
-/** Such as "1 step" or "1,200 steps". @param {number} number @param {string} noun */
+/**
+ * Such as "1 step" or "1,200 steps".
+ * @param {number} number @param {string} noun
+ */
 export function counted(number, noun) {
   return `${grouped(number)} ${noun}${number === 1 ? "" : "s"}`;
 }

@@ -3,12 +3,18 @@
 /** @import { HalfSpace } from "./scene.js" */
 /** @typedef {number[]} Vector */
 
-/** Over the entries of `a`. @param {Vector} a @param {Vector} b */
+/**
+ * Over the entries of `a`.
+ * @param {Vector} a @param {Vector} b
+ */
 export function dot(a, b) {
   return a.reduce((sum, entry, axis) => sum + entry * b[axis], 0);
 }
 
-/** `a + by * b` @param {Vector} a @param {Vector} b @param {number} by */
+/**
+ * `a + by * b`
+ * @param {Vector} a @param {Vector} b @param {number} by
+ */
 export function moved(a, b, by) {
   return a.map((entry, axis) => entry + by * b[axis]);
 }
@@ -30,7 +36,8 @@ export function clamp(value, least, most) {
 }
 
 /**
- * The polygon in which the boundary of `plane` meets a solid that lies within `reach` of the origin.
+ * The polygon in which the boundary of `plane` meets a solid that lies within `reach` of the
+ * origin.
  * @param {HalfSpace} plane @param {HalfSpace[]} solid @param {number} reach
  * @returns {Vector[]}
  */
@@ -50,7 +57,10 @@ export function section(plane, solid, reach) {
   return solid.reduce(clip, square);
 }
 
-/** The polygons that bound a solid. @param {HalfSpace[]} solid @param {number} reach */
+/**
+ * The polygons that bound a solid.
+ * @param {HalfSpace[]} solid @param {number} reach
+ */
 export function facets(solid, reach) {
   const facet = (/** @type {HalfSpace} */ side) =>
     section(

@@ -19,17 +19,22 @@ export class Glyphs {
     if (this.isDetailed) this.values.sort((a, b) => this.at(a, 2) - this.at(b, 2));
 
     // A point's values stand apart, so that no two variables' edges coincide.
-    const { radius, places } = (lens.space.isChain ? inLanes : inRing)(
+    const { radius, places, isCrowded } = (lens.space.isChain ? inLanes : inRing)(
       shown.filter(Boolean).length,
       lens,
     );
     this.radius = radius;
+    /** Whether there is no room to write a number beside each dot. */
+    this.isCrowded = isCrowded;
     /** The radius of all of a point's dots together. */
     this.extent = radius + Math.max(0, ...places.map((place) => Math.hypot(...place)));
     this.offsets = shown.map((isOn) => (isOn && places.shift()) || [0, 0]);
   }
 
-  /** Whether an edge joins two values on show, and one of them is in view. @param {number} edge */
+  /**
+   * Whether an edge joins two values on show, and one of them is in view.
+   * @param {number} edge
+   */
   shows(edge) {
     const {
       edges,
@@ -47,12 +52,18 @@ export class Glyphs {
     return isInView && this.shown[variableOf[from]] && this.shown[variableOf[to]];
   }
 
-  /** The x, y or nearness of a value's point. @param {number} value @param {number} axis */
+  /**
+   * The x, y or nearness of a value's point.
+   * @param {number} value @param {number} axis
+   */
   at(value, axis) {
     return this.lens.screen[3 * this.scene.values.point[value] + axis];
   }
 
-  /** The x or y of a value's own dot. @param {number} value @param {number} axis */
+  /**
+   * The x or y of a value's own dot.
+   * @param {number} value @param {number} axis
+   */
   along(value, axis) {
     return this.at(value, axis) + this.offsets[this.scene.variableOf[value]][axis];
   }
@@ -80,6 +91,7 @@ function inRing(count, { scale, space }) {
   const angles = Array.from({ length: count }, (_, n) => -2.2 + (2 * Math.PI * n) / count);
   return {
     radius,
+    isCrowded: count > 4,
     places: angles.map((angle) => [
       Math.cos(angle) * spread * radius,
       Math.sin(angle) * spread * radius,
@@ -87,11 +99,15 @@ function inRing(count, { scale, space }) {
   };
 }
 
-/** A chain of points leaves room for a lane to each variable. @param {number} count @param {Lens} lens */
+/**
+ * A chain of points leaves room for a lane to each variable.
+ * @param {number} count @param {Lens} lens
+ */
 function inLanes(count, { scale, space }) {
-  const gap = Math.min(44, (scale * Math.max(...space.scales.slice(0, 2)) * 0.6) / count);
+  const gap = Math.min(44, (scale * Math.max(...space.scales.slice(0, 2)) * 0.85) / count);
   const places = Array.from({ length: count }, (_, n) => (n - (count - 1) / 2) * gap);
   return {
+    isCrowded: gap < 14,
     radius: clamp(Math.min(gap / 3, scale / 10), 1.1, 7),
     places: places.map((y) => [Math.min(0.12, scale / gap / 20) * y, y]),
   };

@@ -14,13 +14,16 @@ const NODE_RADIUS = 15;
 const LABEL_HEIGHT = 14;
 /** With more arrows, or more vectors on one, the vectors are left to the table beneath. */
 const MOST_LABELLED = 14;
-const MOST_VECTORS = 3;
+const MOST_VECTORS = 5;
 
 /** @param {Scene} scene @param {State} state */
 export function drawGraph(scene, { timing, shown }) {
   const count = scene.variables.length;
   const centres = nodeCentres(count);
-  /** The arcs that join each pair of variables. @type {Map<number, number[]>} */
+  /**
+   * The arcs that join each pair of variables.
+   * @type {Map<number, number[]>}
+   */
   const bundles = new Map();
   scene.arcs.forEach(({ from, to }, n) =>
     bundles.set(from * count + to, [...(bundles.get(from * count + to) ?? []), n]),
@@ -76,7 +79,10 @@ export function drawGraph(scene, { timing, shown }) {
   );
 }
 
-/** On an ellipse, whose top is level. @param {number} count */
+/**
+ * On an ellipse, whose top is level.
+ * @param {number} count
+ */
 function nodeCentres(count) {
   const radius = count < 2 ? 0 : Math.max(count === 2 ? 60 : 84, count * 14);
   return Array.from({ length: count }, (_, n) => {
@@ -85,7 +91,10 @@ function nodeCentres(count) {
   });
 }
 
-/** The first place at which a label touches nothing, or else the roomiest. @param {Vector[]} places @param {Vector[]} taken */
+/**
+ * The first place at which a label touches nothing, or else the roomiest.
+ * @param {Vector[]} places @param {Vector[]} taken
+ */
 function clearest(places, taken) {
   const room = (/** @type {Vector} */ [x, y]) =>
     Math.min(
@@ -120,7 +129,10 @@ function graphNode(name, x, y, fill) {
   ];
 }
 
-/** Above or below the node, whichever is outside. @param {Vector} centre @param {number} lines Of its label. */
+/**
+ * Above or below the node, whichever is outside.
+ * @param {Vector} centre @param {number} lines Of its label.
+ */
 function loopRoute(centre, lines) {
   const side = centre[1] > 1 ? 1 : -1;
   const at = (/** @type {number} */ across, /** @type {number} */ away) =>
@@ -131,7 +143,10 @@ function loopRoute(centre, lines) {
   };
 }
 
-/** Two arrows between the same nodes bow apart. @param {Vector} from @param {Vector} to @param {boolean} isMutual */
+/**
+ * Two arrows between the same nodes bow apart.
+ * @param {Vector} from @param {Vector} to @param {boolean} isMutual
+ */
 function arcRoute(from, to, isMutual) {
   const span = moved(to, from, -1);
   const aside = unit([span[1], -span[0]]);

@@ -16,6 +16,10 @@ const HUES = [
   "#5fe6ee",
   "#f0a6f0",
   "#d2b48c",
+  "#8be05f",
+  "#7f93ff",
+  "#f5efd8",
+  "#2fb5ab",
 ];
 
 /** @param {number} variable */
@@ -33,7 +37,10 @@ export function faded(colour, opacity) {
   );
 }
 
-/** The colour as a canvas stores a pixel of it. @param {string} colour */
+/**
+ * The colour as a canvas stores a pixel of it.
+ * @param {string} colour
+ */
 export function pixelOf(colour) {
   const channels = [1, 3, 5].map((at) => parseInt(colour.slice(at, at + 2), 16));
   return new Int32Array(Uint8Array.of(...channels, 255).buffer)[0];

@@ -29,9 +29,15 @@ export function enableHover(store, view, timingOf) {
   canvas.addEventListener("wheel", (event) => show(event, false), { passive: true });
 }
 
-/** One pointer orbits, or pans with shift held. Two pan and zoom. @param {Store} store @param {HTMLCanvasElement} canvas */
+/**
+ * One pointer orbits, or pans with shift held. Two pan and zoom.
+ * @param {Store} store @param {HTMLCanvasElement} canvas
+ */
 export function enableOrbit(store, canvas) {
-  /** Where each pointer that is down was last seen, from the canvas's middle. @type {Map<number, number[]>} */
+  /**
+   * Where each pointer that is down was last seen, from the canvas's middle.
+   * @type {Map<number, number[]>}
+   */
   const pointers = new Map();
   const placeOf = (/** @type {MouseEvent} */ event) => [
     event.offsetX - canvas.clientWidth / 2,

@@ -29,8 +29,8 @@ export class Raster {
 
   /**
    * A dot smaller than a pixel is shared among the four that it touches.
-   * @param {number} x @param {number} y @param {number} radius
-   * @param {number} pixel @param {number} opacity
+   * @param {number} x @param {number} y @param {number} radius @param {number} pixel
+   * @param {number} opacity
    */
   dot(x, y, radius, pixel, opacity) {
     const { ratio, width, height } = this;
@@ -78,7 +78,10 @@ export class Raster {
     this.blend(at + this.width + 1, pixel, right * lower);
   }
 
-  /** Mixes two channels at a time. @param {number} at @param {number} pixel @param {number} opacity */
+  /**
+   * Mixes two channels at a time.
+   * @param {number} at @param {number} pixel @param {number} opacity
+   */
   blend(at, pixel, opacity) {
     const old = this.pixels[at];
     const part = (opacity * 256) | 0;

@@ -97,7 +97,10 @@ export function faceName({ tensor, variable, isInput }) {
   return (isInput ? ends : ends.reverse()).join(" → ");
 }
 
-/** A uniform arc's vector, or the point that an affine one reads. @param {Arc} arc */
+/**
+ * A uniform arc's vector, or the point that an affine one reads.
+ * @param {Arc} arc
+ */
 export function arcText({ theta, map }) {
   return theta ? vectorText(theta) : `at (${map.join(",").replaceAll(" ", "")})`;
 }

@@ -40,7 +40,10 @@ export function drawWavefront({ surface, lens, timing, state }) {
   }
 }
 
-/** Draws the faces and their normals, and gives the tags that go on top of everything. @param {Frame} frame */
+/**
+ * Draws the faces and their normals, and gives the tags that go on top of everything.
+ * @param {Frame} frame
+ */
 export function drawFaces({ scene, surface, lens, timing, state }) {
   /** @type {Tag[]} */
   const tags = [];
@@ -108,7 +111,10 @@ function footOfNormal(corners, normal, lens) {
   return lens.space.isFlat ? middle : moved(middle, moved(farthest, middle, -1), 0.8);
 }
 
-/** Tags that would overlap are stacked. @param {Frame} frame @param {Tag[]} tags */
+/**
+ * Tags that would overlap are stacked.
+ * @param {Frame} frame @param {Tag[]} tags
+ */
 export function drawTags({ surface }, tags) {
   const font = `11.5px ${MONO}`;
   /** @type {{x: number, y: number, width: number, height: number}[]} */
@@ -141,7 +147,10 @@ export function drawTags({ surface }, tags) {
   }
 }
 
-/** A small set of axes in the corner, which turns with the domain. @param {Frame} frame */
+/**
+ * A small set of axes in the corner, which turns with the domain.
+ * @param {Frame} frame
+ */
 export function drawCompass({ scene, surface, lens }) {
   const origin = [60, surface.size.height - 36];
   lens.space.axes.forEach((index, n) => {

@@ -61,9 +61,7 @@ function scheduleChoice(store, timing) {
     offset ? [`${store.scene.variables[variable]}${offset > 0 ? "+" : ""}${signed(offset)}`] : [],
   );
   const remarks = [schedule.origin, schedule.legal ? "legal" : "illegal", offsets.join(" ")];
-  const remark = schedule.linear
-    ? remarks.filter(Boolean).join(" · ")
-    : "each value as soon as it can be";
+  const remark = schedule.linear ? remarks.filter(Boolean).join(" · ") : "as soon as possible";
   return html("label", {}, [
     input,
     html("span", {}, [

@@ -136,20 +136,29 @@ export class Space {
     return { polygons, normal: unit(plane.slice(0, 3)) };
   }
 
-  /** Where `tau·p` is `time`. @param {number[]} tau @param {number} time */
+  /**
+   * Where `tau·p` is `time`.
+   * @param {number[]} tau @param {number} time
+   */
   wavefront(tau, time) {
     return section(this.restrict([...tau, -time]), this.solid, this.reach);
   }
 }
 
-/** The three widest indices; the later of two that are as wide. @param {Scene} scene */
+/**
+ * The three widest indices; the later of two that are as wide.
+ * @param {Scene} scene
+ */
 export function widestAxes({ bounds }) {
   const width = (/** @type {number} */ index) => bounds[index][1] - bounds[index][0];
   const byWidth = [...bounds.keys()].sort((a, b) => width(b) - width(a) || b - a);
   return byWidth.slice(0, 3).sort((a, b) => a - b);
 }
 
-/** The point nearest the middle of the bounds, so that the first slice is not empty. @param {Scene} scene */
+/**
+ * The point nearest the middle of the bounds, so that the first slice is not empty.
+ * @param {Scene} scene
+ */
 export function middlePoint(scene) {
   let [nearest, least] = [scene.bounds.map(() => 0), Infinity];
   for (let point = 0; point < scene.points; point++) {

@@ -27,7 +27,10 @@ import { Surface } from "./surface.js";
  */
 
 export class Stage {
-  /** @param {string} figure A selector. @param {Store} store @param {(state: State) => Timing} timingOf */
+  /**
+   * @param {string} figure A selector.
+   * @param {Store} store @param {(state: State) => Timing} timingOf
+   */
   constructor(figure, store, timingOf) {
     const { scene } = store;
     this.store = store;
@@ -105,8 +108,10 @@ export class Stage {
     ];
   }
 
-  /** The point at a place in the canvas, or -1. Of several, the wavefront's is preferred.
-   * @param {number} x @param {number} y */
+  /**
+   * The point at a place in the canvas, or -1. Of several, the wavefront's is preferred.
+   * @param {number} x @param {number} y
+   */
   pick(x, y) {
     const { scene, glyphs, timing, step } = this.frame();
     const reach = glyphs.radius + 10;

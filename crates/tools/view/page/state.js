@@ -77,8 +77,7 @@ export class Store {
 
 /**
  * A function that gives its last result again for the same arguments.
- * @template {unknown[]} Arguments @template Result
- * @param {(...given: Arguments) => Result} compute
+ * @template {unknown[]} Arguments @template Result @param {(...given: Arguments) => Result} compute
  * @returns {(...given: Arguments) => Result}
  */
 export function remembering(compute) {

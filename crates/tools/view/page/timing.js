@@ -13,7 +13,10 @@ export class Timing {
     this.lastUse = new Float64Array(steps.length).fill(-1);
     /** The least slack of each arc; infinite if it reads only faces. */
     this.slack = scene.arcs.map(() => Infinity);
-    /** The edges that read too early. @type {number[]} */
+    /**
+     * The edges that read too early.
+     * @type {number[]}
+     */
     this.violated = [];
     for (let edge = 0; edge < arc.length; edge++) {
       const from = producer[edge];

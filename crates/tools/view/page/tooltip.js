@@ -44,7 +44,10 @@ export function showTooltip(store, timing, point, { clientX, clientY }) {
   });
 }
 
-/** Steps are shown from 1. @param {Timing} timing @param {number} value */
+/**
+ * Steps are shown from 1.
+ * @param {Timing} timing @param {number} value
+ */
 function lifeOf({ steps, lastUse }, value) {
   const read = lastUse[value] < 0 ? "" : `, last read in ${grouped(lastUse[value] + 1)}`;
   return `step ${grouped(steps[value] + 1)}${read}`;

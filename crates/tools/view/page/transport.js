@@ -6,7 +6,9 @@ import { clamp } from "./geometry.js";
 
 /** @import { Store } from "./state.js" */
 
-/** At normal speed a step takes this long, unless the whole sweep would then take longer than that. */
+/**
+ * At normal speed a step takes this long, unless the whole sweep would then take longer than that.
+ */
 const STEP_SECONDS = 0.8;
 const SWEEP_SECONDS = 14;
 
@@ -53,7 +55,10 @@ export function buildTransport(store) {
   );
 }
 
-/** Gives the function that starts and stops the clock. @param {Store} store */
+/**
+ * Gives the function that starts and stops the clock.
+ * @param {Store} store
+ */
 function playback(store) {
   const speed = find("#speed", HTMLSelectElement);
   let [request, before] = [0, 0];

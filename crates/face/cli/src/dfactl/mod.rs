@@ -95,10 +95,12 @@ impl Dfactl {
         let progress = Progress::new();
         let show = |stage, done| progress.show(stage, done);
         let analysis = loaded.answer(Analysis::new(&loaded.system))?.with_progress(&show);
+        // The files are made first, so that one past its limit is refused before a long run.
+        let files = loaded.answer(self.files(&loaded, &analysis, &schedule))?;
         let (finding, outputs) = self.examine(&loaded, &analysis, &schedule)?;
-        let written = self.emit(&loaded, &analysis, &schedule, &finding)?;
         progress.clear();
 
+        let written = files.iter().map(File::save).collect::<Result<String>>()?;
         loaded.tell(&outputs.warnings);
         let lacks_tau = self.schedule == Some(Kind::Linear) && schedule == Schedule::Free;
         let report = Report { loaded: &loaded, schedule: &schedule, lacks_tau, finding, written };
@@ -172,29 +174,43 @@ impl Dfactl {
         }
     }
 
-    /// Writes the JSON files, and gives the lines that say so. A tau that breaks the flux rule is
-    /// rejected before it gives any point a time.
-    fn emit(
+    /// A tau that breaks the flux rule is rejected before it gives any point a time.
+    fn files(
         &self,
         loaded: &Loaded,
         analysis: &Analysis,
         schedule: &Schedule,
-        finding: &Finding,
-    ) -> Result<String> {
+    ) -> foldwork_schedule::Result<Vec<File<'_>>> {
+        let has_times = match schedule {
+            Schedule::Free => true,
+            Schedule::Linear(linear) => analysis.verdict(linear)?.bad_faces.is_empty(),
+        };
         let mut files = Vec::new();
         if let Some(path) = &self.emit_rdg {
-            files.push(("RDG", path, json::graph(loaded)));
+            files.push(File { what: "RDG", path, text: json::graph(loaded) });
         }
-        if let Some(path) = &self.emit_schedule
-            && !matches!(finding, Finding::WrongFlux { .. })
-        {
-            files.push(("schedule", path, loaded.answer(json::times(loaded, analysis, schedule))?));
+        if let Some(path) = self.emit_schedule.as_ref().filter(|_| has_times) {
+            files.push(File {
+                what: "schedule",
+                path,
+                text: json::times(loaded, analysis, schedule)?,
+            });
         }
-        let save = |(what, path, text): (&str, &PathBuf, String)| {
-            console::save(Some(path), &text)?;
-            Ok(format!("wrote {what} JSON: {}\n", path.display()))
-        };
-        files.into_iter().map(save).collect()
+        Ok(files)
+    }
+}
+
+struct File<'a> {
+    what: &'static str,
+    path: &'a Path,
+    text: String,
+}
+
+impl File<'_> {
+    /// Gives the report's line about it.
+    fn save(&self) -> Result<String> {
+        console::save(Some(self.path), &self.text)?;
+        Ok(format!("wrote {} JSON: {}\n", self.what, self.path.display()))
     }
 }
 

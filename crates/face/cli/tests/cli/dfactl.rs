@@ -167,6 +167,8 @@ fn a_simulation_past_a_limit_is_refused() {
     let (bench, huge) = (Bench::new(), "dfactl asum --set N=1000000000000 --set X=1");
     bench.refuses(huge, &["the limit is 150000000"]);
     bench.refuses(&format!("{huge} --schedule linear"), &["the limit is 4000000000"]);
+    let listing = "dfactl asum --set N=1000000000 --set X=1 --tau 1,1 --emit-schedule t.json";
+    bench.refuses(listing, &["the limit is 2000000"]);
 }
 
 #[test]
