@@ -10,6 +10,8 @@ const HERE: &str = env!("CARGO_MANIFEST_DIR");
 pub(crate) fn with_specs() -> Bench {
     let bench = Bench::new();
     bench.ok(&format!("cp '{HERE}'/../../front/sure/tests/sure/cases/*.sure ."));
+    // The reports know these two by names that the catalog has too.
+    bench.ok("mv fed_horner.sure horner.sure && mv ramp_distance.sure edit_distance.sure");
     bench.ok(&format!("mkdir docs && cp -R '{HERE}/../../../docs/SURE' docs"));
     bench
 }

@@ -7,8 +7,16 @@ use std::sync::LazyLock;
 
 const INDICES: [&str; 6] = ["i", "j", "k", "l", "m", "n"];
 const VARIABLES: [&str; 3] = ["c", "a", "b"];
-const CASES: [&str; 8] =
-    ["edit_distance", "fir", "horner", "inside_face", "product", "same_point", "shear", "spread"];
+const CASES: [&str; 8] = [
+    "ramp_distance",
+    "fir",
+    "fed_horner",
+    "inside_face",
+    "product",
+    "same_point",
+    "shear",
+    "spread",
+];
 const FACTORISATIONS: [&str; 3] = [
     include_str!("../../../../../docs/SURE/cholesky.sure"),
     include_str!("../../../../../docs/SURE/lu.sure"),
@@ -16,7 +24,9 @@ const FACTORISATIONS: [&str; 3] = [
 ];
 
 /// Each with its text. They are made once, since checking them takes longer than the tests do.
+/// Set `FOLDWORK_ROUNDS` for more.
 pub(crate) static SYSTEMS: LazyLock<Vec<(String, System)>> = LazyLock::new(|| {
+    let count = std::env::var("FOLDWORK_ROUNDS").map_or(150, |count| count.parse().unwrap());
     let texts = (0..).map(|seed| Maker::new(seed).spec());
     let generated = texts.filter_map(|text| match try_system(&text, &[]) {
         Ok(system) => Some((text, system)),
@@ -25,7 +35,7 @@ pub(crate) static SYSTEMS: LazyLock<Vec<(String, System)>> = LazyLock::new(|| {
     });
     let cases = CASES.map(|name| (case(name), system(&case(name), &[])));
     let factorisations = FACTORISATIONS.map(|text| (text.to_owned(), system(text, &[])));
-    cases.into_iter().chain(factorisations).chain(generated.take(150)).collect()
+    cases.into_iter().chain(factorisations).chain(generated.take(count)).collect()
 });
 
 struct Maker {
