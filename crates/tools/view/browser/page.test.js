@@ -144,6 +144,19 @@ test("rank 4 is sliced, along any indices", () =>
     assert.match(await textOf(page, "#stage figcaption"), /36 points · i = 0…2, j = 1,/);
   }));
 
+test("the first slice is one that keeps its arrows", () => {
+  harness.write(
+    "steps.sure",
+    `system ((t,x,y,z) | 0 <= t < 2, 0 <= x,y,z < 4) {
+       u(t,x,y,z | t < 1) = 1;
+       u(t,x,y,z | t > 0) = u(t-1,x,y,z);
+     }`,
+  );
+  return harness.view("steps.sure", async (page) => {
+    assert.match(await textOf(page, "#stage figcaption"), /t = 0…1, x = 1, y = 0…3, z = 0…3/);
+  });
+});
+
 test("the projected array works through the product", () =>
   harness.view("matmul --project 0,0,1", async (page) => {
     assert.match(await textOf(page, "#array figcaption"), /16 cells · 10 steps · 40% busy/);

@@ -61,16 +61,18 @@ export class Chart {
     const peak = Math.max(0, ...(layers.at(-1)?.tops ?? []));
     const own = Math.max(1, peak);
     const most = Math.min(MOST_DWARFED * own, Math.max(own, ...(line ?? [])));
-    const upTo = (/** @type {number} */ top) =>
-      `, up to ${stride > 1 ? "about " : ""}${grouped(top)}`;
-    const title = isOrdered ? `Live values${upTo(peak)}` : "Reads that come too early";
+    const upTo = (/** @type {Timing} */ { schedule }, /** @type {number} */ sampled) =>
+      shown.every(Boolean)
+        ? `, up to ${grouped(schedule.peak ?? sampled)}`
+        : `, up to ${stride > 1 ? "about " : ""}${grouped(sampled)}`;
+    const title = isOrdered ? `Live values${upTo(chosen, peak)}` : "Reads that come too early";
     return {
       stride,
       layers,
       most,
       title,
       rival: other &&
-        line && { name: scheduleName(other.schedule) + upTo(Math.max(...line)), line },
+        line && { name: scheduleName(other.schedule) + upTo(other, Math.max(...line)), line },
     };
   }
 

@@ -146,13 +146,18 @@ export class Space {
 }
 
 /**
- * The three widest indices; the later of two that are as wide.
+ * The three indices that show the most: those that more arcs cross, so that a slice keeps its
+ * arrows; then the wider, and then the later.
  * @param {Scene} scene
  */
-export function widestAxes({ bounds }) {
+export function tellingAxes({ bounds, arcs }) {
   const width = (/** @type {number} */ index) => bounds[index][1] - bounds[index][0];
-  const byWidth = [...bounds.keys()].sort((a, b) => width(b) - width(a) || b - a);
-  return byWidth.slice(0, 3).sort((a, b) => a - b);
+  const crossings = (/** @type {number} */ index) =>
+    width(index) && arcs.filter(({ theta }) => theta?.[index]).length;
+  const ranked = [...bounds.keys()].sort(
+    (a, b) => crossings(b) - crossings(a) || width(b) - width(a) || b - a,
+  );
+  return ranked.slice(0, 3).sort((a, b) => a - b);
 }
 
 /**

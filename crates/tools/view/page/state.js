@@ -1,7 +1,7 @@
 // What the reader has chosen. Controls change it, and views draw it.
 
 import { homeCamera } from "./camera.js";
-import { Space, middlePoint, widestAxes } from "./space.js";
+import { Space, middlePoint, tellingAxes } from "./space.js";
 import { Timing } from "./timing.js";
 
 /** @import { Scene } from "./scene.js" */
@@ -27,7 +27,7 @@ export class Store {
     this.scene = scene;
     this.timings = scene.schedules.map((schedule) => new Timing(scene, schedule));
     const timing = this.timings.at(1) ?? this.timings[0];
-    const space = new Space(scene, widestAxes(scene), middlePoint(scene));
+    const space = new Space(scene, tellingAxes(scene), middlePoint(scene));
     /** @type {Readonly<State>} */
     this.state = {
       timing,
