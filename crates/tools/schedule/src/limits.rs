@@ -23,6 +23,10 @@ pub(crate) const LINES: Limit =
     Limit { most: 8_000_000, job: "the domain", unit: "lines of points to go through" };
 pub(crate) const POINTS: Limit =
     Limit { most: 2_000_000, job: "a list of every point", unit: "values" };
+pub(crate) const CELLS: Limit = Limit {
+    job: "the array, whose points are listed because they are not one convex region,",
+    ..POINTS
+};
 
 impl Limit {
     /// `None` stands for a number too large to count.

@@ -17,6 +17,8 @@ use std::collections::{BTreeSet, HashMap};
 const STEPS_IN_A_LINE: u64 = 8;
 /// What a line costs, where a value or a read in a graph costs 1.
 const EFFORT_OF_A_LINE: usize = 50;
+/// A curve has room for so many kinks before it first merges those at one time.
+const KINKS: usize = 1 << 10;
 
 /// How to find the liveness of a linear schedule.
 #[derive(Clone, Copy)]
@@ -116,7 +118,8 @@ impl Analysis<'_> {
                 });
             }
             variables.push(curve.peak());
-            curve.kinks.into_iter().for_each(|(time, change)| all.bend(time, change));
+            all.kinks.append(&mut curve.kinks);
+            all.merge();
         }
         Ok(Footprint { peak: all.peak(), variables })
     }
@@ -126,13 +129,13 @@ impl Analysis<'_> {
 struct Curve {
     /// The steps between the births of a run. If 0, a run is born all at once.
     interval: i64,
-    /// How `live(t) - live(t - period)` changes at each time.
-    kinks: HashMap<i64, i128>,
+    /// Times, and how `live(t) - live(t - period)` changes there. A time may occur more than once.
+    kinks: Vec<(i64, i64)>,
 }
 
 impl Curve {
     fn new(stride: i64) -> Curve {
-        Curve { interval: stride.abs(), kinks: HashMap::new() }
+        Curve { interval: stride.abs(), kinks: Vec::with_capacity(KINKS) }
     }
 
     fn period(&self) -> i64 {
@@ -142,24 +145,32 @@ impl Curve {
     fn add(&mut self, born: i64, values: i64, lifetime: i64) {
         let (births, each) = if self.interval == 0 { (1, values) } else { (values, 1) };
         for (time, change) in [(born, each), (born + lifetime + 1, -each)] {
-            self.bend(time, change.into());
-            self.bend(time + births * self.period(), (-change).into());
+            self.kinks.extend([(time, change), (time + births * self.period(), -change)]);
+        }
+        if self.kinks.capacity() - self.kinks.len() < 4 {
+            self.merge();
+            self.kinks.reserve_exact(self.kinks.len() + KINKS);
         }
     }
 
-    fn bend(&mut self, time: i64, change: i128) {
-        *self.kinks.entry(time).or_default() += change;
+    /// Sorts the kinks, and joins those at one time as far as their sum fits.
+    fn merge(&mut self) {
+        self.kinks.sort_unstable_by_key(|&(time, _)| time);
+        self.kinks.dedup_by(|next, kept| {
+            let sum = kept.1.checked_add(next.1).filter(|_| next.0 == kept.0);
+            sum.map(|sum| kept.1 = sum).is_some()
+        });
+        self.kinks.retain(|&(_, change)| change != 0);
     }
 
     /// Between two kinks the count is linear on each residue of the period, so a peak is at an end.
-    fn peak(&self) -> u128 {
-        let mut kinks: Vec<(i64, i128)> = self.kinks.iter().map(|(&t, &by)| (t, by)).collect();
-        kinks.sort_unstable();
-        let period = self.period();
+    fn peak(&mut self) -> u128 {
+        self.merge();
+        let (kinks, period) = (&self.kinks, self.period());
         let mut live: HashMap<i64, i128> = HashMap::new();
         let (mut slope, mut peak) = (0, 0);
         for (&(start, change), &(end, _)) in kinks.iter().zip(kinks.iter().skip(1)) {
-            slope += change;
+            slope += i128::from(change);
             if slope == 0 {
                 continue;
             }

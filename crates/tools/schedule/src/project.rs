@@ -2,7 +2,7 @@
 //! share a cell.
 
 use crate::geometry::{Basis, count, count_lines};
-use crate::limits::POINTS;
+use crate::limits::CELLS;
 use crate::schedule::{dot, one_for_each_index};
 use crate::{Analysis, Error, Linear, Result, Schedule, joined};
 use foldwork_diagnostic::Diagnostic;
@@ -116,7 +116,7 @@ impl Analysis<'_> {
                 );
             }
         }
-        POINTS.admit(self.work())?;
+        CELLS.admit(self.work())?;
         let mut points = HashSet::new();
         for region in regions() {
             points.extend(region.scan()?.points());

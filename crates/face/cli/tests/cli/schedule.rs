@@ -113,6 +113,16 @@ fn a_search_gives_the_fastest_and_the_trade_off() {
 }
 
 #[test]
+fn a_search_says_what_it_could_not_cost() {
+    let bench = Bench::new();
+    let large = "foldwork schedule matmul --search --set M=100000 --set N=100000 --set K=100000";
+    let uncosted = bench.json(large)["uncosted"].as_u64().unwrap();
+    let note = format!("Not costed at this size: the free schedule and {uncosted} other linear");
+    assert!(bench.run(large).out.contains(&note));
+    assert!(!bench.run("foldwork schedule matmul --search").out.contains("Not costed"));
+}
+
+#[test]
 fn a_search_says_why_there_is_none() {
     let bench = with_specs();
     let (report, why) = no(&bench, "spread.sure --search");

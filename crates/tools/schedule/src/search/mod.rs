@@ -31,6 +31,8 @@ pub enum Search {
         candidates: Vec<Candidate>,
         /// Whether it is proved that no linear schedule is faster than the first.
         is_fastest: bool,
+        /// How many other legal schedules were passed over, since their peaks would cost too much.
+        uncosted: usize,
     },
     /// It is proved that none exists. `linear` keeps every dependence, but no tau that does can
     /// satisfy all these faces, which are positions in [`faces`].
@@ -66,6 +68,7 @@ impl Analysis<'_> {
             Some(bounds) => Ok(Search::Found {
                 candidates: vec![seeker.candidate(&bounds)?],
                 is_fastest: false,
+                uncosted: 0,
             }),
             None => seeker.obstacle(),
         });

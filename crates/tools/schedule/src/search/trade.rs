@@ -14,6 +14,8 @@ const TRIED: usize = 600;
 const IMPROVEMENTS: usize = 64;
 /// For the peaks of the candidates, in values and reads of a graph.
 const EFFORT: usize = 150_000_000;
+/// So many candidates have their peak found whatever the effort, since one alone is no trade-off.
+const ALWAYS: usize = 4;
 
 impl Seeker<'_> {
     pub(super) fn trade_off(&mut self, first: Candidate) -> Search {
@@ -33,7 +35,8 @@ impl Seeker<'_> {
         let nests = self.try_each([vec![tau.clone()], loop_nests(&tau, &widths)].concat(), &widths);
         // Should the effort run out, both ends of the trade-off are there already.
         let found = self.with_peaks([vec![fastest], nests, small].concat());
-        Search::Found { candidates: front(found), is_fastest }
+        let uncosted = found[1..].iter().filter(|each| each.peak.is_none()).count();
+        Search::Found { candidates: front(found), is_fastest, uncosted }
     }
 
     /// The schedules of the first taus that have any. An axis with one value adds nothing to
@@ -87,10 +90,11 @@ impl Seeker<'_> {
         found.retain(|candidate| seen.insert(candidate.linear.clone()));
         let (count, mut spent) = (found.len(), 0);
         for (n, Candidate { linear, peak, .. }) in found.iter_mut().enumerate() {
-            let done = (n as f64 / count as f64).max(spent as f64 / EFFORT as f64);
+            let used = (spent as f64 / EFFORT as f64).min(n as f64 / ALWAYS as f64);
+            let done = used.max(n as f64 / count as f64);
             (self.analysis.progress)("searching", done.min(1.0));
             if let Ok((method, effort)) = self.analysis.method(&linear.tau)
-                && (n == 0 || spent + effort <= EFFORT)
+                && (n < ALWAYS || spent + effort <= EFFORT)
             {
                 spent += effort;
                 *peak = self.analysis.liveness_by(method, linear).ok().map(|live| live.peak);

@@ -26,6 +26,35 @@ fn a_chain_is_analysed_at_any_length() {
 }
 
 #[test]
+fn a_peak_may_pass_64_bits() {
+    let rows = "N = 4;
+        system ((i,j) | 0 <= i < N, 0 <= j < 3000) {
+            s(i,j | j < 2000) = 1;
+            s(i,j | j >= 2000) = s(i,j-2000);
+        }";
+    let system = system(rows, &[("N", 1 << 56)]);
+    let analysis = Analysis::new(&system).unwrap();
+    assert_eq!(analysis.liveness(&linear(&analysis, &[0, 1])).unwrap().peak, 1000 << 56);
+}
+
+#[test]
+fn a_triangle_of_many_lines_has_the_peak_of_its_listed_points() {
+    let pascal = "N = 700;
+        system ((n,k) | 0 <= k, k <= n, n < N) { c(n,k) = c(n-1,k-1) + c(n-1,k); }
+        input ((n,k) | -1 <= n < N, k = -1) : c(n,k) = 0;
+        input ((n,k) | -1 <= n < N, k - n = 1) : c(n,k) = 1;";
+    let system = system(pascal, &[]);
+    let analysis = Analysis::new(&system).unwrap();
+    // Under this tau the last reader of c(n,k) is c(n+1,k+1), three steps on.
+    let mut live = [0; 2100];
+    for (n, k) in (0..699).flat_map(|n| (0..=n).map(move |k| (n, k))) {
+        live[2 * n + k..][..4].iter_mut().for_each(|count| *count += 1);
+    }
+    let peak = analysis.liveness(&linear(&analysis, &[2, 1])).unwrap().peak;
+    assert_eq!(Some(peak), live.into_iter().max());
+}
+
+#[test]
 fn affine_taps_on_a_pyramid_are_judged_at_any_size() {
     let n = 1_000_000_000;
     let system = system(&case("shear"), &[("N", n)]);

@@ -7,7 +7,7 @@ use foldwork_schedule::{Analysis, Candidate, Goal, Schedule, Search};
 
 fn candidates(search: Search) -> Vec<Candidate> {
     match search {
-        Search::Found { candidates, is_fastest: true } => candidates,
+        Search::Found { candidates, is_fastest: true, .. } => candidates,
         other => panic!("{other:?}"),
     }
 }
@@ -22,7 +22,8 @@ fn finds_the_fastest_or_proves_that_there_is_none() {
         let legal = ordered.iter().filter(|linear| listed.keeps_flux(&linear.tau));
         let least = legal.map(|linear| latency(&listed.times(linear))).min();
         match analysis.search(Goal::default()) {
-            Search::Found { candidates, is_fastest } => {
+            Search::Found { candidates, is_fastest, uncosted } => {
+                assert_eq!(uncosted, 0, "{text}");
                 assert!(is_fastest && candidates[0].latency <= least.unwrap_or(u64::MAX), "{text}");
                 assert!(candidates[0].latency >= latency(&listed.free_times()).saturating_sub(1));
                 assert!(candidates.is_sorted_by(|a, b| a.latency < b.latency && a.peak > b.peak));

@@ -30,14 +30,17 @@ pub(super) fn report(facts: &Facts) -> String {
     entries.extend(facts.suggestion.as_ref().map(|each| ("suggestion", candidate(facts, each))));
     if let Some(search) = &facts.choice.search {
         let (outcome, candidates) = match search {
-            Search::Found { candidates, is_fastest: true } => ("fastest", &candidates[..]),
-            Search::Found { candidates, is_fastest: false } => ("found", &candidates[..]),
+            Search::Found { candidates, is_fastest: true, .. } => ("fastest", &candidates[..]),
+            Search::Found { candidates, is_fastest: false, .. } => ("found", &candidates[..]),
             Search::OnlyFlux { .. } => ("only-flux", &[][..]),
             Search::Impossible { .. } => ("proved-none", &[][..]),
             Search::OutOfBudget => ("out-of-budget", &[][..]),
         };
         let candidates = list(candidates.iter().map(|each| candidate(facts, each)));
         entries.extend([("search", string(outcome)), ("candidates", candidates)]);
+        if let Search::Found { uncosted, .. } = search {
+            entries.push(("uncosted", uncosted.to_string()));
+        }
     }
     if facts.choice.projection.is_some() {
         entries.push(("array", or_null(facts.array.as_ref().map(|each| array(facts, each)))));

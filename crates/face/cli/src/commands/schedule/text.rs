@@ -146,7 +146,7 @@ fn simulation(facts: &Facts) -> Result<String> {
 }
 
 fn trade_off(facts: &Facts) -> String {
-    let Some(Search::Found { candidates, is_fastest }) = &facts.choice.search else {
+    let Some(Search::Found { candidates, is_fastest, uncosted }) = &facts.choice.search else {
         return String::new();
     };
     let mut rows = vec![["latency", "peak live", "tau", "offsets"].map(str::to_owned)];
@@ -163,7 +163,17 @@ fn trade_off(facts: &Facts) -> String {
         false => "the budget ran out before a faster one was ruled out",
     };
     let fastest = candidates[0].latency;
-    format!("Search: the fastest has a latency of {fastest}, and {claim}\n{}", table("  ", &rows))
+    let (figures, note) = (table("  ", &rows), left_out(*uncosted, facts.free.latency.is_none()));
+    format!("Search: the fastest has a latency of {fastest}, and {claim}\n{figures}{note}")
+}
+
+fn left_out(uncosted: usize, lacks_free: bool) -> String {
+    let others = (uncosted > 0).then(|| counted(Some(uncosted as u128), "other linear schedule"));
+    let free = lacks_free.then(|| "the free schedule".to_owned());
+    match joined(free.into_iter().chain(others), " and ") {
+        none if none.is_empty() => none,
+        some => format!("  Not costed at this size: {some}. Smaller sizes (`--set`) show more.\n"),
+    }
 }
 
 fn array(facts: &Facts, array: &Array) -> String {
