@@ -148,6 +148,12 @@ impl Array {
         &bytemuck::cast_slice(&self.words)[..self.byte_length]
     }
 
+    /// The memory of [`Array::bytes`], padded, for this workspace's own tools.
+    #[doc(hidden)]
+    pub fn into_words(self) -> Vec<u64> {
+        self.words
+    }
+
     pub(crate) fn bytes_mut(&mut self) -> &mut [u8] {
         &mut bytemuck::cast_slice_mut(&mut self.words)[..self.byte_length]
     }

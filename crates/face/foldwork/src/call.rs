@@ -2,7 +2,7 @@
 
 use crate::language::{Lowered, Purpose, Request, Supply};
 use crate::plan::{self, Plan};
-use crate::{Array, Element, Error, Format, Number, Program, Report, View, target};
+use crate::{Array, Element, Error, Format, Number, Program, Report, View, steps, target};
 use foldwork_diagnostic::Diagnostic;
 use foldwork_ir::{Arguments, Value};
 use foldwork_sure::{Data, System};
@@ -114,6 +114,13 @@ impl<'a> Call<'a> {
         Ok(Prepared { arrays: self.arrays, plan, compile_time })
     }
 
+    /// Like [`Call::prepare`], but `None` where that would compile or wait for another thread.
+    #[doc(hidden)]
+    pub fn prepare_if_compiled(self) -> Result<Option<Prepared<'a>>, Error> {
+        let plan = self.program.plans.get_if_compiled(self.program, self.request()?)?;
+        Ok(plan.map(|plan| Prepared { arrays: self.arrays, plan, compile_time: Duration::ZERO }))
+    }
+
     /// Finds every error that the program has at these sizes, or else gives its warnings.
     /// Like [`Call::explain`] and [`Call::emit`], it needs no data.
     pub fn check(self) -> Result<Vec<String>, Error> {
@@ -204,6 +211,12 @@ impl Prepared<'_> {
     /// What the user should know, each beginning with `warning:`.
     pub fn warnings(&self) -> &[String] {
         &self.plan.compiled.warnings
+    }
+
+    /// About how long the run is at most, in steps of compiled code. Not a stable interface.
+    #[doc(hidden)]
+    pub fn steps(&self) -> f64 {
+        *self.plan.steps.get_or_init(|| steps::estimate(&self.plan.compiled, &self.plan.params))
     }
 
     /// Runs the kernel. Each output must have its exact size, and be aligned for its element.

@@ -25,6 +25,7 @@ mod language;
 mod options;
 mod plan;
 mod program;
+mod steps;
 mod target;
 mod view;
 

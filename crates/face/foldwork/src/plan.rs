@@ -1,6 +1,6 @@
 //! From a request to a kernel and its arguments, remembering both.
 //!
-//! A call with the last call's shapes finds its [`Plan`] ready. One with new shapes binds its
+//! A call with a recent call's shapes finds its [`Plan`] ready. One with new shapes binds its
 //! sizes, and takes any kernel of its variant whose requirements they meet.
 
 use crate::array::{element_of, encoding_to_ir};
@@ -9,11 +9,15 @@ use crate::target::Compiled;
 use crate::{Array, Element, Encoding, Error, Program};
 use foldwork_diagnostic::{Diagnostic, Source};
 use foldwork_ir::{BufferId, Kernel, Value};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, TryLockError};
 use std::time::{Duration, Instant};
 
 /// The kernels that one program keeps loaded.
 const MAX_KERNELS: usize = 64;
+
+/// The requests that it remembers. Each call with a new one searches them all.
+const MAX_PLANS: usize = 8;
 
 pub(crate) struct Plan {
     pub(crate) compiled: Arc<Compiled>,
@@ -21,6 +25,7 @@ pub(crate) struct Plan {
     /// In the kernel's order.
     pub(crate) inputs: Vec<Input>,
     pub(crate) outputs: Vec<(String, Element, Vec<usize>)>,
+    pub(crate) steps: OnceLock<f64>,
 }
 
 pub(crate) enum Input {
@@ -41,10 +46,11 @@ impl Input {
 #[derive(Default)]
 pub(crate) struct Plans(Mutex<Memory>);
 
+/// The newest come first.
 #[derive(Default)]
 struct Memory {
-    last: Option<(Request, Arc<Plan>)>,
-    kernels: Vec<(KernelKey, Arc<Compiled>)>,
+    plans: VecDeque<(Request, Arc<Plan>)>,
+    kernels: VecDeque<(KernelKey, Arc<Compiled>)>,
 }
 
 type KernelKey = (Variant, Vec<Option<Encoding>>);
@@ -57,40 +63,58 @@ impl Plans {
         request: &Request,
     ) -> Result<(Arc<Plan>, Duration), Error> {
         let mut memory = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((last, plan)) = &memory.last
-            && last == request
-        {
-            return Ok((Arc::clone(plan), Duration::ZERO));
+        if let Some(plan) = memory.find(program, request)? {
+            return Ok((plan, Duration::ZERO));
         }
+        let start = Instant::now();
         let binding = program.front.bind(request, Purpose::Run)?;
-        let (compiled, time) = memory.kernel(program, request, &binding)?;
-        let plan = Arc::new(Plan::new(program, binding, compiled)?);
-        memory.last = Some((request.clone(), Arc::clone(&plan)));
-        Ok((plan, time))
+        let Lowered { kernel, order } = lower(program, request, &binding)?;
+        let compiled = Arc::new(Compiled::new(kernel, order, &program.options)?);
+        memory.kernels.truncate(MAX_KERNELS - 1);
+        memory.kernels.push_front((key(&binding), Arc::clone(&compiled)));
+        let time = start.elapsed();
+        Ok((memory.keep(request, Plan::new(program, binding, compiled)?), time))
+    }
+
+    /// `None` if the kernel is yet to be compiled, or another thread is at work here.
+    pub(crate) fn get_if_compiled(
+        &self,
+        program: &Program,
+        request: &Request,
+    ) -> Result<Option<Arc<Plan>>, Error> {
+        match self.0.try_lock() {
+            Ok(mut memory) => memory.find(program, request),
+            Err(TryLockError::Poisoned(memory)) => memory.into_inner().find(program, request),
+            Err(TryLockError::WouldBlock) => Ok(None),
+        }
     }
 }
 
 impl Memory {
-    fn kernel(
-        &mut self,
-        program: &Program,
-        request: &Request,
-        binding: &Binding,
-    ) -> Result<(Arc<Compiled>, Duration), Error> {
-        let key = (binding.variant.clone(), binding.supplies.iter().map(encoding).collect());
+    fn find(&mut self, program: &Program, request: &Request) -> Result<Option<Arc<Plan>>, Error> {
+        if let Some((_, plan)) = self.plans.iter().find(|(known, _)| known == request) {
+            return Ok(Some(Arc::clone(plan)));
+        }
+        let binding = program.front.bind(request, Purpose::Run)?;
+        let key = key(&binding);
         let serves = |compiled: &Compiled| compiled.kernel.check_params(&binding.params).is_ok();
-        if let Some((_, found)) = self.kernels.iter().find(|(k, c)| *k == key && serves(c)) {
-            return Ok((Arc::clone(found), Duration::ZERO));
-        }
-        let start = Instant::now();
-        let Lowered { kernel, order } = lower(program, request, binding)?;
-        let compiled = Arc::new(Compiled::new(kernel, order, &program.options)?);
-        if self.kernels.len() == MAX_KERNELS {
-            self.kernels.remove(0);
-        }
-        self.kernels.push((key, Arc::clone(&compiled)));
-        Ok((compiled, start.elapsed()))
+        let Some((_, compiled)) = self.kernels.iter().find(|(k, c)| *k == key && serves(c)) else {
+            return Ok(None);
+        };
+        let plan = Plan::new(program, binding, Arc::clone(compiled))?;
+        Ok(Some(self.keep(request, plan)))
     }
+
+    fn keep(&mut self, request: &Request, plan: Plan) -> Arc<Plan> {
+        let plan = Arc::new(plan);
+        self.plans.truncate(MAX_PLANS - 1);
+        self.plans.push_front((request.clone(), Arc::clone(&plan)));
+        plan
+    }
+}
+
+fn key(binding: &Binding) -> KernelKey {
+    (binding.variant.clone(), binding.supplies.iter().map(encoding).collect())
 }
 
 impl Plan {
@@ -120,7 +144,7 @@ impl Plan {
         };
         let inputs = kernel.inputs().map(input).collect::<Result<_, Error>>()?;
         let outputs = kernel.outputs().map(output).collect::<Result<_, Error>>()?;
-        Ok(Plan { compiled, params, inputs, outputs })
+        Ok(Plan { compiled, params, inputs, outputs, steps: OnceLock::new() })
     }
 }
 

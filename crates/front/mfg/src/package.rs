@@ -2,6 +2,7 @@
 
 use crate::limits;
 use foldwork_diagnostic::Source;
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -16,7 +17,7 @@ pub struct Package {
 
 #[derive(Clone, Debug)]
 enum Files {
-    None,
+    Memory(BTreeMap<String, Vec<u8>>),
     Folder(PathBuf),
     /// `prefix` is the folder of the program within the archive.
     Archive {
@@ -48,7 +49,12 @@ impl Package {
 
     /// A program without files.
     pub fn from_text(name: &str, text: &str) -> Package {
-        Package { source: Source::new(name, text), files: Files::None }
+        Package::from_files(name, text, BTreeMap::new())
+    }
+
+    /// A program, and its files by the names under which it reads them.
+    pub fn from_files(name: &str, text: &str, files: BTreeMap<String, Vec<u8>>) -> Package {
+        Package { source: Source::new(name, text), files: Files::Memory(files) }
     }
 
     pub fn source(&self) -> &Source {
@@ -73,16 +79,18 @@ impl Package {
     }
 
     /// The bytes of a file in the package. No name or link leads out of it.
-    pub(crate) fn read(&self, name: &str) -> io::Result<Vec<u8>> {
+    pub fn read(&self, name: &str) -> io::Result<Vec<u8>> {
         let outside = || io::Error::other("it lies outside the package");
         let mut parts: Vec<&str> = name.split(['/', '\\']).collect();
         if name.starts_with(['/', '\\']) || parts.contains(&"..") {
             return Err(outside());
         }
         parts.retain(|part| *part != ".");
-        let name = parts.join("/");
+        let (written, name) = (name, parts.join("/"));
         match &self.files {
-            Files::None => Err(io::Error::new(io::ErrorKind::NotFound, "this filter has no files")),
+            Files::Memory(files) => files.get(written).cloned().ok_or_else(|| {
+                io::Error::new(io::ErrorKind::NotFound, "this filter has no such file")
+            }),
             Files::Folder(folder) => {
                 let path = folder.join(name).canonicalize()?;
                 if !path.starts_with(folder.canonicalize()?) {

@@ -55,6 +55,16 @@ impl Filter {
         Filter::new(Package::from_text(file_name, text), options)
     }
 
+    /// Remakes a filter from its [`Filter::file_name`], [`Filter::text`] and [`Filter::files`].
+    pub fn from_files(
+        file_name: &str,
+        text: &str,
+        files: BTreeMap<String, Vec<u8>>,
+        options: &Options,
+    ) -> Result<Filter, Error> {
+        Filter::new(Package::from_files(file_name, text, files), options)
+    }
+
     fn new(package: Package, options: &Options) -> Result<Filter, Error> {
         options.check()?;
         if options.precision.is_some() || options.function.is_some() {
@@ -77,6 +87,21 @@ impl Filter {
     /// The name by which messages call it.
     pub fn file_name(&self) -> &str {
         self.package.source().name()
+    }
+
+    /// Its source text.
+    pub fn text(&self) -> &str {
+        self.package.source().text()
+    }
+
+    /// The other files that it reads, by name: what it `load`s, and its translations.
+    pub fn files(&self) -> BTreeMap<String, Vec<u8>> {
+        let loaded = self.filter.images.iter().filter_map(|image| match &image.origin {
+            Origin::File { name, bytes, .. } => Some((name.clone(), bytes.clone())),
+            Origin::Layer(_) => None,
+        });
+        let name = "strings.json";
+        loaded.chain(self.package.read(name).map(|bytes| (name.to_owned(), bytes))).collect()
     }
 
     /// Its `@title`.

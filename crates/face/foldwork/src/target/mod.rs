@@ -60,8 +60,12 @@ impl Compiled {
         Ok(Compiled { kernel, warnings, order, runner })
     }
 
+    pub(crate) fn target(&self) -> Target {
+        self.runner.target()
+    }
+
     pub(crate) fn run(&self, arguments: &mut Arguments) -> Result<Report, Error> {
-        let (order, target) = (self.order, self.runner.target());
+        let (order, target) = (self.order, self.target());
         let mut report = Report {
             order,
             target,

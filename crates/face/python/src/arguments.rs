@@ -1,0 +1,114 @@
+//! A Python call's arguments, named and held so that any thread can make the call.
+
+use crate::arrays::Input;
+use crate::error::UsageError;
+use foldwork::{Call, Number, Program, Tensor};
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyDict, PyFloat, PyInt, PyString, PyTuple, PyType};
+
+pub(crate) type Named<'py> = Vec<(String, Bound<'py, PyAny>)>;
+
+/// Positional arguments take, in declared order, the inputs that are not iota and not named.
+pub(crate) fn name<'py>(
+    program: &Program,
+    positional: &Bound<'py, PyTuple>,
+    keywords: Option<&Bound<'py, PyDict>>,
+) -> PyResult<Named<'py>> {
+    let mut named = Named::new();
+    for (name, value) in keywords.into_iter().flatten() {
+        named.push((name.extract()?, value));
+    }
+    let mut inputs = program.inputs().iter().filter(|input| !input.is_iota);
+    for value in positional {
+        let Some(input) = inputs.find(|input| named.iter().all(|(name, _)| *name != input.name))
+        else {
+            let names: Vec<&str> = program.inputs().iter().map(|input| &*input.name).collect();
+            return Err(UsageError::new_err(format!(
+                "there are more arguments than inputs, which are: {}",
+                if names.is_empty() { "none".to_owned() } else { names.join(", ") }
+            )));
+        };
+        if !is_scalar(input) && number(&value)?.is_some() {
+            let Tensor { name, extents, .. } = input;
+            return Err(UsageError::new_err(format!(
+                "{name}{extents} takes an array; to fill it with one number, write {name}={value}"
+            )));
+        }
+        named.push((input.name.clone(), value));
+    }
+    Ok(named)
+}
+
+/// Whether it has one element at all sizes.
+pub(crate) fn is_scalar(tensor: &Tensor) -> bool {
+    tensor.extents.trim_start_matches("[1]").is_empty()
+}
+
+pub(crate) struct Arguments(Vec<(String, Argument)>);
+
+enum Argument {
+    Array(Input),
+    Number(Number),
+    Iota,
+}
+
+impl Arguments {
+    /// `None` if a value needs converting first.
+    pub(crate) fn new(named: Named) -> PyResult<Option<Arguments>> {
+        let each = |(name, value)| Ok(argument(&value)?.map(|argument| (name, argument)));
+        named.into_iter().map(each).collect::<PyResult<Option<_>>>().map(|all| all.map(Arguments))
+    }
+
+    /// From values that the package has converted.
+    pub(crate) fn converted(values: &Bound<PyDict>) -> PyResult<Arguments> {
+        let named = values.iter().map(|(name, value)| Ok((name.extract()?, value)));
+        Arguments::new(named.collect::<PyResult<_>>()?)?
+            .ok_or_else(|| UsageError::new_err("an argument is not a numpy array or a number"))
+    }
+
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|(name, _)| name.as_str())
+    }
+
+    pub(crate) fn has_array(&self) -> bool {
+        self.0.iter().any(|(_, argument)| matches!(argument, Argument::Array(_)))
+    }
+
+    pub(crate) fn call<'a>(&'a self, program: &'a Program) -> Call<'a> {
+        self.0.iter().fold(program.call(), |call, (name, argument)| match argument {
+            Argument::Array(array) => call.input(name, array.view()),
+            Argument::Number(number) => call.set(name, *number),
+            Argument::Iota => call.iota(name),
+        })
+    }
+}
+
+fn argument(value: &Bound<PyAny>) -> PyResult<Option<Argument>> {
+    if let Some(array) = Input::new(value)? {
+        // The package makes a number of an array with no axes.
+        return Ok((!array.shape().is_empty()).then_some(Argument::Array(array)));
+    }
+    if value.cast::<PyString>().is_ok_and(|text| text == "iota") {
+        return Ok(Some(Argument::Iota));
+    }
+    Ok(number(value)?.map(Argument::Number))
+}
+
+fn number(value: &Bound<PyAny>) -> PyResult<Option<Number>> {
+    static INTEGER: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+    static FLOATING: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+    let is = |class: &PyOnceLock<Py<PyType>>, name| {
+        value.get_type().is_subclass(class.import(value.py(), "numpy", name)?)
+    };
+    let float = || value.extract().map(Number::F64);
+    if value.is_exact_instance_of::<numpy::PyUntypedArray>() {
+        Ok(None)
+    } else if value.is_instance_of::<PyFloat>() || is(&FLOATING, "floating")? {
+        float().map(Some)
+    } else if value.is_instance_of::<PyInt>() || is(&INTEGER, "integer")? {
+        value.extract::<i64>().map(Number::from).or_else(|_| float()).map(Some)
+    } else {
+        Ok(None)
+    }
+}

@@ -1,0 +1,163 @@
+//! The memory of numpy's arrays, lent to kernels.
+
+#![allow(unsafe_code)]
+
+use foldwork::{Element, Encoding, View};
+use numpy::npyffi::{self, NPY_ORDER, PY_ARRAY_API};
+use numpy::prelude::*;
+use numpy::{PyArray1, PyArrayDescr, PyUntypedArray};
+use pyo3::prelude::*;
+use std::ptr::NonNull;
+
+/// The row-major, aligned elements of an array, which this keeps alive.
+struct Memory {
+    array: Py<PyUntypedArray>,
+    bytes: NonNull<[u8]>,
+}
+
+// SAFETY: the pointer is a borrow of plain numbers, which any thread may use.
+unsafe impl Send for Memory {}
+// SAFETY: as above.
+unsafe impl Sync for Memory {}
+
+impl Memory {
+    /// The array is row-major, and its elements are of this size.
+    fn new(array: Bound<PyUntypedArray>, element: Element) -> Memory {
+        // SAFETY: the object is an array, and the GIL is held.
+        let data = unsafe { (*npyffi::_PyArray_GET_ITEM_DATA(array.as_array_ptr())).data };
+        let start = NonNull::new(data.cast()).unwrap_or(NonNull::dangling());
+        let bytes = NonNull::slice_from_raw_parts(start, array.len() * element.size());
+        Memory { array: array.unbind(), bytes }
+    }
+}
+
+pub(crate) struct Input {
+    memory: Memory,
+    encoding: Encoding,
+    shape: Vec<usize>,
+}
+
+impl Input {
+    /// `None` unless it is a plain array of a type that kernels load. It is copied only if its
+    /// elements are scattered or misaligned.
+    pub(crate) fn new(value: &Bound<PyAny>) -> PyResult<Option<Input>> {
+        let Ok(array) = value.cast_exact::<PyUntypedArray>() else { return Ok(None) };
+        let Some(encoding) = encoding(&array.dtype()) else { return Ok(None) };
+        let array = if array.is_c_contiguous() && array.is_aligned() {
+            array.clone()
+        } else {
+            let (py, order) = (array.py(), NPY_ORDER::NPY_CORDER);
+            // SAFETY: it gives a new reference to an array, or null with an exception set.
+            unsafe {
+                let copy = PY_ARRAY_API.PyArray_NewCopy(py, array.as_array_ptr(), order);
+                Bound::from_owned_ptr_or_err(py, copy)?.cast_into_unchecked()
+            }
+        };
+        let shape = array.shape().to_vec();
+        Ok(Some(Input { memory: Memory::new(array, encoding.element), encoding, shape }))
+    }
+
+    pub(crate) fn shape(&self) -> &[usize] {
+        &self.shape
+    }
+
+    pub(crate) fn view(&self) -> View<'_> {
+        // SAFETY: numpy neither frees nor moves the elements of an array that is referred to.
+        // As with numpy's own functions, the caller must not write to them meanwhile.
+        View::from_bytes(unsafe { self.memory.bytes.as_ref() }, self.encoding, &self.shape)
+    }
+}
+
+fn encoding(dtype: &Bound<PyArrayDescr>) -> Option<Encoding> {
+    let element = match (dtype.kind(), dtype.itemsize()) {
+        (b'f', 2) if dtype.char() == b'e' => Element::F16,
+        (b'f', 4) => Element::F32,
+        (b'f', 8) => Element::F64,
+        (b'i', 1) => Element::I8,
+        (b'i', 2) => Element::I16,
+        (b'i', 4) => Element::I32,
+        (b'i', 8) => Element::I64,
+        (b'u' | b'b', 1) => Element::U8,
+        (b'u', 2) => Element::U16,
+        (b'u', 4) => Element::U32,
+        (b'u', 8) => Element::U64,
+        _ => return None,
+    };
+    Some(Encoding { element, swapped: dtype.is_native_byteorder() == Some(false) })
+}
+
+pub(crate) fn dtype(py: Python, element: Element) -> Bound<PyArrayDescr> {
+    match element {
+        Element::I8 => numpy::dtype::<i8>(py),
+        Element::I16 => numpy::dtype::<i16>(py),
+        Element::I32 => numpy::dtype::<i32>(py),
+        Element::I64 => numpy::dtype::<i64>(py),
+        Element::U8 => numpy::dtype::<u8>(py),
+        Element::U16 => numpy::dtype::<u16>(py),
+        Element::U32 => numpy::dtype::<u32>(py),
+        Element::U64 => numpy::dtype::<u64>(py),
+        Element::F16 => unreachable!("no kernel computes in half precision"),
+        Element::F32 => numpy::dtype::<f32>(py),
+        Element::F64 => numpy::dtype::<f64>(py),
+    }
+}
+
+/// Room for a result, which Python cannot see until it is finished.
+pub(crate) struct Output(Room);
+
+enum Room {
+    Scalar(Word, Element),
+    Array(Memory),
+}
+
+#[repr(align(8))]
+struct Word([u8; 8]);
+
+impl Output {
+    pub(crate) fn scalar(element: Element) -> Output {
+        Output(Room::Scalar(Word([0; 8]), element))
+    }
+
+    pub(crate) fn array(py: Python, element: Element, shape: &[usize]) -> PyResult<Output> {
+        let (rank, extents) = (shape.len().try_into()?, shape.as_ptr().cast_mut().cast());
+        let dtype = dtype(py, element).into_dtype_ptr();
+        // SAFETY: numpy only reads the extents, and refuses any that is negative as an `isize`. It
+        // takes over `dtype`, and gives a new array, or null with an exception set.
+        let array = unsafe {
+            let array = PY_ARRAY_API.PyArray_Zeros(py, rank, extents, dtype, 0);
+            Bound::from_owned_ptr_or_err(py, array)?.cast_into_unchecked()
+        };
+        Ok(Output(Room::Array(Memory::new(array, element))))
+    }
+
+    pub(crate) fn bytes_mut(&mut self) -> &mut [u8] {
+        match &mut self.0 {
+            Room::Scalar(word, element) => &mut word.0[..element.size()],
+            // SAFETY: the array is new, and this is the only reference to it.
+            Room::Array(memory) => unsafe { memory.bytes.as_mut() },
+        }
+    }
+
+    pub(crate) fn finish(self, py: Python) -> PyResult<Bound<PyAny>> {
+        match self.0 {
+            Room::Scalar(mut word, element) => {
+                let (data, dtype) = (word.0.as_mut_ptr().cast(), dtype(py, element));
+                // SAFETY: numpy copies one aligned number, borrows `dtype`, and needs no base
+                // object for a number. It gives a new reference, or null with an exception set.
+                unsafe {
+                    let base = std::ptr::null_mut();
+                    let scalar = PY_ARRAY_API.PyArray_Scalar(py, data, dtype.as_dtype_ptr(), base);
+                    Bound::from_owned_ptr_or_err(py, scalar)
+                }
+            }
+            Room::Array(memory) => Ok(memory.array.into_bound(py).into_any()),
+        }
+    }
+}
+
+/// Hands the elements over, without a copy.
+pub(crate) fn to_numpy(py: Python, array: foldwork::Array) -> PyResult<Bound<PyAny>> {
+    let (shape, dtype) = (array.shape().to_vec(), dtype(py, array.element()));
+    let words = PyArray1::from_vec(py, array.into_words());
+    py.get_type::<PyUntypedArray>().call1((shape, dtype, words))
+}

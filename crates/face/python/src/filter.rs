@@ -1,0 +1,112 @@
+//! An image filter. The package spells its settings as the command line does.
+
+use crate::arrays::{self, Input};
+use crate::error::{UsageError, raised, warn};
+use crate::source::{Files, Options, word};
+use crate::waiting;
+use pyo3::prelude::*;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+/// What a pixel costs a fairly heavy filter.
+const PIXEL_STEPS: f64 = 256.0;
+
+#[pyclass(frozen, module = "foldwork._native")]
+pub(crate) struct Filter {
+    filter: Arc<foldwork::Filter>,
+    is_compiled: AtomicBool,
+    is_native: bool,
+}
+
+/// The seed of `rand()`, and the host's two colours.
+type Host = (u32, Option<String>, Option<String>);
+
+/// The text and the value of each `@print_expr`.
+type Prints = Vec<(String, String)>;
+
+#[pymethods]
+impl Filter {
+    #[new]
+    fn new(
+        py: Python,
+        file_name: String,
+        text: String,
+        files: Files,
+        options: &Options,
+    ) -> PyResult<Filter> {
+        let (is_native, options) = (options.0.target == foldwork::Target::Cpu, options.0.clone());
+        let read = move || foldwork::Filter::from_files(&file_name, &text, files, &options);
+        let filter = Arc::new(waiting::compile(py, read)?.map_err(raised)?);
+        Ok(Filter { filter, is_compiled: AtomicBool::new(false), is_native })
+    }
+
+    /// The name and the default of each.
+    fn parameters(&self) -> Vec<(String, String)> {
+        self.filter.controls().into_iter().map(|control| (control.name, control.default)).collect()
+    }
+
+    fn layers(&self) -> Vec<i32> {
+        self.filter.layers()
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        self.filter.warnings()
+    }
+
+    fn explain(&self, py: Python) -> PyResult<String> {
+        self.ask(py, foldwork::Filter::explain)
+    }
+
+    fn emit(&self, py: Python, format: &str) -> PyResult<String> {
+        let format = word(format)?;
+        self.ask(py, move |filter| filter.emit(format))
+    }
+
+    fn apply<'py>(
+        &self,
+        image: &Bound<'py, PyAny>,
+        settings: Vec<(String, String)>,
+        layers: Vec<(i32, Bound<'py, PyAny>)>,
+        host: Host,
+    ) -> PyResult<(Bound<'py, PyAny>, Prints)> {
+        let py = image.py();
+        let image = pixels(image)?;
+        let layers = layers.iter().map(|(layer, image)| Ok((*layer, pixels(image)?)));
+        let layers = layers.collect::<PyResult<Vec<_>>>()?;
+        if !self.is_compiled.load(Ordering::Relaxed) {
+            warn(py, &self.ask(py, |filter| Ok(filter.compile()?.to_vec()))?)?;
+            self.is_compiled.store(true, Ordering::Relaxed);
+        }
+        let steps = PIXEL_STEPS * image.shape().iter().take(2).product::<usize>() as f64;
+        let filter = Arc::clone(&self.filter);
+        let apply = move || {
+            let (seed, fore, back) = host;
+            let mut call = filter.call().seed(seed);
+            call = fore.iter().try_fold(call, |call, colour| call.fore(colour))?;
+            call = back.iter().try_fold(call, |call, colour| call.back(colour))?;
+            call = settings.iter().try_fold(call, |call, (name, text)| call.set(name, text))?;
+            call = layers.iter().try_fold(call, |call, (n, image)| call.layer(*n, image.view()))?;
+            call.apply(image.view())
+        };
+        let is_brief = self.is_native && steps < waiting::LONG_STEPS;
+        let filtered = if is_brief { py.detach(apply) } else { waiting::run(py, apply)? };
+        let filtered = filtered.map_err(raised)?;
+        let prints = filtered.prints.into_iter().map(|(text, value)| (text, value.to_string()));
+        Ok((arrays::to_numpy(py, filtered.image)?, prints.collect()))
+    }
+}
+
+impl Filter {
+    fn ask<T: Send + 'static>(
+        &self,
+        py: Python,
+        question: impl FnOnce(&foldwork::Filter) -> Result<T, foldwork::Error> + Send + 'static,
+    ) -> PyResult<T> {
+        let filter = Arc::clone(&self.filter);
+        waiting::compile(py, move || question(&filter))?.map_err(raised)
+    }
+}
+
+fn pixels(image: &Bound<PyAny>) -> PyResult<Input> {
+    Input::new(image)?.ok_or_else(|| UsageError::new_err("an image is a numpy array of integers"))
+}

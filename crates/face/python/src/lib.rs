@@ -1,0 +1,26 @@
+//! `foldwork._native`: the library face, for the package in `python/foldwork`.
+//!
+//! A call on plain arrays and numbers runs here from end to end, since it must be cheap. Whatever
+//! can take its time, such as converting other arguments, is the package's.
+
+mod arguments;
+mod arrays;
+mod error;
+mod filter;
+mod program;
+mod source;
+mod waiting;
+
+#[pyo3::pymodule]
+mod _native {
+    #[pymodule_export]
+    use crate::{
+        filter::Filter,
+        program::Program,
+        source::{Options, catalog, read_filter, read_program},
+        waiting::finish_compiling,
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

@@ -1,0 +1,100 @@
+//! Work without the GIL, which Ctrl-C can interrupt and a fork cannot break.
+//!
+//! Compiled code cannot be stopped part of the way. So long work goes to a thread of its own, while
+//! the main thread, the only one that Python gives signals to, waits and looks for them. Work that
+//! is interrupted runs on to its end, and owns all that it uses.
+
+use crate::error::MachineError;
+use pyo3::prelude::*;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+use std::{panic, process, thread};
+
+/// Fewer steps than this take less time than passing the GIL to another thread and back.
+pub(crate) const INSTANT_STEPS: f64 = 4096.0;
+
+/// The fastest kernels take a millisecond for this many steps, which pays for a thread, and the
+/// slowest about a second.
+pub(crate) const LONG_STEPS: f64 = (1u64 << 26) as f64;
+
+const PATIENCE: Duration = Duration::from_millis(20);
+
+/// As much as a main thread has.
+const STACK_BYTES: usize = 8 << 20;
+
+/// Does work that may take long.
+pub(crate) fn run<T: Send + 'static>(
+    py: Python,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> PyResult<T> {
+    if !is_main_thread(py)? {
+        return Ok(py.detach(work));
+    }
+    let (done, finished) = mpsc::channel::<()>();
+    let finished = Mutex::new(finished);
+    let worker = thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
+        let _closes_the_channel = done;
+        work()
+    });
+    let worker = worker.map_err(|error| MachineError::new_err(format!("no thread: {error}")))?;
+    let wait = || finished.lock().map(|it| it.recv_timeout(PATIENCE)).ok();
+    while py.detach(wait) == Some(Err(RecvTimeoutError::Timeout)) {
+        py.check_signals().inspect_err(|_| clean_up_at_exit())?;
+    }
+    Ok(worker.join().unwrap_or_else(|payload| panic::resume_unwind(payload)))
+}
+
+fn is_main_thread(py: Python) -> PyResult<bool> {
+    let threading = py.import("threading")?;
+    Ok(threading.call_method0("current_thread")?.is(threading.call_method0("main_thread")?))
+}
+
+/// It grows only under the GIL.
+static COMPILING: AtomicUsize = AtomicUsize::new(0);
+
+struct Compiling;
+
+impl Drop for Compiling {
+    fn drop(&mut self) {
+        COMPILING.fetch_sub(1, Ordering::Release);
+    }
+}
+
+/// Does work that may check or compile a program, and so may hold the program's lock for long.
+pub(crate) fn compile<T: Send + 'static>(
+    py: Python,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> PyResult<T> {
+    COMPILING.fetch_add(1, Ordering::Relaxed);
+    let counted = Compiling;
+    run(py, move || {
+        let _counted = counted;
+        work()
+    })
+}
+
+/// To be called before a fork, whose child would inherit locks that no thread of its own releases.
+/// It keeps the GIL, so that nothing new starts.
+#[pyfunction]
+pub(crate) fn finish_compiling() {
+    while COMPILING.load(Ordering::Acquire) > 0 {
+        thread::sleep(Duration::from_millis(1));
+    }
+}
+
+/// Interrupted work may have a compiler or an emulator running, and a scratch folder.
+#[allow(unsafe_code)]
+fn clean_up_at_exit() {
+    static INTERRUPTED_PROCESS: AtomicU32 = AtomicU32::new(0);
+    extern "C" fn clean_up() {
+        if INTERRUPTED_PROCESS.load(Ordering::Relaxed) == process::id() {
+            foldwork_cleanup::abandon();
+        }
+    }
+    if INTERRUPTED_PROCESS.swap(process::id(), Ordering::Relaxed) == 0 {
+        // SAFETY: the caller holds the GIL, and the function uses nothing of Python's.
+        unsafe { pyo3::ffi::Py_AtExit(Some(clean_up)) };
+    }
+}
