@@ -58,17 +58,41 @@ def text(folder: Path) -> None:
     print_table(["Text", "`foldwork run sum`, MB/s", "`numpy.loadtxt`, MB/s"], rows)
 
 
+def evict(path: Path) -> None:
+    with path.open("rb") as file:
+        os.fsync(file)
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def from_disk(path: Path, timer: Timer) -> float:
+    evict(path)
+    return timer()
+
+
 def mapped(folder: Path) -> None:
+    """How a file was written decides the size of its pages in the cache, and so the cost of mapping it."""
     path = folder / "large.npy"
-    np.save(path, np.random.default_rng(1).standard_normal(1 << 28, dtype=np.float32))
-    script = f"import numpy; numpy.abs(numpy.load({str(path)!r}, mmap_mode='r')).argmax()"
+    x = np.random.default_rng(1).standard_normal(1 << 29, dtype=np.float32)
+    np.save(path, x)
+    assert foldwork("run", "iamax", path) == f"I = {np.abs(x).argmax()}\n"
+    del x
     timers = {
-        "`run iamax --threads 1`": command("run", "iamax", path, "--threads", "1"),
         "`run iamax`": command("run", "iamax", path),
-        "numpy, `abs(x).argmax()`": python_timer(partial(subprocess.run, [sys.executable, "-c", script])),
+        "`--threads 1`": command("run", "iamax", path, "--threads", "1"),
+        "numpy": python_timer(lambda: np.abs(np.load(path, mmap_mode="r")).argmax()),
+        "`cat`": python_timer(partial(subprocess.run, ["cat", path], stdout=subprocess.DEVNULL)),
     }
-    rows = [[name, f"{path.stat().st_size / best / 1e9:.1f}"] for name, best in race(timers, rounds=3).items()]
-    print_table(["1 GiB file in the page cache", "GB/s"], rows)
+
+    def row(name: str, timers: dict[str, Timer]) -> list[str]:
+        return [name, *(f"{path.stat().st_size / best / 1e9:.1f}" for best in race(timers, rounds=3).values())]
+
+    os.sync()
+    rows = [row("in the page cache, after `numpy.save`", timers)]
+    subprocess.run(["dd", f"if={path}", f"of={folder / 'copy'}", "bs=4k", "conv=fsync", "status=none"], check=True)
+    (folder / "copy").replace(path)
+    rows.append(row("in the page cache, written 4 KiB at a time", timers))
+    rows.append(row("on disk", {name: partial(from_disk, path, timer) for name, timer in timers.items()}))
+    print_table(["2 GiB of f32, GB/s", *timers], rows)
     path.unlink()
 
 
