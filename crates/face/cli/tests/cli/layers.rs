@@ -23,13 +23,30 @@ fn place(folder: &Path) -> String {
     format!("{}/{}", name(folder.parent().unwrap()), name(folder))
 }
 
-#[test]
-fn no_arrow_runs_backwards() {
+fn packages() -> Vec<Value> {
     let listing = ["metadata", "--format-version", "1", "--no-deps", "--offline"];
     let output = Command::new(env!("CARGO")).args(listing).output().unwrap();
     let metadata: Value = serde_json::from_slice(&output.stdout).unwrap();
+    metadata["packages"].as_array().unwrap().clone()
+}
+
+/// `cargo package` needs a version of each dependency. It drops a test's dependency that has none,
+/// and so the cycles that those make.
+#[test]
+fn only_dependencies_that_are_packaged_have_a_version() {
+    for package in packages() {
+        let dependencies = package["dependencies"].as_array().unwrap().iter();
+        for used in dependencies.filter(|used| used["path"].is_string()) {
+            let (user, name) = (&package["name"], &used["name"]);
+            assert_eq!(used["req"] == "*", used["kind"] == "dev", "{user} uses {name}");
+        }
+    }
+}
+
+#[test]
+fn no_arrow_runs_backwards() {
     let (mut arrows, mut backwards) = (0, Vec::new());
-    for package in metadata["packages"].as_array().unwrap() {
+    for package in packages() {
         let user = place(Path::new(package["manifest_path"].as_str().unwrap()).parent().unwrap());
         let row = MAY_USE.iter().find(|(layer, _)| user.starts_with(layer));
         let (_, allowed) = row.unwrap_or_else(|| panic!("{user} is in no layer"));
