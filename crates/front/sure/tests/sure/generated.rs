@@ -1,8 +1,8 @@
 //! The checks and the lowering, on random systems. `FOLDWORK_SEEDS=1000..9000` tries more.
 
 use crate::check;
-use crate::generate::Generated;
 use crate::run::{LARGE, compare, interpret, interpret_backwards, lower, native};
+use foldwork_stress::System as Generated;
 use std::collections::BTreeSet;
 use std::ops::Range;
 

@@ -1,7 +1,6 @@
 mod binding;
 mod catalog;
 mod errors;
-mod generate;
 mod generated;
 mod lowering;
 mod model;

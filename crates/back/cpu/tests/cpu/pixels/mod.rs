@@ -1,6 +1,5 @@
 //! Filters, compiled, against the interpreter on the kernel as the front end left it.
 
-mod generate;
 mod passes;
 mod sanitizers;
 
@@ -122,7 +121,7 @@ fn seeds(first: u64, count: u64) -> std::ops::Range<u64> {
 /// Half of them skip the idioms, which would leave few loops and local tensors.
 fn check_generated(cc: &str, seeds: std::ops::Range<u64>) {
     for (seed, cc) in seeds.zip(compilers(cc).iter().cycle()) {
-        let subject = Subject::new(&generate::filter(seed));
+        let subject = Subject::new(&foldwork_stress::stencils(seed));
         let kernel = if seed % 2 == 0 { subject.optimised() } else { subject.plain.clone() };
         subject.check_compiled(&kernel, cc, &SIZES);
     }

@@ -1,6 +1,6 @@
 //! The passes on nests, each against the interpreter without it, and where each must not fire.
 
-use super::{Subject, generate, seeds};
+use super::{Subject, seeds};
 use crate::support::interpret;
 use fastrand::Rng;
 use foldwork_ir::{BinaryOp, Expr, Kernel, Stmt, Type, each_stmt};
@@ -30,7 +30,7 @@ fn stages(subject: &Subject) -> Vec<Kernel> {
 #[test]
 fn no_pass_changes_a_generated_filter() {
     for seed in seeds(2000, 25) {
-        stages(&Subject::new(&generate::filter(seed)));
+        stages(&Subject::new(&foldwork_stress::stencils(seed)));
     }
 }
 

@@ -1,6 +1,6 @@
 //! The emitted C, run on buffers of exactly their sizes under AddressSanitizer and UBSan.
 
-use super::{SIZES, Subject, WIDTH_DEPENDENT, generate, seeds};
+use super::{SIZES, Subject, WIDTH_DEPENDENT, seeds};
 use crate::support::compilers;
 use foldwork_ir::Verified;
 use std::process::Command;
@@ -33,8 +33,9 @@ fn filters_stay_within_their_buffers() {
     let blur = include_str!("../../../../../../docs/MFG/box_blur.mfg");
     // gcc checks no gather instruction, so the filter that has most of them gets 16-byte vectors.
     let texts = [blur, WIDTH_DEPENDENT].map(str::to_owned).into_iter();
-    for (text, cc) in
-        texts.chain(seeds(3000, 3).map(generate::filter)).zip(compilers("gcc").iter().cycle())
+    for (text, cc) in texts
+        .chain(seeds(3000, 3).map(foldwork_stress::stencils))
+        .zip(compilers("gcc").iter().cycle())
     {
         let subject = Subject::new(&text);
         std::fs::write(&source, program(&subject, &subject.plain)).unwrap();

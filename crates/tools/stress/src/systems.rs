@@ -25,7 +25,8 @@ struct Rule {
     value: Value,
 }
 
-pub(crate) struct Generated {
+/// A `.sure` system over the parameters `M` and `N`.
+pub struct System {
     rank: usize,
     extents: Vec<Affine>,
     /// The axes from the slowest, each with its direction. Most reads look back in this order.
@@ -36,7 +37,6 @@ pub(crate) struct Generated {
     faces: Vec<Rule>,
     /// Each with the subscripts that it writes.
     outputs: Vec<(Rule, [Affine; 2])>,
-    /// One in this many chances to make a mistake is taken.
     care: u32,
     rng: Rng,
 }
@@ -49,8 +49,9 @@ fn length() -> Affine {
     axis(3) + axis(4) + 2 * HALO + MARGIN
 }
 
-impl Generated {
-    pub(crate) fn new(seed: u64, care: u32) -> Generated {
+impl System {
+    /// One in `care` chances to make a mistake is taken.
+    pub fn new(seed: u64, care: u32) -> System {
         let mut rng = Rng::with_seed(seed);
         let rank = [1, 1, 2, 2, 2, 2, 3][rng.usize(..7)];
         let choices = [axis(4), axis(4), axis(4), axis(3), axis(3), Affine::from(2)];
@@ -60,7 +61,7 @@ impl Generated {
         rng.shuffle(&mut order);
         let (variables, domain, equations, faces, outputs) =
             (rng.usize(1..5), vec![], vec![], vec![], vec![]);
-        let mut system = Generated {
+        let mut system = System {
             rank,
             extents,
             order,
@@ -253,7 +254,7 @@ impl Generated {
         format!("v{variable}({})", point.join(","))
     }
 
-    pub(crate) fn text(&self) -> String {
+    pub fn text(&self) -> String {
         let indices = NAMES[..self.rank].join(",");
         let list = |region: &[Constraint]| {
             let each = |c: &Constraint| {
@@ -288,7 +289,7 @@ impl Generated {
     }
 
     /// The kinds of error at some sizes, by words from their messages.
-    pub(crate) fn faults(&self, m: i64, n: i64) -> BTreeSet<&'static str> {
+    pub fn faults(&self, m: i64, n: i64) -> BTreeSet<&'static str> {
         let mut points = vec![vec![0, 0, 0, m, n]];
         for k in 0..self.rank {
             let along = |point: Vec<i64>| {

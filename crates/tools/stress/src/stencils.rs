@@ -1,9 +1,9 @@
 //! Random filters: a few tensors, each read by the later ones through every kind of index and loop.
 
-use crate::support::pick;
+use crate::pick;
 use fastrand::Rng;
 
-pub(super) fn filter(seed: u64) -> String {
+pub fn stencils(seed: u64) -> String {
     let mut rng = Rng::with_seed(seed);
     let depth = pick(&mut rng, &["u8", "u8", "u8", "u8", "u16"]);
     let mut text = format!(

@@ -1,0 +1,4 @@
+mod differential;
+mod standalone;
+mod subject;
+mod trial;
