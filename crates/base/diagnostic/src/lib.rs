@@ -1,6 +1,7 @@
 //! Diagnostics are data: a front end collects them, and the caller renders them against the source.
 
-use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+mod render;
+
 use std::ops::Range;
 
 /// A range of bytes in a [`Source`].
@@ -46,30 +47,7 @@ impl Source {
 
     /// Renders each diagnostic with its file, line and excerpt, without colour.
     pub fn render(&self, diagnostics: &[Diagnostic]) -> String {
-        let rendered: Vec<String> = diagnostics.iter().map(|d| self.render_one(d)).collect();
-        rendered.join("\n\n")
-    }
-
-    fn render_one(&self, diagnostic: &Diagnostic) -> String {
-        let level = match diagnostic.severity {
-            Severity::Error => Level::ERROR,
-            Severity::Warning => Level::WARNING,
-        };
-        let mut group = Group::with_title(level.primary_title(&diagnostic.message));
-        if !diagnostic.labels.is_empty() {
-            let marks = diagnostic.labels.iter().enumerate().map(|(n, (span, text))| {
-                let kind = if n == 0 { AnnotationKind::Primary } else { AnnotationKind::Context };
-                kind.span(self.whole_characters(*span)).label((!text.is_empty()).then_some(text))
-            });
-            group = group.element(Snippet::source(&self.text).path(&self.name).annotations(marks));
-        }
-        group = group.elements(diagnostic.notes.iter().map(|text| Level::NOTE.message(text)));
-        group = group.elements(diagnostic.help.iter().map(|text| Level::HELP.message(text)));
-        Renderer::plain().render(&[group])
-    }
-
-    fn whole_characters(&self, span: Span) -> Range<usize> {
-        self.text.floor_char_boundary(span.start)..self.text.ceil_char_boundary(span.end)
+        render::all(self, diagnostics)
     }
 }
 
@@ -137,6 +115,21 @@ mod tests {
         for part in ["error: unknown name", "a.sure:2:5", "M = x;", "^ here", "note: why"] {
             assert!(text.contains(part), "{part} is missing from\n{text}");
         }
+    }
+
+    #[test]
+    fn a_large_file_gives_a_short_message() {
+        let long = "é".repeat(100_000);
+        let source = Source::new("a", &format!("one\n{}two\n{long}", "\n".repeat(100_000)));
+        let (two, end) = (source.text().find("two").unwrap(), source.text().len());
+        let far = Diagnostic::error("far").at((two..two + 3).into()).label((0..3).into(), "first");
+        let wide =
+            Diagnostic::error(format!("`{long}` is bad")).label((end - 2..end).into(), "why");
+        let text = source.render(&[far, wide]);
+        for part in ["a:100002:1", "100002 | two", "1 | one", "is bad", "a:100003:100000", "why"] {
+            assert!(text.contains(part), "{part} is missing from\n{text}");
+        }
+        assert!(text.len() < 5000);
     }
 
     #[test]
