@@ -42,3 +42,23 @@ pub(crate) fn components(successors: &[Vec<usize>]) -> Vec<Vec<usize>> {
 pub(crate) fn is_cyclic(component: &[usize], successors: &[Vec<usize>]) -> bool {
     component.len() > 1 || successors[component[0]].contains(&component[0])
 }
+
+/// For each node, whether a path to or from `node` passes through a third. Merging such a pair
+/// would make a cycle. Edges from a node to itself are ignored, and there is no other cycle.
+pub(crate) fn distant(successors: &[Vec<usize>], node: usize) -> Vec<bool> {
+    let mut predecessors = vec![Vec::new(); successors.len()];
+    for (from, targets) in successors.iter().enumerate() {
+        targets.iter().for_each(|&to| predecessors[to].push(from));
+    }
+    let mut found = vec![false; successors.len()];
+    for edges in [successors, &predecessors] {
+        let beyond = |from: usize| edges[from].iter().copied().filter(move |&to| to != from);
+        let mut pending: Vec<usize> = beyond(node).flat_map(beyond).collect();
+        while let Some(next) = pending.pop() {
+            if !std::mem::replace(&mut found[next], true) {
+                pending.extend(beyond(next));
+            }
+        }
+    }
+    found
+}

@@ -33,6 +33,11 @@ pub struct Spec {
 
 impl Spec {
     pub fn parse(source: &Source) -> Result<Spec, Vec<Diagnostic>> {
+        if source.text().len() > limits::SOURCE_BYTES {
+            let limit = limits::SOURCE_BYTES >> 20;
+            let message = format!("the file is over the limit of {limit} MiB");
+            return Err(vec![Diagnostic::error(message)]);
+        }
         let file = syntax::parse(source.text()).map_err(limits::first_errors)?;
         let declared = resolve::concrete(&file, None).map_err(limits::first_errors)?;
         Ok(Spec { file, declared })

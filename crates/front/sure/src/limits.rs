@@ -2,6 +2,7 @@
 
 use foldwork_diagnostic::{Diagnostic, Span};
 
+pub(crate) const SOURCE_BYTES: usize = 64 << 20;
 /// Indices of a system, and dimensions of a tensor.
 pub(crate) const RANK: usize = 8;
 pub(crate) const PARAMETERS: usize = 64;
@@ -14,9 +15,10 @@ pub(crate) const CONSTRAINTS: usize = 64;
 pub(crate) const NESTING: usize = 100;
 /// Operands in one statement or equation.
 pub(crate) const OPERANDS: usize = 4096;
+pub(crate) const OPERANDS_IN_FILE: usize = 1 << 18;
 /// The magnitude of a parameter, a coefficient or a constant in an index.
 pub(crate) const MAGNITUDE: i64 = 1 << 60;
-const ERRORS: usize = 32;
+pub(crate) const ERRORS: usize = 32;
 
 pub(crate) fn at_most(
     limit: usize,

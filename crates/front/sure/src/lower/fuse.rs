@@ -251,8 +251,10 @@ impl Fuser<'_> {
                 .any(|&n| self.statements[n].variable().is_none())
         };
         let domain = |group: usize| &self.statements[self.cycles[group][0]].domain;
+        // Ruled out at one stroke, since a question for each would make a chain of stages cubic.
+        let distant = graph::distant(&self.reads(&self.owners), seed);
         for twin in (0..self.plans.len())
-            .filter(|&twin| twin != seed && self.plans[twin] == self.plans[seed])
+            .filter(|&twin| twin != seed && !distant[twin] && self.plans[twin] == self.plans[seed])
         {
             if (parallel || stores(twin) == stores(seed))
                 && self.context.facts.same(domain(twin), domain(seed))?

@@ -6,8 +6,14 @@ use crate::{Data, limits};
 use foldwork_diagnostic::Diagnostic;
 
 pub(crate) fn parse(text: &str) -> Result<File, Vec<Diagnostic>> {
-    let mut parser =
-        Parser { tokens: Tokens::new(text), errors: Vec::new(), operands: 0, depth: 0 };
+    let mut parser = Parser {
+        tokens: Tokens::new(text),
+        errors: Vec::new(),
+        operands: 0,
+        earlier_operands: 0,
+        gave_up: false,
+        depth: 0,
+    };
     let statements = parser.sequence("statements", false, Parser::statement);
     if parser.errors.is_empty() { Ok(File { statements }) } else { Err(parser.errors) }
 }
@@ -17,6 +23,8 @@ pub(super) struct Parser<'a> {
     errors: Vec<Diagnostic>,
     /// Operands so far in this statement.
     pub(super) operands: usize,
+    earlier_operands: usize,
+    gave_up: bool,
     pub(super) depth: usize,
 }
 
@@ -32,14 +40,16 @@ impl Parser<'_> {
             if self.tokens.token == Token::End || braced && self.tokens.at("}") {
                 break;
             }
-            if let Err(error) = limits::at_most(limits::STATEMENTS, count, what, self.tokens.span) {
-                self.errors.push(error);
-                self.tokens = Tokens::new("");
+            self.earlier_operands += self.operands;
+            (self.operands, self.depth) = (0, 0);
+            if let Err(error) = self.room_for(count, what) {
+                self.give_up(error);
                 break;
             }
-            (self.operands, self.depth) = (0, 0);
             match self.refuse_retired().and_then(|()| item(self)) {
                 Ok(item) => items.push(item),
+                Err(_) if self.gave_up && !self.errors.is_empty() => break,
+                Err(error) if self.errors.len() >= limits::ERRORS => self.give_up(error),
                 Err(error) => {
                     self.errors.push(error);
                     self.skip_to(if braced { &[";", "}"] } else { &[";"] });
@@ -50,8 +60,26 @@ impl Parser<'_> {
         items
     }
 
+    fn room_for(&self, count: usize, what: &str) -> Parsed<()> {
+        let (span, operands) = (self.tokens.span, self.earlier_operands);
+        limits::at_most(limits::STATEMENTS, count, what, span)?;
+        limits::at_most(limits::OPERANDS_IN_FILE, operands, "operands in the file", span)
+    }
+
+    /// Reports a last error, and leaves the rest of the file unread.
+    fn give_up(&mut self, error: Diagnostic) {
+        self.errors.push(error);
+        (self.tokens, self.gave_up) = (Tokens::new(""), true);
+    }
+
     fn skip_to(&mut self, stops: &[&str]) {
+        // Further errors are not worth a walk through a huge file.
+        let mut tokens = 0;
         while self.tokens.token != Token::End && !stops.contains(&self.tokens.current()) {
+            tokens += 1;
+            if tokens > limits::OPERANDS_IN_FILE {
+                (self.tokens, self.gave_up) = (Tokens::new(""), true);
+            }
             self.tokens.advance();
         }
     }
@@ -143,6 +171,7 @@ impl Parser<'_> {
                 return Err(self.tokens.expected("an integer of at most 2^60, or `]`"));
             };
             tau.push(sign * entry);
+            limits::at_most(limits::RANK, tau.len(), "entries in tau", self.tokens.span)?;
             self.tokens.advance();
             self.tokens.eat(",");
         }
@@ -208,8 +237,11 @@ impl Parser<'_> {
 
     fn indices(&mut self) -> Parsed<Vec<Name>> {
         self.tokens.expect("(")?;
-        let indices = self.separated(|parser| parser.tokens.name("the name of an index"))?;
-        limits::at_most(limits::RANK, indices.len(), "indices", self.tokens.last)?;
+        let mut indices = Vec::new();
+        while indices.is_empty() || self.tokens.eat(",") {
+            indices.push(self.tokens.name("the name of an index")?);
+            limits::at_most(limits::RANK, indices.len(), "indices", self.tokens.last)?;
+        }
         Ok(indices)
     }
 
