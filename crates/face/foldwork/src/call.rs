@@ -17,9 +17,9 @@ type InputData = Result<Vec<Data>, Vec<Diagnostic>>;
 #[must_use]
 pub struct Call<'a> {
     pub(crate) program: &'a Program,
-    request: Request,
+    pub(crate) request: Request,
     /// One for each input; empty where no array is given.
-    arrays: Vec<&'a [u8]>,
+    pub(crate) arrays: Vec<&'a [u8]>,
     fault: Option<Error>,
 }
 
@@ -77,7 +77,7 @@ impl<'a> Call<'a> {
         self.supply(name, Supply::Fill(fill), &[])
     }
 
-    fn supply(mut self, name: &str, supply: Supply, bytes: &'a [u8]) -> Call<'a> {
+    pub(crate) fn supply(mut self, name: &str, supply: Supply, bytes: &'a [u8]) -> Call<'a> {
         let names = self.program.inputs().iter().map(|input| input.name.as_str());
         let Some(input) = names.clone().position(|known| known == name) else {
             return self.fail(Error::unknown("input", name, names));
@@ -94,7 +94,7 @@ impl<'a> Call<'a> {
         self
     }
 
-    fn request(&self) -> Result<&Request, Error> {
+    pub(crate) fn request(&self) -> Result<&Request, Error> {
         self.fault.clone().map_or(Ok(&self.request), Err)
     }
 

@@ -26,6 +26,7 @@ mod options;
 mod plan;
 mod program;
 mod steps;
+mod stream;
 mod target;
 mod view;
 
@@ -38,6 +39,7 @@ pub use foldwork_data::{Element, Encoding, Number};
 pub use language::{Language, Parameter, Tensor};
 pub use options::{Format, Options, Order, Precision, Target};
 pub use program::{Program, load_source};
+pub use stream::{Axis, Cut, State, Stream};
 pub use target::Report;
 pub use view::ViewOptions;
 

@@ -119,32 +119,39 @@ fn key(binding: &Binding) -> KernelKey {
 
 impl Plan {
     fn new(program: &Program, binding: Binding, compiled: Arc<Compiled>) -> Result<Plan, Error> {
-        let Binding { params, supplies, .. } = binding;
         let kernel = &compiled.kernel;
-        let shape = |buffer| {
-            kernel
-                .byte_length(buffer, &params)
-                .and(kernel.shape(buffer, &params))
-                .map_err(Error::usage)
-        };
-        let input = |buffer| {
-            let place = place(program, kernel, buffer)?;
-            match &supplies[place] {
-                Some(Supply::Array(_)) => Ok(Input::Given(place)),
-                Some(supply) => make(kernel, buffer, &shape(buffer)?, supply).map(Input::Made),
-                None => {
-                    let name = &kernel.arena[buffer].name;
-                    Err(Error::usage(format_args!("the input `{name}` has no data")))
-                }
-            }
-        };
         let output = |buffer: BufferId| {
             let declared = &kernel.arena[buffer];
-            Ok((declared.name.clone(), element_of(declared.ty), shape(buffer)?))
+            Ok((declared.name.clone(), element_of(declared.ty), shape(kernel, buffer, &binding)?))
         };
-        let inputs = kernel.inputs().map(input).collect::<Result<_, Error>>()?;
+        let inputs = kernel.inputs().map(|buffer| input(program, kernel, buffer, &binding));
+        let inputs = inputs.collect::<Result<_, Error>>()?;
         let outputs = kernel.outputs().map(output).collect::<Result<_, Error>>()?;
-        Ok(Plan { compiled, params, inputs, outputs, steps: OnceLock::new() })
+        Ok(Plan { compiled, params: binding.params, inputs, outputs, steps: OnceLock::new() })
+    }
+}
+
+fn shape(kernel: &Kernel, buffer: BufferId, binding: &Binding) -> Result<Vec<usize>, Error> {
+    let params = &binding.params;
+    kernel.byte_length(buffer, params).and(kernel.shape(buffer, params)).map_err(Error::usage)
+}
+
+pub(crate) fn input(
+    program: &Program,
+    kernel: &Kernel,
+    buffer: BufferId,
+    binding: &Binding,
+) -> Result<Input, Error> {
+    let place = place(program, kernel, buffer)?;
+    match &binding.supplies[place] {
+        Some(Supply::Array(_)) => Ok(Input::Given(place)),
+        Some(supply) => {
+            make(kernel, buffer, &shape(kernel, buffer, binding)?, supply).map(Input::Made)
+        }
+        None => {
+            let name = &kernel.arena[buffer].name;
+            Err(Error::usage(format_args!("the input `{name}` has no data")))
+        }
     }
 }
 
@@ -163,7 +170,11 @@ pub(crate) fn render(source: &Source, diagnostics: &[Diagnostic]) -> Vec<String>
 }
 
 /// A kernel that takes each array as the caller stores it.
-fn lower(program: &Program, request: &Request, binding: &Binding) -> Result<Lowered, Error> {
+pub(crate) fn lower(
+    program: &Program,
+    request: &Request,
+    binding: &Binding,
+) -> Result<Lowered, Error> {
     let mut lowered = program.front.lower(request, &binding.variant)?;
     let kernel = &mut lowered.kernel;
     for buffer in kernel.inputs().collect::<Vec<_>>() {
@@ -176,14 +187,14 @@ fn lower(program: &Program, request: &Request, binding: &Binding) -> Result<Lowe
     Ok(lowered)
 }
 
-fn encoding(supply: &Option<Supply>) -> Option<Encoding> {
+pub(crate) fn encoding(supply: &Option<Supply>) -> Option<Encoding> {
     match supply {
         Some(Supply::Array(layout)) => Some(layout.encoding),
         _ => None,
     }
 }
 
-fn place(program: &Program, kernel: &Kernel, buffer: BufferId) -> Result<usize, Error> {
+pub(crate) fn place(program: &Program, kernel: &Kernel, buffer: BufferId) -> Result<usize, Error> {
     let name = &kernel.arena[buffer].name;
     let place = program.inputs().iter().position(|input| input.name == *name);
     place.ok_or_else(|| Error::internal(format_args!("the kernel has a stray input `{name}`")))

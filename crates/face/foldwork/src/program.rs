@@ -2,6 +2,7 @@
 
 use crate::language::{self, Front, Interface};
 use crate::plan::Plans;
+use crate::stream::Divisions;
 use crate::{Call, Error, Language, Options, Parameter, Tensor, catalog};
 use foldwork_diagnostic::Source;
 use std::fs::File;
@@ -18,6 +19,7 @@ pub struct Program {
     pub(crate) front: Box<dyn Front>,
     pub(crate) interface: Interface,
     pub(crate) plans: Plans,
+    pub(crate) divisions: Divisions,
 }
 
 impl Program {
@@ -37,7 +39,8 @@ impl Program {
         let source = Arc::new(source);
         let front = language::read(&source, options)?;
         let interface = front.interface();
-        Ok(Program { source, options: options.clone(), front, interface, plans: Plans::default() })
+        let (plans, divisions) = Default::default();
+        Ok(Program { source, options: options.clone(), front, interface, plans, divisions })
     }
 
     /// The name by which messages call it.

@@ -12,6 +12,8 @@ mod segments;
 mod selection;
 mod step;
 
+pub use selection::disturbance;
+
 use foldwork_ir::{Arena, Block, Fold, Kernel, Order, Stmt};
 
 /// Splits every fold that its order allows, and notes on the kernel what was done and why.

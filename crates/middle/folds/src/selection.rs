@@ -7,8 +7,8 @@
 
 use crate::step::{stateful, states_read};
 use foldwork_ir::{
-    Arena, BinaryOp, Expr, ExprId, Extreme, Fold, OnNan, Part, Reduction, Selection, Tie, Type,
-    UnaryOp,
+    Arena, BinaryOp, CompareOp, Expr, ExprId, Extreme, Fold, OnNan, Part, Reduction, Selection,
+    Tie, Type, UnaryOp,
 };
 use std::cmp::Ordering;
 use std::collections::HashMap;
@@ -27,6 +27,43 @@ pub(crate) fn recognise(arena: &mut Arena, fold: &Fold, parts: &mut Vec<Part>) {
             parts.extend(last_match(arena, fold, position));
         }
     }
+}
+
+/// For a selection that a NaN disturbs, the condition under which a step offers one. It is given only
+/// if five steps, run in order, do all that any run of steps does: the first and the last NaN, the best
+/// before the one, the best after the other, and the best of all.
+///
+/// That holds where a NaN resets all of the states, where it stays for good, and where it leaves the
+/// held key alone.
+pub fn disturbance(arena: &mut Arena, fold: &Fold, selection: &Selection) -> Option<ExprId> {
+    contests(arena, fold).into_iter().take(MOST_CONTESTS).find_map(|contest| {
+        let better =
+            if selection.extreme == Extreme::Greatest { Ordering::Greater } else { Ordering::Less };
+        let holders = states_read(arena, fold, contest.held);
+        let (mut moves, mut guards) = (Vec::new(), Vec::new());
+        for &n in holders.iter().chain(&selection.states) {
+            let mut outcome = |case| contest.outcome(arena, fold, n, case);
+            let take @ Move::Take { guard, .. } = outcome(Case::Ordered(better))? else {
+                return None;
+            };
+            let cases =
+                [Case::Ordered(better.reverse()), Case::OfferedNan, Case::HeldNan, Case::BothNan];
+            let takes = cases
+                .map(|case| Some(outcome(case).filter(|&m| m == take || m == Move::Keep)? == take));
+            let [Some(false), Some(offered), Some(held), Some(both)] = takes else { return None };
+            moves.push((offered, held, both));
+            guards.push(guard);
+        }
+        let of_holders = &moves[..holders.len()];
+        let resets = moves.iter().all(|&each| each == (true, true, true));
+        let stays = of_holders.iter().all(|each| each.0) && moves.iter().all(|each| !each.1);
+        let passes = of_holders.iter().all(|each| !each.0);
+        let is_own = guards.iter().all(|&guard| guard == guards[0])
+            && guarded_key(arena, guards[0], contest.offered) == Some(selection.key);
+        let is_nan = arena.compare(CompareOp::Ne, contest.offered, contest.offered);
+        (is_own && (resets || stays || passes))
+            .then(|| arena.binary(BinaryOp::And, guards[0], is_nan))
+    })
 }
 
 pub(crate) fn is_placed(parts: &[Part], position: usize) -> bool {

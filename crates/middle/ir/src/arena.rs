@@ -154,6 +154,16 @@ impl Arena {
         BufferId(self.buffers.len() as u32 - 1)
     }
 
+    /// Its accesses so far must be changed to suit.
+    pub fn set_shape(&mut self, buffer: BufferId, shape: Vec<ExprId>) {
+        self.buffers[buffer.index()].shape = shape;
+    }
+
+    /// Takes an output, or an input that nothing loads, out of the kernel's signature.
+    pub fn make_temp(&mut self, buffer: BufferId) {
+        self.buffers[buffer.index()].role = Role::Temp;
+    }
+
     pub fn buffers(&self) -> impl Iterator<Item = (BufferId, &Buffer)> {
         (0..).map(BufferId).zip(&self.buffers)
     }

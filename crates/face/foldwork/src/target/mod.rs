@@ -24,6 +24,18 @@ pub struct Report {
     pub instructions: Option<u64>,
 }
 
+impl Report {
+    pub(crate) fn new(order: Order, target: Target) -> Report {
+        Report {
+            order,
+            target,
+            compile: Duration::ZERO,
+            kernel: Duration::ZERO,
+            instructions: None,
+        }
+    }
+}
+
 /// A kernel made ready for one target.
 trait Runner: Send + Sync {
     fn target(&self) -> Target;
@@ -65,14 +77,7 @@ impl Compiled {
     }
 
     pub(crate) fn run(&self, arguments: &mut Arguments) -> Result<Report, Error> {
-        let (order, target) = (self.order, self.target());
-        let mut report = Report {
-            order,
-            target,
-            compile: Duration::ZERO,
-            kernel: Duration::ZERO,
-            instructions: None,
-        };
+        let mut report = Report::new(self.order, self.target());
         let start = Instant::now();
         self.runner.run(&self.kernel, arguments, &mut report)?;
         Ok(Report { kernel: start.elapsed(), ..report })
@@ -80,7 +85,7 @@ impl Compiled {
 }
 
 /// The passes that all languages and targets share. With no `vscale`, the code must ask the machine.
-fn optimise(mut kernel: Kernel, vscale: Option<i64>) -> Result<Verified, Error> {
+pub(crate) fn optimise(mut kernel: Kernel, vscale: Option<i64>) -> Result<Verified, Error> {
     vscale.into_iter().for_each(|vscale| kernel.fix_vscale(vscale));
     foldwork_folds::split(&mut kernel);
     kernel.verify().map_err(Error::internal)

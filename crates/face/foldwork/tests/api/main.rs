@@ -1,4 +1,5 @@
 mod folds;
+mod stream;
 
 use foldwork::{
     Element, ErrorKind, Format, Options, Order, Precision, Program, Target, View, catalog,

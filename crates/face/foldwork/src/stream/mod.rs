@@ -1,0 +1,348 @@
+//! Running a program on pieces of its inputs: reduce each to a state, merge the states, finish.
+
+mod divided;
+mod open;
+mod partial;
+mod rows;
+mod state;
+
+pub(crate) use divided::Divisions;
+pub use open::{Axis, Cut};
+pub use state::State;
+
+use crate::array::{Layout, element_of};
+use crate::language::Request;
+use crate::plan::{self, Input};
+use crate::target::Compiled;
+use crate::{Array, Error, Program, Report, View};
+use divided::{Divided, NamedSize};
+use foldwork_ir::{Arguments, BufferId, Value};
+use foldwork_stream::{Place, Source};
+use rows::{Grain, Piece, Rows};
+use state::Origin;
+use std::ops::Range;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
+
+const MAX_LENGTH: usize = 1 << 60;
+
+/// A call whose inputs come in pieces along one [`Axis`]. It comes from [`Call::stream`](crate::Call::stream).
+///
+/// In each of its [`Cut::passes`], [`reduce`](Stream::reduce) every piece, [`merge`](Stream::merge)
+/// the states, and [`advance`](Stream::advance) with the result. Then [`finish`](Stream::finish).
+/// Unless the order is `any`, the outputs have the bits of a single run, however the pieces are cut
+/// and merged.
+///
+/// ```
+/// use foldwork::{Options, Program};
+///
+/// let (a, b) = ([1.0f32, -5.0], [3.0f32, -7.0, 2.0]);
+/// let iamax = Program::open("iamax", &Options::default())?;
+/// let mut stream = iamax.call().input("X", &a).stream("N", None)?;
+/// let (left, right) = (stream.reduce(0, &[(&a).into()])?, stream.reduce(2, &[(&b).into()])?);
+/// stream.advance(stream.merge(left, right)?)?;
+/// assert_eq!(stream.finish()?[0].as_slice::<i64>(), Some(&[3][..]));
+/// # Ok::<(), foldwork::Error>(())
+/// ```
+pub struct Stream<'a> {
+    program: &'a Program,
+    size: &'a NamedSize,
+    request: Request,
+    divided: Arc<Divided>,
+    /// Known from the start, or else from the end of the first pass.
+    length: Option<usize>,
+    /// The original kernel's.
+    params: Vec<Value>,
+    arrays: Vec<&'a [u8]>,
+    wholes: Vec<(BufferId, Input)>,
+    /// For each cut input: its place in the program, the axis, and its type and other extents.
+    layouts: Vec<(usize, usize, Layout)>,
+    grains: Vec<Grain>,
+    record_words: Vec<usize>,
+    pass: usize,
+    /// What the passes so far have found. A later pass's records are empty.
+    records: Vec<Vec<u64>>,
+    ends: [Rows; 2],
+    origin: Origin,
+    report: Mutex<Report>,
+}
+
+impl Stream<'_> {
+    /// How it runs. With no length given, a fold that needs one waits a pass for it.
+    pub fn cut(&self) -> &Cut {
+        &self.divided.cut
+    }
+
+    /// Reduces the positions from `offset` on, given one array for each of [`Axis::inputs`].
+    pub fn reduce(&self, offset: usize, pieces: &[View]) -> Result<State, Error> {
+        self.check_open()?;
+        let piece = self.piece(offset, pieces)?;
+        let partials = self.tracks().map(|track| self.reduce_track(track, &piece));
+        Ok(State {
+            origin: self.origin,
+            pass: self.pass,
+            ends: self.end_ranges(&piece.range).map(|range| piece.keep(range, &self.grains)),
+            partials: partials.collect::<Result<_, _>>()?,
+            range: piece.range,
+        })
+    }
+
+    /// Joins two states of this pass, of which either ends where the other starts.
+    pub fn merge(&self, a: State, b: State) -> Result<State, Error> {
+        self.check_state(&a)?;
+        self.check_state(&b)?;
+        let key = |state: &State| (state.range.start, state.range.end);
+        let (left, right) = if key(&a) <= key(&b) { (a, b) } else { (b, a) };
+        if left.range.end != right.range.start {
+            let fault = if left.range.end < right.range.start { "leave a gap" } else { "overlap" };
+            let (left, right) = (left.range, right.range);
+            return Err(Error::usage(format_args!("the states of {left:?} and {right:?} {fault}")));
+        }
+        if left.range.is_empty() || right.range.is_empty() {
+            return Ok(if left.range.is_empty() { right } else { left });
+        }
+        let range = left.range.start..right.range.end;
+        let ([first, last], [next_first, next_last]) = (left.ends, right.ends);
+        let [start, end] = self.end_ranges(&range);
+        let end_of = |a: Rows, b: Rows, wanted: Range<usize>| match () {
+            _ if a.range == wanted => a,
+            _ if b.range == wanted => b,
+            _ => a.join(b, &self.grains).piece().keep(wanted, &self.grains),
+        };
+        let pairs = self.tracks().zip(left.partials.into_iter().zip(right.partials));
+        let partials = pairs.map(|(track, (left, right))| self.merge_track(track, left, right));
+        Ok(State {
+            ends: [end_of(first, next_first, start), end_of(last, next_last, end)],
+            partials: partials.collect::<Result<_, _>>()?,
+            range,
+            ..left
+        })
+    }
+
+    /// Ends a pass, with the state of all positions. If no length was given, that state sets it.
+    pub fn advance(&mut self, whole: State) -> Result<(), Error> {
+        self.check_state(&whole)?;
+        let length = self.length.unwrap_or(whole.range.end);
+        if whole.range != (0..length) {
+            let range = whole.range;
+            return Err(Error::usage(format_args!(
+                "the state covers {range:?}, not all of 0..{length}"
+            )));
+        }
+        if self.length.is_none() {
+            (self.params, self.length) = (self.params_at(length)?, Some(length));
+        }
+        for (track, partial) in self.tracks().zip(whole.partials).collect::<Vec<_>>() {
+            self.records[track] = self.close_track(track, partial)?;
+        }
+        if self.pass == 0 {
+            self.ends = whole.ends;
+        }
+        self.pass += 1;
+        self.sign();
+        Ok(())
+    }
+
+    /// The outputs in declared order, after the last pass. Those that have the axis are empty along it.
+    pub fn finish(&self) -> Result<Vec<Array>, Error> {
+        self.outputs(&Piece { range: 0..0, arrays: vec![&[]; self.grains.len()] })
+    }
+
+    /// Like [`Stream::finish`], with this piece's part of each output that has the axis.
+    pub fn finish_piece(&self, offset: usize, pieces: &[View]) -> Result<Vec<Array>, Error> {
+        self.outputs(&self.piece(offset, pieces)?)
+    }
+
+    /// What the user should know of the kernels so far, each beginning with `warning:`.
+    pub fn warnings(&self) -> Vec<String> {
+        let compiled = self.divided.compiled.iter().filter_map(|each| each.get()?.as_ref().ok());
+        let mut warnings: Vec<String> = compiled.flat_map(|each| each.warnings.clone()).collect();
+        warnings.dedup();
+        warnings
+    }
+
+    /// The totals of its runs so far.
+    pub fn report(&self) -> Report {
+        self.totals().clone()
+    }
+
+    fn totals(&self) -> MutexGuard<'_, Report> {
+        self.report.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn tracks(&self) -> impl Iterator<Item = usize> {
+        let tracks = &self.divided.division.tracks;
+        (0..tracks.len()).filter(|&n| tracks[n].pass == self.pass)
+    }
+
+    fn end_ranges(&self, range: &Range<usize>) -> [Range<usize>; 2] {
+        let depth = if self.pass == 0 { self.divided.division.edge.min(range.len()) } else { 0 };
+        [range.start..range.start + depth, range.end - depth..range.end]
+    }
+
+    /// Fails as a single run would, if the program does not hold at this length.
+    fn params_at(&self, length: usize) -> Result<Vec<Value>, Error> {
+        let request = self.size.at_length(&self.request, length);
+        let binding = divided::bind(self.program, &request)?;
+        let mut changed = (0..self.params.len()).filter(|&n| self.params[n] != binding.params[n]);
+        if self.divided.original.check_params(&binding.params).is_ok()
+            && changed.all(|n| self.size.size == foldwork_stream::Size::Parameter(n))
+        {
+            return Ok(binding.params);
+        }
+        plan::lower(self.program, &request, &binding)?;
+        let why = format_args!("at a length of {length}, it must know the length from the start");
+        Err(self.size.refusal(self.program, why))
+    }
+
+    fn piece<'p>(&self, offset: usize, pieces: &[View<'p>]) -> Result<Piece<'p>, Error> {
+        let name = |place: usize| &self.program.inputs()[place].name;
+        if pieces.len() != self.layouts.len() {
+            let names: Vec<&str> = self.layouts.iter().map(|each| &**name(each.0)).collect();
+            let (names, count) = (names.join(", "), pieces.len());
+            return Err(Error::usage(format_args!(
+                "a piece has one array for each of {names}, not {count} in all"
+            )));
+        }
+        let count = pieces[0].layout.shape.get(self.layouts[0].1).copied().unwrap_or(0);
+        for (piece, (place, axis, model)) in pieces.iter().zip(&self.layouts) {
+            let (Layout { shape, encoding, .. }, name) = (&piece.layout, name(*place));
+            let mut wanted = model.shape.clone();
+            wanted[*axis] = count;
+            let size = shape.iter().try_fold(encoding.element.size(), |n, &e| n.checked_mul(e));
+            let fault = if *encoding != model.encoding {
+                let order = if encoding.swapped == model.encoding.swapped {
+                    ""
+                } else {
+                    " in the other byte order"
+                };
+                format!("is {}{order}, not {}", encoding.element, model.encoding.element)
+            } else if *shape != wanted {
+                format!("has the shape {shape:?}, not {wanted:?}")
+            } else if size != Some(piece.bytes.len()) {
+                format!("does not fill its shape, {shape:?}")
+            } else {
+                continue;
+            };
+            return Err(Error::usage(format_args!("this piece of `{name}` {fault}"))
+                .about(vec![name.clone()]));
+        }
+        let (range, limit) =
+            (offset..offset.saturating_add(count), self.length.unwrap_or(MAX_LENGTH));
+        if range.end > limit {
+            return Err(Error::usage(format_args!(
+                "the piece {range:?} goes past the end, at {limit}"
+            )));
+        }
+        if self.length.is_none() && range.end > divided::LONG {
+            self.params_at(range.end)?;
+        }
+        Ok(Piece { range, arrays: pieces.iter().map(|piece| piece.bytes).collect() })
+    }
+
+    fn check_open(&self) -> Result<(), Error> {
+        match self.cut().passes {
+            passes if self.pass < passes => Ok(()),
+            passes => {
+                Err(Error::usage(format_args!("there is no pass left: the stream takes {passes}")))
+            }
+        }
+    }
+
+    fn check_state(&self, state: &State) -> Result<(), Error> {
+        // The last two hashes change from pass to pass, and so may the length.
+        let settled = if state.pass == self.pass { self.origin.len() } else { 4 };
+        if let Some(n) = (0..settled).find(|&n| state.origin[n] != self.origin[n]) {
+            return Err(Error::usage(format_args!("the state was made {}", state::DIFFERENCES[n])));
+        }
+        self.check_open()?;
+        if state.pass != self.pass {
+            let (its, own) = (state.pass, self.pass);
+            return Err(Error::usage(format_args!(
+                "the state is of pass {its}, and the stream is in pass {own}"
+            )));
+        }
+        let mut ends = state.ends.iter().zip(self.end_ranges(&state.range));
+        let mut partials = self.tracks().zip(&state.partials);
+        let fits = state.range.end <= self.length.unwrap_or(MAX_LENGTH)
+            && ends.all(|(rows, range)| rows.is(range, &self.grains))
+            && self.tracks().count() == state.partials.len()
+            && partials.all(|(track, partial)| self.has_form(track, state.range(), partial));
+        if fits { Ok(()) } else { Err(state::damaged()) }
+    }
+
+    fn outputs(&self, piece: &Piece) -> Result<Vec<Array>, Error> {
+        let (done, passes) = (self.pass, self.cut().passes);
+        if done < passes {
+            return Err(Error::usage(format_args!(
+                "the stream has ended {done} of its {passes} passes"
+            )));
+        }
+        let stage = self.divided.division.tracks.len();
+        let (kernel, params) =
+            (&self.divided.stage(stage).kernel, self.params(stage, piece, piece.range.clone()));
+        let outputs = kernel.outputs().map(|id| {
+            let shape = kernel.shape(id, &params).map_err(Error::usage)?;
+            Array::zeroed(&kernel.arena[id].name, element_of(kernel.arena[id].ty), &shape)
+        });
+        let mut outputs = outputs.collect::<Result<Vec<Array>, Error>>()?;
+        self.run(
+            stage,
+            piece,
+            piece.range.clone(),
+            outputs.iter_mut().map(Array::bytes_mut).collect(),
+        )?;
+        Ok(outputs)
+    }
+
+    fn params(&self, stage: usize, piece: &Piece, steps: Range<usize>) -> Vec<Value> {
+        let place = Place { held: piece.range.clone(), steps, edge: self.ends[0].range.len() };
+        self.params.iter().copied().chain(self.divided.stage(stage).params(&place)).collect()
+    }
+
+    fn run(
+        &self,
+        stage: usize,
+        piece: &Piece,
+        steps: Range<usize>,
+        outputs: Vec<&mut [u8]>,
+    ) -> Result<(), Error> {
+        let own = self.divided.stage(stage);
+        let compiled = self.divided.compiled[stage].get_or_init(|| {
+            let start = Instant::now();
+            let compiled =
+                Compiled::new(own.kernel.clone(), self.divided.order, &self.program.options);
+            self.totals().compile += start.elapsed();
+            compiled
+        });
+        let inputs = own.sources.iter().map(|source| match *source {
+            Source::Whole(buffer) => {
+                let whole = self.wholes.iter().find(|(id, _)| *id == buffer);
+                whole.map_or(&[][..], |(_, input)| input.bytes(&self.arrays))
+            }
+            Source::Piece(input) => piece.arrays[input],
+            Source::First(input) => self.ends[0].arrays[input].bytes(),
+            Source::Last(input) => self.ends[1].arrays[input].bytes(),
+            Source::Record(track) => bytemuck::cast_slice(&self.records[track]),
+        });
+        let outputs = outputs.into_iter().map(|bytes| &mut *bytes).collect();
+        let mut arguments = Arguments {
+            params: self.params(stage, piece, steps),
+            inputs: inputs.collect(),
+            outputs,
+        };
+        let report = compiled.as_ref().map_err(Error::clone)?.run(&mut arguments)?;
+        let mut totals = self.totals();
+        totals.target = report.target;
+        totals.kernel += report.kernel;
+        totals.instructions =
+            report.instructions.map(|count| count + totals.instructions.unwrap_or(0));
+        Ok(())
+    }
+}
+
+impl std::fmt::Debug for Stream<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.debug_struct("Stream").field("axis", &self.size.name).field("pass", &self.pass).finish()
+    }
+}

@@ -1,0 +1,168 @@
+//! Asking how a call can be cut, and starting a stream.
+
+use super::divided::{self, Divided, LONG};
+use super::rows::Grain;
+use super::state::Origin;
+use super::{MAX_LENGTH, Stream};
+use crate::array::Layout;
+use crate::language::{Binding, Supply};
+use crate::plan::{self, Input};
+use crate::{Call, Encoding, Error, Program, Report};
+use std::sync::Mutex;
+use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
+
+/// A size of a program, as an axis along which its inputs might be cut.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Axis {
+    /// The parameter that sets it. In a program that has none, the extent itself, such as `1024`.
+    pub name: String,
+    /// The arrays that have it, in declared order, each with the axis that it is.
+    pub inputs: Vec<(String, usize)>,
+    /// How the program runs on pieces, or why it cannot.
+    pub cut: Result<Cut, Error>,
+}
+
+/// How a program runs on pieces of one axis.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Cut {
+    /// How often every piece must be reduced: once for a sum, twice for a variance, never for `axpy`.
+    pub passes: usize,
+    /// For each output, which of its axes this one is. An output that has none is of the whole.
+    pub outputs: Vec<Option<usize>>,
+    /// A plain call on a piece gives that piece of every output, so no [`Stream`] is needed.
+    pub independent: bool,
+    /// A piece that starts and ends at multiples of this leaves no blocks raw in its state.
+    pub block: usize,
+}
+
+impl<'a> Call<'a> {
+    /// Gives an input a type and a shape, but no elements. That serves [`Call::axes`],
+    /// [`Call::stream`], and [`Call::prepare`] for the outputs' shapes.
+    pub fn outline(self, name: &str, encoding: Encoding, shape: &[usize]) -> Call<'a> {
+        let layout = Layout { shape: shape.to_vec(), encoding, typed: true };
+        self.supply(name, Supply::Array(layout), &[])
+    }
+
+    /// Each size that one of the call's arrays has, and whether the program can be cut along it.
+    pub fn axes(&self) -> Result<Vec<Axis>, Error> {
+        let (program, request) = (self.program, self.request()?);
+        divided::bind(program, request)?;
+        let sizes = divided::sizes(program)?.iter().filter(|size| !size.arrays(request).is_empty());
+        Ok(sizes.map(|size| size.describe(program, request)).collect())
+    }
+
+    /// Starts to run the program on pieces of an [`Axis`], whose whole `length` may be unknown.
+    ///
+    /// The arrays that have the axis give only their types and their other extents, so any piece will
+    /// do, or an outline. The rest are given whole.
+    pub fn stream(self, axis: &str, length: Option<usize>) -> Result<Stream<'a>, Error> {
+        let program = self.program;
+        let sizes = divided::sizes(program)?;
+        let size = sizes.iter().find(|size| size.name == axis);
+        let size =
+            size.ok_or_else(|| Error::unknown("size", axis, sizes.iter().map(|s| &*s.name)))?;
+        let length = match size.size {
+            foldwork_stream::Size::Fixed(extent) => length.or(Some(extent as usize)),
+            foldwork_stream::Size::Parameter(_) => length,
+        };
+        let request = size.at_length(self.request()?, length.unwrap_or(LONG).min(MAX_LENGTH + 1));
+        if size.arrays(&request).is_empty() {
+            return Err(size.refusal(program, "no array has that size"));
+        }
+        size.check_inputs(program, &request)?;
+        let binding = divided::bind(program, &request)?;
+        let divided = size.divide(program, &request, &binding, length.is_some())?;
+
+        let mut layouts = Vec::new();
+        for (place, axis) in size.arrays(&request) {
+            if let Some(Supply::Array(layout)) = &request.supplies[place] {
+                layouts.push((place, axis, layout.clone()));
+            }
+        }
+        let grains = layouts.iter().map(|(_, axis, Layout { shape, encoding, .. })| Grain {
+            outer: shape[..*axis].iter().product(),
+            inner: shape[axis + 1..].iter().product::<usize>() * encoding.element.size(),
+        });
+        let wholes = wholes(program, &divided, &binding)?;
+        let mut stream = Stream {
+            origin: origin(&self, axis, &divided, &binding),
+            record_words: Vec::new(),
+            records: vec![Vec::new(); divided.division.tracks.len()],
+            grains: grains.collect(),
+            report: Mutex::new(Report::new(divided.order, program.options.target)),
+            params: binding.params,
+            arrays: self.arrays,
+            ends: Default::default(),
+            pass: 0,
+            program,
+            size,
+            request,
+            layouts,
+            wholes,
+            divided,
+            length,
+        };
+        stream.record_words = stream.measure_records()?;
+        stream.sign();
+        Ok(stream)
+    }
+}
+
+/// The inputs of the original kernel that are not cut.
+fn wholes(
+    program: &Program,
+    Divided { original, division, .. }: &Divided,
+    binding: &Binding,
+) -> Result<Vec<(foldwork_ir::BufferId, Input)>, Error> {
+    let is_whole = |buffer: &_| division.inputs.iter().all(|(cut, _)| cut != buffer);
+    let input = |buffer| Ok((buffer, plan::input(program, original, buffer, binding)?));
+    original.inputs().filter(is_whole).map(input).collect()
+}
+
+/// All but the hashes that [`Stream::sign`] adds.
+fn origin(call: &Call, axis: &str, divided: &Divided, binding: &Binding) -> Origin {
+    let hash = |parts: &[&str]| xxh3_64(parts.join("\0").as_bytes());
+    let program = call.program;
+    let function = program.options.function.as_deref().unwrap_or_default();
+    let mut types: Vec<String> = binding.variant.element.iter().map(ToString::to_string).collect();
+    types.extend(binding.supplies.iter().map(|supply| match supply {
+        Some(Supply::Array(Layout { encoding, .. })) if encoding.swapped => {
+            format!(">{}", encoding.element)
+        }
+        Some(Supply::Array(layout)) => layout.encoding.element.to_string(),
+        Some(Supply::Iota) => "iota".to_owned(),
+        _ => "own".to_owned(),
+    }));
+    let version = hash(&[env!("CARGO_PKG_VERSION")]);
+    let (text, order) =
+        (hash(&[program.text(), function, axis]), hash(&[&divided.order.to_string()]));
+    [version, text, order, hash(&[&types.join(" ")]), 0, 0, 0]
+}
+
+impl Stream<'_> {
+    /// Hashes the length, the settings and the earlier passes' results, as they stand now.
+    pub(super) fn sign(&mut self) {
+        let mut settings = Xxh3Default::new();
+        for (n, value) in self.params.iter().enumerate() {
+            if self.size.size != foldwork_stream::Size::Parameter(n) {
+                settings.update(&value.bits().to_le_bytes());
+            }
+        }
+        self.wholes.iter().for_each(|(_, input)| settings.update(input.bytes(&self.arrays)));
+        let mut results = Xxh3Default::new();
+        self.records.iter().for_each(|record| results.update(bytemuck::cast_slice(record)));
+        let ends = self.ends.iter().flat_map(|rows| &rows.arrays);
+        ends.for_each(|array| results.update(array.bytes()));
+        let length = self.length.map_or(u64::MAX, |length| length as u64);
+        self.origin[4..].copy_from_slice(&[length, settings.digest(), results.digest()]);
+    }
+
+    fn measure_records(&self) -> Result<Vec<usize>, Error> {
+        let kernels = self.divided.division.tracks.iter().map(|track| &track.stage.kernel);
+        let sizes = kernels
+            .flat_map(|kernel| kernel.outputs().map(|id| kernel.byte_length(id, &self.params)));
+        sizes.map(|bytes| Ok(bytes.map_err(Error::usage)? / 8)).collect()
+    }
+}
