@@ -33,6 +33,7 @@ macro_rules! scalars {
             let stored = match encoding.element {
                 $(Element::$name => ir::Stored::As(Type::$name),)*
                 Element::F16 => ir::Stored::Half,
+                other => unreachable!("the IR has no way to load {other}"),
             };
             ir::Encoding { stored, big_endian: encoding.swapped }
         }
@@ -107,7 +108,13 @@ impl<'a, T: Scalar> From<&'a Vec<T>> for View<'a> {
     }
 }
 
-/// An owned, row-major output.
+impl<'a> From<&'a Array> for View<'a> {
+    fn from(array: &'a Array) -> View<'a> {
+        View::from_bytes(array.bytes(), array.element.into(), &array.shape)
+    }
+}
+
+/// An owned, row-major output. A reference to it is an input for another call.
 #[derive(Clone, Debug)]
 pub struct Array {
     element: Element,

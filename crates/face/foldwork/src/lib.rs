@@ -13,7 +13,7 @@
 //! A [`Program`] compiles at its first call, and again only for another element type: sizes are
 //! run-time arguments. It can be shared between threads.
 
-#![warn(missing_docs)]
+#![warn(missing_docs, clippy::exhaustive_enums, clippy::exhaustive_structs)]
 
 mod array;
 mod call;

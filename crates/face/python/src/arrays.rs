@@ -96,9 +96,9 @@ pub(crate) fn dtype(py: Python, element: Element) -> Bound<PyArrayDescr> {
         Element::U16 => numpy::dtype::<u16>(py),
         Element::U32 => numpy::dtype::<u32>(py),
         Element::U64 => numpy::dtype::<u64>(py),
-        Element::F16 => unreachable!("no kernel computes in half precision"),
         Element::F32 => numpy::dtype::<f32>(py),
         Element::F64 => numpy::dtype::<f64>(py),
+        other => unreachable!("no kernel computes in {other}"),
     }
 }
 

@@ -2,7 +2,9 @@
 
 use std::fmt;
 
+/// The type of an array's numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Element {
     I8,
     I16,
@@ -44,6 +46,7 @@ impl Element {
         }
     }
 
+    /// Whether it is not an integer.
     pub fn is_float(self) -> bool {
         self.kind() == 'f'
     }
@@ -55,8 +58,10 @@ impl fmt::Display for Element {
     }
 }
 
+/// An element and its byte order. An [`Element`] converts into the machine's own order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Encoding {
+    /// The type.
     pub element: Element,
     /// The byte order is not this machine's.
     pub swapped: bool,
@@ -102,6 +107,7 @@ fn widen_half(bits: u16) -> f32 {
 
 /// The value of one element. It prints with the fewest digits that read back as the same bits.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Number {
     Integer(i128),
     F32(f32),
@@ -121,6 +127,7 @@ macro_rules! numbers {
 numbers!(i32 => Integer, i64 => Integer, usize => Integer, f32 => F32, f64 => F64);
 
 impl Number {
+    /// The nearest `f64`.
     pub fn to_f64(self) -> f64 {
         match self {
             Number::Integer(value) => value as f64,

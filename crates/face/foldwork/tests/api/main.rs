@@ -31,6 +31,13 @@ fn one_kernel_serves_every_size_and_every_thread() {
 }
 
 #[test]
+fn an_output_is_an_input() {
+    let running = open("running_sum").call().input("X", &[1f32, 2.0, 3.0]).run().unwrap();
+    let total = open("sum").call().input("X", &running[0]).run().unwrap();
+    assert_eq!(total[0].as_slice(), Some(&[10f32][..]));
+}
+
+#[test]
 fn the_float_inputs_choose_the_type() {
     let mut options = Options::default();
     options.target = Target::Interp;
