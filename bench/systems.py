@@ -35,6 +35,10 @@ def ours(name: str, type_name: str, order: str, *arguments: int | Array) -> Time
     return c_timer(kernel(name, "--type", type_name, "--order", order)[f"fw_{name}"], *arguments)
 
 
+def words(*arguments: int | Array) -> list[ctypes.c_ssize_t]:
+    return [ctypes.c_ssize_t(a if isinstance(a, int) else a.ctypes.data) for a in arguments]
+
+
 def plain(type_name: str, cell: str = "ELEMENT") -> ctypes.CDLL:
     element = "float" if type_name == "f32" else "double"
     flags = f"-O3 -march=native -DELEMENT={element} -DDISTANCE={cell}"
@@ -58,11 +62,18 @@ def nrm2_safe(count: int, type_name: str) -> float:
     return ratio(ours("nrm2_safe", type_name, "tree", count, x, norm), peer, norm, lambda: np.linalg.norm(x))
 
 
-def axpy(count: int, type_name: str) -> float:
+def axpy(count: int, in_place: bool, type_name: str) -> float:
     x, y = np.split(random(2 * count, type_name), 2)
-    z, alpha, in_place = zeros(type_name, count), np.array([0.5], x.dtype), aligned(y)
-    peer = openblas.timer("?axpy", x.dtype, count, 0.5, x, 1, in_place, 1)
-    return ratio(ours("axpy", type_name, "tree", count, x, y, alpha, z), peer, z, lambda: 0.5 * x + y)
+    z, alpha = zeros(type_name, count), np.array([0.5], x.dtype)
+    peer = openblas.timer("?axpy", x.dtype, count, 0.5, x, 1, y, 1)
+    timer = ours("axpy", type_name, "tree", count, x, y, alpha, y if in_place else z)
+
+    def once_more() -> Array:
+        expected: Array = 0.5 * x + y
+        kernel("axpy", "--type", type_name, "--order", "tree").fw_axpy(*words(count, x, y, alpha, y if in_place else z))
+        return expected
+
+    return ratio(timer, peer, y if in_place else z, once_more)
 
 
 def gemv(name: str, type_name: str, n: int = 4096) -> float:
@@ -109,7 +120,11 @@ def edit_distance(cell: str, type_name: str, n: int = 20_000) -> float:
 
 CASES: list[tuple[str, str, Case]] = [
     *((f"nrm2_safe, 2^{power}", "OpenBLAS", functools.partial(nrm2_safe, 2**power)) for power in (12, 16, 20, 25)),
-    *((f"axpy, 2^{power}", "OpenBLAS", functools.partial(axpy, 2**power)) for power in (12, 16, 20, 24)),
+    *(
+        (f"axpy, 2^{power}, {where}", "OpenBLAS", functools.partial(axpy, 2**power, where == "in place"))
+        for where in ("in place", "into a third array")
+        for power in (12, 16, 20, 24)
+    ),
     ("gemv, 4096 x 4096, by rows", "OpenBLAS", functools.partial(gemv, "gemv")),
     ("gemv_t, 4096 x 4096, by columns", "OpenBLAS", functools.partial(gemv, "gemv_t")),
     *((f"matmul, 1024^3, `{order}`", "OpenBLAS", functools.partial(matmul, order)) for order in ("any", "tree")),

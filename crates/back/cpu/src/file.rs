@@ -2,19 +2,30 @@
 
 use crate::function::{Captures, Unit};
 use crate::names::{literal, scalar_type};
+use crate::sharing::Sharing;
 use crate::stmt::BAD_SIZES;
-use foldwork_ir::{BufferId, Kernel, Role, Type, identifier};
+use foldwork_ir::{BufferId, Expr, Kernel, Role, Type, identifier};
 use foldwork_ranges::Ranges;
+use std::collections::HashSet;
 
 pub(crate) fn write(mut kernel: Kernel) -> String {
     let threads = kernel.arena.new_var("threads", Type::I64);
     let thread_count = kernel.arena.var(threads);
+    foldwork_tiles::reorder(&mut kernel, thread_count);
     foldwork_ranges::tune(&mut kernel, thread_count);
+    let sharing = Sharing::arrange(&mut kernel);
     let ranges = Ranges::new(&kernel);
     let buffers: Vec<BufferId> = kernel.inputs().chain(kernel.outputs()).collect();
-    let (heading, symbol) = (heading(&kernel, &buffers), kernel.symbol());
+    let (heading, symbol) = (heading(&kernel, &buffers, &sharing), kernel.symbol());
+    let mut unread_outputs: HashSet<BufferId> = kernel.outputs().collect();
+    for id in kernel.arena.nodes_in(&kernel.body) {
+        if let Expr::Load(buffer, _) = kernel.arena[id] {
+            unread_outputs.remove(&buffer);
+        }
+    }
     let Kernel { arena, params, requires, body, .. } = kernel;
     let mut unit = Unit::new(arena, &params, ranges);
+    (unit.sharing, unit.unread_outputs) = (sharing, unread_outputs);
     tables(&mut unit);
     let signature = unit.declare(params, buffers.iter().copied());
     unit.define(
@@ -48,20 +59,33 @@ pub(crate) fn write(mut kernel: Kernel) -> String {
     )
 }
 
+const KEYWORDS: &str = "alignas alignof asm auto bool break case char const constexpr continue default do \
+    double else enum extern false float for goto if inline int long nullptr register restrict return \
+    short signed sizeof static static_assert struct switch thread_local true typedef typeof union \
+    unsigned void volatile while";
+
 /// The prototype and each argument's shape. Every name has been through `identifier`, and every
 /// formula has lost what could close a comment.
-fn heading(kernel: &Kernel, buffers: &[BufferId]) -> String {
+fn heading(kernel: &Kernel, buffers: &[BufferId], sharing: &Sharing) -> String {
     let arena = &kernel.arena;
     let safe = |text: String| text.replace(['/', '\\', '\n', '\r', '?'], " ");
     let params = kernel
         .params
         .iter()
-        .map(|&var| format!("{} {}", scalar_type(arena[var].ty), identifier(&arena[var].name)));
+        .map(|&var| (format!("{} ", scalar_type(arena[var].ty)), &arena[var].name));
     let arrays = buffers.iter().map(|&id| {
         let constness = if arena[id].is_writable() { "" } else { "const " };
-        format!("{constness}{} *{}", scalar_type(arena[id].ty), identifier(&arena[id].name))
+        (format!("{constness}{} *", scalar_type(arena[id].ty)), &arena[id].name)
     });
-    let prototype = params.chain(arrays).collect::<Vec<_>>().join(", ");
+    let mut taken: HashSet<String> = KEYWORDS.split(' ').map(String::from).collect();
+    let declare = |(ty, name): (String, &String)| {
+        let mut name = identifier(name);
+        while !taken.insert(name.clone()) {
+            name.push('_');
+        }
+        ty + &name
+    };
+    let prototype = params.chain(arrays).map(declare).collect::<Vec<_>>().join(", ");
     let mut lines = vec![
         "Written by Foldwork.".to_owned(),
         String::new(),
@@ -72,15 +96,21 @@ fn heading(kernel: &Kernel, buffers: &[BufferId]) -> String {
         let shape: String =
             arena[id].shape.iter().map(|&extent| format!("[{}]", arena.show(extent))).collect();
         let role = if arena[id].is_writable() { "output" } else { "input " };
-        lines.push(safe(format!("  {role} {}{shape}", identifier(&arena[id].name))));
+        let replaced: Vec<String> =
+            sharing.inputs_under(id).map(|input| identifier(&arena[input].name)).collect();
+        let remark = if replaced.is_empty() {
+            String::new()
+        } else {
+            format!(", which may be the very array {}", replaced.join(" or "))
+        };
+        lines.push(safe(format!("  {role} {}{shape}{remark}", identifier(&arena[id].name))));
     }
     lines.extend(
         kernel.requires.iter().map(|requirement| safe(format!("  needs  {}", requirement.text))),
     );
     lines.push(String::new());
     lines.push(
-        "Arrays are row-major, at any element alignment, and no output overlaps another array."
-            .into(),
+        "Arrays are row-major, at any element alignment, and outputs overlap nothing else.".into(),
     );
     lines.push("It returns 0; or 1 for sizes that it cannot serve, 2 if memory runs out.".into());
     if kernel.late_requirements().next().is_some() {
@@ -107,11 +137,7 @@ fn tables(unit: &mut Unit) {
 
 fn exports(symbol: &str, signature: &Captures) -> String {
     let unpacked = signature.0.iter().enumerate().map(|(n, (ty, _))| {
-        if ty.ends_with('*') {
-            format!("args[{n}], ")
-        } else {
-            format!("*(const {ty}*)args[{n}], ")
-        }
+        if ty.contains('*') { format!("args[{n}], ") } else { format!("*(const {ty}*)args[{n}], ") }
     });
     let params: Vec<String> = signature.0.iter().map(|(ty, name)| format!("{ty}{name}")).collect();
     format!(

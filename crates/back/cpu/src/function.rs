@@ -3,15 +3,18 @@
 use crate::expr::{Lanes, Val};
 use crate::helpers::{Helpers, Shape};
 use crate::names::{Names, scalar_type};
+use crate::sharing::Sharing;
 use foldwork_ir::{Arena, BufferId, Expr, ExprId, Memo, Role, Stmt, Type, VarId, each_stmt};
 use foldwork_ranges::{Interval, Ranges};
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 pub(crate) struct Unit {
     pub(crate) arena: Arena,
     pub(crate) ranges: Ranges,
     pub(crate) names: Names,
     pub(crate) helpers: Helpers,
+    pub(crate) sharing: Sharing,
+    pub(crate) unread_outputs: HashSet<BufferId>,
     /// Types and functions, each before its users.
     pub(crate) definitions: String,
     count: usize,
@@ -25,6 +28,8 @@ impl Unit {
             ranges,
             names,
             helpers: Helpers::default(),
+            sharing: Sharing::default(),
+            unread_outputs: HashSet::new(),
             definitions: String::new(),
             count: 0,
         }
@@ -67,6 +72,13 @@ impl Unit {
             }
         }
         buffers.extend(block.iter().flat_map(Stmt::writes));
+        // How to store to these depends on their sizes.
+        let outputs = buffers.iter().filter(|buffer| self.unread_outputs.contains(buffer));
+        for id in self.arena.nodes(outputs.flat_map(|&output| self.arena[output].shape.clone())) {
+            if let Expr::Var(var) = self.arena[id] {
+                vars.insert(var);
+            }
+        }
         each_stmt(block, &mut |stmt| match stmt {
             Stmt::Let { var, .. } => _ = vars.remove(var),
             Stmt::Alloc(buffer) => _ = buffers.remove(buffer),
@@ -91,7 +103,8 @@ impl Unit {
             .map(|var| (format!("{} ", scalar_type(self.arena[var].ty)), self.var(var)));
         let buffers = buffers.into_iter().map(|id| {
             let constness = if self.arena[id].is_writable() { "" } else { "const " };
-            (format!("{constness}{} *", scalar_type(self.arena[id].ty)), self.buffer(id))
+            let alone = if self.sharing.involves(id) { "" } else { "restrict " };
+            (format!("{constness}{} *{alone}", scalar_type(self.arena[id].ty)), self.buffer(id))
         });
         Captures(vars.chain(buffers).collect())
     }
@@ -103,10 +116,7 @@ pub(crate) struct Captures(pub(crate) Vec<(String, String)>);
 impl Captures {
     /// A parameter list that ends in `rest`.
     pub(crate) fn params(&self, rest: &str) -> String {
-        let param = |(ty, name): &(String, String)| {
-            format!("{ty}{}{name}, ", if ty.ends_with('*') { "restrict " } else { "" })
-        };
-        self.0.iter().map(param).collect::<String>() + rest
+        self.0.iter().map(|(ty, name)| format!("{ty}{name}, ")).collect::<String>() + rest
     }
 
     /// An argument list that ends in `rest`.
@@ -133,6 +143,8 @@ pub(crate) struct Function<'u> {
     widest: usize,
     /// Whether `pool` is in scope.
     pub(crate) has_pool: bool,
+    /// Whether it may have stored past the cache, and so must end in a fence.
+    pub(crate) has_streamed: bool,
 }
 
 impl<'u> Function<'u> {
@@ -148,6 +160,7 @@ impl<'u> Function<'u> {
             width: 8,
             widest: 1,
             has_pool: false,
+            has_streamed: false,
         }
     }
 

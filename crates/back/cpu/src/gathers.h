@@ -83,3 +83,30 @@ FW_INLINE $V $NAME(const uint8_t *table, $V index, int is_short) { /* a short ta
     (void)is_short;
     return @words(table, index, 1) & 255;
 }
+//: trade vector
+FW_INLINE void $NAME($V *a, $V *b, int bit) { /* the lanes of a that have the bit, for those of b that lack it */
+    $I low = {0}, high = {0};
+    FW_UNROLL for (int k = 0; k < $LANES; k++) low[k] = k & bit ? $LANES + k - bit : k, high[k] = low[k] + bit;
+#ifdef __clang__
+    const $V first = @choose(low >= $LANES, @flip(*b, bit), *a), second = @choose(low >= $LANES, *b, @flip(*a, bit));
+#else
+    const $V first = __builtin_shuffle(*a, *b, low), second = __builtin_shuffle(*a, *b, high);
+#endif
+    *a = first, *b = second;
+}
+//: transpose vector
+FW_INLINE void $NAME($V *square) {
+    FW_UNROLL for (int level = __builtin_ctz($LANES) - 1; level >= 0; level--) {
+        FW_UNROLL for (int k = 0; k < $LANES; k++) if (!(k >> level & 1)) @trade(square + k, square + k + (1 << level), 1 << level);
+    }
+}
+//: loadsquare vector
+FW_INLINE void $NAME(const $T *from, const int64_t *starts, $V *square) {
+    FW_UNROLL for (int k = 0; k < $LANES; k++) square[k] = @load(from + starts[k]);
+    @transpose(square);
+}
+//: storesquare vector
+FW_INLINE void $NAME($T *to, const int64_t *starts, $V *square) {
+    @transpose(square);
+    FW_UNROLL for (int k = 0; k < $LANES; k++) @store(to + starts[k], square[k]);
+}

@@ -274,6 +274,16 @@ FW_INLINE $V $NAME(const $T *from) {
 }
 //: store vector
 FW_INLINE void $NAME($T *to, $V a) { __builtin_memcpy(to, &a, sizeof a); }
+//: stream vector
+FW_INLINE void $NAME($T *to, $V a) { /* to an aligned place, past the cache */
+#if FW_STREAMS
+    __asm__("vmovntps %1, %0" : "=m"(*($V *)to) : "v"(a));
+#else
+    @store(to, a);
+#endif
+}
+//: fetch scalar
+FW_INLINE void $NAME(const $T *from, int64_t ahead) { __builtin_prefetch((const void *)((uintptr_t)from + ahead * sizeof *from)); }
 //: loadback vector
 FW_INLINE $V $NAME(const $T *from) { return @flip(@load(from - ($LANES - 1)), $LANES - 1); }
 //: storeback vector

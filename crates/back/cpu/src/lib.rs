@@ -11,6 +11,7 @@ mod file;
 mod function;
 mod helpers;
 mod names;
+mod sharing;
 mod stmt;
 mod threads;
 
@@ -21,7 +22,5 @@ use foldwork_ir::{Kernel, Verified};
 ///
 /// The kernel must not use `VScale`.
 pub fn emit(kernel: &Verified) -> String {
-    let mut kernel = Kernel::clone(kernel);
-    foldwork_tiles::reorder(&mut kernel);
-    file::write(kernel)
+    file::write(Kernel::clone(kernel))
 }

@@ -67,7 +67,7 @@ impl Names {
         numbered(&arena[var].name, self.plain_vars.contains(&var), &var.index().to_string())
     }
 
-    /// Its number starts with 0, which sets it apart from every variable's but the first.
+    /// Its number starts with 0, which sets it apart from every variable's.
     pub(crate) fn buffer(&self, arena: &Arena, buffer: BufferId) -> String {
         numbered(
             &arena[buffer].name,

@@ -20,11 +20,26 @@
 #define FW_BYTES 16
 #endif
 
+/* Stores that bypass the cache, and the fence that orders them for other threads. */
+#ifdef __AVX2__
+#define FW_STREAMS 1
+#define FW_FENCE __asm__ volatile("sfence" ::: "memory")
+#else
+#define FW_STREAMS 0
+#define FW_FENCE
+#endif
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+#pragma GCC diagnostic ignored "-Wunused-variable"
+#pragma GCC diagnostic ignored "-Wunused-but-set-variable"
+
 #define FW_INLINE static inline __attribute__((always_inline, unused))
 #ifdef __clang__
 #define FW_UNROLL _Pragma("unroll")
+#define FW_UNROLL_SOME _Pragma("unroll 4")
 #else
 #define FW_UNROLL _Pragma("GCC unroll 64")
+#define FW_UNROLL_SOME _Pragma("GCC unroll 4")
 #endif
 
 /* `run` calls task(env, n) for each n below `tasks`, and returns when all are done. */

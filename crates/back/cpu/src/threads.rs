@@ -27,6 +27,9 @@ pub(crate) fn parallel(
         &format!("static int {name}({})", captures.params(&format!("{index} lo, {index} hi"))),
         |stage| {
             stage.parallel(each, "lo", "hi");
+            if stage.has_streamed {
+                stage.line("FW_FENCE;");
+            }
             stage.line("return 0;");
         },
     );

@@ -42,6 +42,8 @@ pub(crate) fn rest(
         None if fold.body.is_empty() => "a product",
         None => "a scan",
     });
+    let only_sums = reasons.values().all(|reason| matches!(reason, Reason::SequentialSum));
+    let kind = kind.filter(|_| !only_sums);
     if let (Some(kind), Order::Any) = (kind, fold.order) {
         return format!(
             "\n  {all}: {kind}.\n    Split into segments of {SEGMENT} steps, whose summaries merge in order. \

@@ -3,44 +3,48 @@
 //!
 //! A fold along a row is best vectorised along its steps, and is left alone. Folds down columns run
 //! side by side in [`panel`]s; those that share operands both ways, as in a matrix product, run in
-//! register [`tile`]s; and [`short`] ones are written out.
+//! register [`tile`]s; and [`short`] ones are written out. A costly term is worked
+//! out once: see [`keep`].
 
 mod cells;
+mod keep;
 mod loops;
 mod panel;
 mod short;
 mod tile;
 
-use foldwork_ir::{Arena, Block, Kernel, Stmt, Type};
+use foldwork_ir::{Arena, Block, ExprId, Kernel, Stmt, Type};
 
-/// Runs after fold analysis.
-pub fn reorder(kernel: &mut Kernel) {
-    block(&mut kernel.arena, &mut kernel.body);
+/// Runs after fold analysis. `threads` is an `i64`: how many will share the outermost loops.
+pub fn reorder(kernel: &mut Kernel, threads: ExprId) {
+    block(&mut kernel.arena, &mut kernel.body, threads);
 }
 
-fn block(arena: &mut Arena, stmts: &mut Block) {
+fn block(arena: &mut Arena, stmts: &mut Block, threads: ExprId) {
+    keep::terms(arena, stmts);
     for mut stmt in std::mem::take(stmts) {
         if let Stmt::Parallel(each) = &mut stmt
             && arena[each.range.index].ty == Type::I64
         {
             if let Some((condition, tiled)) = tile::rewrite(arena, each) {
                 let mut otherwise = Vec::new();
-                within(arena, stmt, &mut otherwise);
+                within(arena, stmt, threads, &mut otherwise);
                 stmts.push(Stmt::If { condition, then: vec![tiled], otherwise });
                 continue;
             }
             short::write_out(arena, &mut each.body);
         }
-        within(arena, stmt, stmts);
+        within(arena, stmt, threads, stmts);
     }
 }
 
-fn within(arena: &mut Arena, mut stmt: Stmt, out: &mut Block) {
+fn within(arena: &mut Arena, mut stmt: Stmt, threads: ExprId, out: &mut Block) {
     if let Stmt::Parallel(each) = &stmt
-        && let Some(panels) = panel::rewrite(arena, each)
+        && let Some(panels) = panel::rewrite(arena, each, threads)
     {
         return out.push(panels);
     }
-    stmt.blocks_mut().into_iter().for_each(|inner| block(arena, inner));
+    let threads = if matches!(stmt, Stmt::Parallel(_)) { arena.constant(1i64) } else { threads };
+    stmt.blocks_mut().into_iter().for_each(|inner| block(arena, inner, threads));
     out.push(stmt);
 }

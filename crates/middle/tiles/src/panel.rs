@@ -3,25 +3,31 @@
 
 use crate::cells::{Cells, Column, Steps, borrow};
 use crate::loops::{
-    counter, is_contiguous, length, offset, only_stores, parallel, piece_length, pieces,
-    range_uses, serial, strides, substituted, without_lets,
+    counter, is_contiguous, length, offset, only_stores, parallel, range_uses, serial, strides,
+    substituted, without_lets,
 };
-use foldwork_ir::{Arena, Block, BufferId, ExprId, Fold, Parallel, Stmt, Type, VarId};
+use foldwork_ir::{Arena, Block, BufferId, ExprId, Fold, Formula, Parallel, Stmt, Type, VarId};
 
-/// Columns in a panel.
-const PANEL: i64 = 2048;
+/// The most columns in a panel. Panels are narrower where that gives each thread one.
+const PANEL: i64 = 4096;
+const NARROWEST: i64 = 128;
 
 /// Rows that a vector of states takes between its load and its store.
-const ROWS: i64 = 4;
+const ROWS: i64 = 8;
 
-pub(crate) fn rewrite(arena: &mut Arena, each: &Parallel) -> Option<Stmt> {
+pub(crate) fn rewrite(arena: &mut Arena, each: &Parallel, threads: ExprId) -> Option<Stmt> {
     let body =
         without_lets(arena, &each.body).filter(|body| suits(arena, each.range.index, body))?;
     let columns = length(arena, each.range);
-    let panels = pieces(arena, columns, PANEL);
+    let formula = Formula::new(arena);
+    let all = formula.term(columns);
+    let size = (((all - 1) / threads / NARROWEST + 1) * NARROWEST).min(PANEL);
+    let (size, panels) = (size.id, ((all + size - 1) / size).id);
     Some(parallel(arena, "panel", panels, |arena, panel| {
-        let first = offset(arena, panel, PANEL, each.range.start);
-        let width = piece_length(arena, columns, PANEL, panel);
+        let formula = Formula::new(arena);
+        let before = formula.term(panel) * size;
+        let (first, width) =
+            ((before + each.range.start).id, (formula.term(columns) - before).min(size).id);
         let mut panel = Panel { index: each.range.index, first, width, results: Vec::new() };
         body.iter().flat_map(|stmt| panel.stmt(arena, stmt)).collect()
     }))
@@ -108,9 +114,7 @@ impl Panel {
         }));
         cells.run(
             arena,
-            &mut |arena, columns, steps, base| {
-                vec![self.advance(arena, fold, columns, steps, base)]
-            },
+            &mut |arena, columns, steps, base| self.advance(arena, fold, columns, steps, base),
             &mut out,
         );
         self.results
@@ -118,6 +122,7 @@ impl Panel {
         out
     }
 
+    /// Takes the steps in groups of [`ROWS`], and those that are left as a shorter group.
     fn advance(
         &self,
         arena: &mut Arena,
@@ -125,25 +130,48 @@ impl Panel {
         columns: &[Column],
         steps: Steps,
         base: ExprId,
-    ) -> Stmt {
-        let groups = pieces(arena, steps.count, ROWS);
-        serial(arena, "rows", groups, |arena, group| {
-            let rows = piece_length(arena, steps.count, ROWS, group);
+    ) -> Block {
+        let formula = Formula::new(arena);
+        let count = formula.term(steps.count).max(0);
+        let (groups, left) = ((count / ROWS).id, (count - count / ROWS * ROWS).id);
+        let (any_left, full) = (formula.term(left).gt(0).id, count.like(ROWS).id);
+        let group = |arena: &mut Arena, group: ExprId, count: ExprId| {
             let first = offset(arena, group, ROWS * steps.stride, steps.first);
-            vec![self.each_column(arena, |arena, column| {
-                let cell = offset(arena, column, 1, base);
-                let (states, stores) = borrow(arena, columns, cell);
-                let (range, row) = counter(arena, "row", rows);
-                let mut values = vec![(fold.range.index, offset(arena, row, steps.stride, first))];
-                values.extend(
-                    columns
-                        .iter()
-                        .zip(&states)
-                        .map(|(column, state)| (column.state.var, arena.var(state.var))),
-                );
-                let inner = Stmt::Fold(Fold::new(range, states, fold.body.clone(), fold.order));
-                substituted(arena, &[inner], &values).into_iter().chain(stores).collect()
-            })]
+            vec![self.group(arena, fold, columns, Steps { first, count, ..steps }, base)]
+        };
+        let whole = serial(arena, "rows", groups, |arena, n| group(arena, n, full));
+        vec![
+            whole,
+            Stmt::If {
+                condition: any_left,
+                then: group(arena, groups, left),
+                otherwise: Vec::new(),
+            },
+        ]
+    }
+
+    fn group(
+        &self,
+        arena: &mut Arena,
+        fold: &Fold,
+        columns: &[Column],
+        steps: Steps,
+        base: ExprId,
+    ) -> Stmt {
+        self.each_column(arena, |arena, column| {
+            let cell = offset(arena, column, 1, base);
+            let (states, stores) = borrow(arena, columns, cell);
+            let (range, row) = counter(arena, "row", steps.count);
+            let mut values =
+                vec![(fold.range.index, offset(arena, row, steps.stride, steps.first))];
+            values.extend(
+                columns
+                    .iter()
+                    .zip(&states)
+                    .map(|(column, state)| (column.state.var, arena.var(state.var))),
+            );
+            let inner = Stmt::Fold(Fold::new(range, states, fold.body.clone(), fold.order));
+            substituted(arena, &[inner], &values).into_iter().chain(stores).collect()
         })
     }
 }

@@ -1,6 +1,7 @@
 //! The statements of a parallel loop, for all lanes at once. Each function gives up, with `None`, at
 //! anything that the lanes cannot do together.
 
+use super::turned::Squares;
 use crate::along;
 use crate::expr::{Stride, Val};
 use crate::function::Function;
@@ -14,6 +15,9 @@ use std::collections::HashSet;
 
 /// The most elements that each lane may have to itself. All are on the stack, a vector for each.
 const MOST_PRIVATE: i64 = 4096;
+
+/// The nodes of all steps together, in a fold that is written out.
+const BRIEF: i64 = 200;
 
 pub(super) struct Body<'p> {
     each: &'p Parallel,
@@ -128,8 +132,20 @@ impl<'p> Body<'p> {
         let mut done = None;
         match ends {
             [Val::Scalar(start), Val::Scalar(end)] => {
-                function
-                    .count(range.index, &start, &end, |function| done = self.step(function, fold));
+                let squares = (!self.is_over_pixels)
+                    .then(|| Squares::of(function, fold, self.each.range.index, &self.unread));
+                let rest = squares.flatten().map(|squares| {
+                    squares.run(function, [&start, &end], |function| _ = self.step(function, fold))
+                });
+                if is_brief(&function.unit.arena, stmt, fold)
+                    && rest.is_none()
+                    && !self.is_over_pixels
+                {
+                    function.line("FW_UNROLL");
+                }
+                function.count(range.index, &rest.unwrap_or(start), &end, |function| {
+                    done = self.step(function, fold)
+                });
             }
             [
                 Val::Ramp { first: start, stride: Stride::Known(a) },
@@ -217,6 +233,15 @@ impl<'p> Body<'p> {
         }
         Some(())
     }
+}
+
+/// Whether a fold is best written out: a few light steps.
+fn is_brief(arena: &Arena, stmt: &Stmt, fold: &Fold) -> bool {
+    let steps = arena.as_int(fold.range.end).zip(arena.as_int(fold.range.start));
+    let nodes = arena.nodes_in(std::slice::from_ref(stmt));
+    let is_own = |var| var == fold.range.index || fold.states.iter().any(|state| state.var == var);
+    let nodes = arena.dependents(&nodes, is_own).len() as i64;
+    steps.is_some_and(|(end, start)| end.saturating_sub(start).saturating_mul(nodes) <= BRIEF)
 }
 
 fn allocate(function: &mut Function, buffer: BufferId) -> Option<()> {

@@ -5,6 +5,8 @@
 //! which is one with an `i32` index, it too has lanes; in any other it is scalar.
 
 mod body;
+mod traffic;
+mod turned;
 
 use crate::function::Function;
 use crate::helpers::lanes;
@@ -32,7 +34,7 @@ pub(crate) fn run(function: &mut Function, each: &Parallel, start: &str, end: &s
         } else {
             let next = function.unit.fresh("next");
             function.line(format!("{} {next} = {start};", scalar_type(Type::I64)));
-            whole_vectors(function, &general, &next, end);
+            traffic::whole_vectors(function, each, &general, &next, end);
             function.count(index, &next, end, |function| function.block(&each.body));
         }
     });
@@ -75,14 +77,15 @@ fn over_pixels(function: &mut Function, each: &Parallel, general: &Body, start: 
 /// Advances the C variable `next` by as many whole vectors as fit before `end`.
 fn whole_vectors(function: &mut Function, body: &Body, next: &str, end: &str) {
     if function.fit_width(|trial| body.whole(trial, next)).is_some() {
-        let lanes = lanes(function.width);
-        function.braces(
-            format!("for (; {next} + {lanes} <= {end}; {next} += {lanes})"),
-            |function| {
-                body.whole(function, next);
-            },
-        );
+        function.braces(each_vector(function.width, next, end), |function| {
+            _ = body.whole(function, next)
+        });
     }
+}
+
+/// The head of a loop that advances `next` by whole vectors.
+fn each_vector(width: usize, next: &str, end: &str) -> String {
+    format!("for (; {next} + {0} <= {end}; {next} += {0})", lanes(width))
 }
 
 fn is_large(arena: &Arena, each: &Parallel) -> bool {

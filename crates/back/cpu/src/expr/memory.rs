@@ -26,6 +26,9 @@ impl Function<'_> {
     pub(crate) fn store(&mut self, buffer: BufferId, index: ExprId, value: ExprId) {
         if self.lanes.private.contains(&buffer) {
             self.store_private(buffer, index, value);
+        } else if let Some(place) = self.lanes.diverted.get(&buffer).cloned() {
+            let value = self.vector(value);
+            self.line(format!("{place} = {value};"));
         } else {
             self.store_shared(buffer, index, value);
         }
@@ -41,7 +44,14 @@ impl Function<'_> {
             (Val::Scalar(index), Val::Scalar(value)) => format!("{name}[{index}] = {value}"),
             (Val::Ramp { first, stride }, _) => {
                 let value = self.vector(value);
-                self.spaced("store", ty, format!("{name} + {first}"), &stride, Some(&value))
+                let is_streamed = self.lanes.is_streaming && matches!(stride, Stride::Known(1));
+                self.spaced(
+                    if is_streamed { "stream" } else { "store" },
+                    ty,
+                    format!("{name} + {first}"),
+                    &stride,
+                    Some(&value),
+                )
             }
             (Val::Near(index), _) => {
                 let value = self.vector(value);
@@ -102,6 +112,10 @@ impl Function<'_> {
             Stride::Known(-1) => ("back", None),
             _ => ("spaced", Some(stride.text(Type::I64))),
         };
+        if let Some(ahead) = self.lanes.ahead.clone().filter(|_| kind.is_empty()) {
+            let fetch = self.scalar_call("fetch", ty, &[&address, &ahead]);
+            self.line(format!("{fetch};"));
+        }
         let args: Vec<&str> =
             [Some(address.as_str()), stride.as_deref(), value].into_iter().flatten().collect();
         self.vector_call(&format!("{verb}{kind}"), ty, &args)

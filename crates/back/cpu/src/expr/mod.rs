@@ -11,7 +11,7 @@ pub(crate) use ramp::Stride;
 use crate::function::Function;
 use crate::names::literal;
 use foldwork_ir::{BufferId, Expr, ExprId, Type};
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 /// Where a value is. Each text is a name or a constant.
 #[derive(Clone)]
@@ -42,6 +42,12 @@ pub(crate) struct Lanes {
     pub(crate) unread: HashSet<BufferId>,
     /// Which lanes are running, if not all. At least one is, and the rest compute nonsense.
     pub(crate) active: Option<ExprId>,
+    /// Buffers whose stores go to this C variable instead, for the loop to write later.
+    pub(crate) diverted: HashMap<BufferId, String>,
+    /// Whether stores of whole vectors are aligned, and are to bypass the cache.
+    pub(crate) is_streaming: bool,
+    /// How many elements past each whole vector to fetch into the cache.
+    pub(crate) ahead: Option<String>,
 }
 
 impl Function<'_> {

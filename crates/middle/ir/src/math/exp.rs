@@ -1,19 +1,39 @@
 //! Exponentials, logarithms and powers.
 
-use super::{
-    bits, clamp, exponent_bias, factorial, fraction_bits, head, horner, leading, nearest, shifter,
-};
+use super::{bits, clamp, exponent_bias, fraction_bits, head, horner, leading, shifter};
 use crate::{Term, Type, UnaryOp};
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
 /// ln 2 less its nearest f64.
 const LN_2_REST: f64 = 2.319_046_813_846_299_6e-17;
 
+/// Polynomials for `(e^r - 1 - r) / r^2` that make the greatest relative error of `e^r` least, for
+/// `|r| <= ln 2 / 2`: 3.1e-9 and 3.7e-18.
+const EXP_TAIL_F32: [f64; 5] = [
+    0.49999993371771484,
+    0.16666519511222683,
+    0.04166840134750841,
+    0.00836885225868803,
+    0.001381430797389512,
+];
+const EXP_TAIL_F64: [f64; 10] = [
+    0.5000000000000011,
+    0.16666666666666408,
+    0.04166666666652807,
+    0.008333333333496881,
+    0.001388888894425803,
+    0.00019841269502875078,
+    2.4801492379856368e-05,
+    2.75575882746586e-06,
+    2.7630526253490367e-07,
+    2.4999910849237063e-08,
+];
+
 /// f32 or f64, within 1 ulp.
 pub fn exp<'f, 'a>(x: Term<'f, 'a>) -> Term<'f, 'a> {
     let ty = x.ty();
     let held = clamp(x, if ty == Type::F32 { 110.0 } else { 750.0 });
-    let (whole, n) = nearest(held * LOG2_E);
+    let (whole, n) = nearest_power(held * LOG2_E);
     let (ln2_high, ln2_low) = ln2_parts(ty);
     let (high, low) = (held - whole * ln2_high, whole * ln2_low);
     let r = high - low;
@@ -23,7 +43,7 @@ pub fn exp<'f, 'a>(x: Term<'f, 'a>) -> Term<'f, 'a> {
 /// f32 or f64, within 2 ulp, and exact at whole numbers.
 pub fn exp2<'f, 'a>(x: Term<'f, 'a>) -> Term<'f, 'a> {
     let held = clamp(x, if x.ty() == Type::F32 { 160.0 } else { 1100.0 });
-    let (whole, n) = nearest(held);
+    let (whole, n) = nearest_power(held);
     let r = (held - whole) * LN_2;
     scale(r + exp_tail(r) + 1.0, n).called("exp2", &[x])
 }
@@ -74,7 +94,7 @@ fn positive_power<'f, 'a>(x: Term<'f, 'a>, y: Term<'f, 'a>) -> Term<'f, 'a> {
     let (log_head, log_rest) = precise_log2(x);
     let (w_head, w_rest) = (head(y) * log_head, (y - head(y)) * log_head + y * log_rest);
     let w = w_head + w_rest;
-    let (whole, n) = nearest(w);
+    let (whole, n) = nearest_power(w);
     let r_head = head(w_head - whole + w_rest);
     let r_rest = w_head - whole - r_head + w_rest;
     let ln2_head = leading(LN_2, 12);
@@ -112,14 +132,20 @@ fn ln2_parts(ty: Type) -> (f64, f64) {
 
 /// `e^r - 1 - r`, for `|r| <= ln 2 / 2`.
 fn exp_tail<'f, 'a>(r: Term<'f, 'a>) -> Term<'f, 'a> {
-    let degree = if r.ty() == Type::F32 { 7 } else { 13 };
-    r * r * horner(r, (2..=degree).map(|k| 1.0 / factorial(k)))
+    let series = if r.ty() == Type::F32 { &EXP_TAIL_F32[..] } else { &EXP_TAIL_F64 };
+    r * r * horner(r, series.iter().copied())
 }
 
-/// `x * 2^n`, in two steps so that the result may overflow or be subnormal.
-fn scale<'f, 'a>(x: Term<'f, 'a>, n: Term<'f, 'a>) -> Term<'f, 'a> {
+/// The whole number nearest to a small `x`; and an integer whose low bits hold it with twice the
+/// exponent's bias, for [`scale`].
+fn nearest_power<'f, 'a>(x: Term<'f, 'a>) -> (Term<'f, 'a>, Term<'f, 'a>) {
+    let shifter = shifter(x.ty()) + 2.0 * exponent_bias(x.ty()) as f64;
+    (x + shifter - shifter, (x + shifter).bitcast(x.ty().unsigned()))
+}
+
+/// `x` times a power of two, in two steps so that the result may overflow or be subnormal.
+fn scale<'f, 'a>(x: Term<'f, 'a>, both: Term<'f, 'a>) -> Term<'f, 'a> {
     let ty = x.ty();
-    let both = (n + 2 * exponent_bias(ty)).cast(ty.unsigned());
     let half = both >> 1;
     x * (half << fraction_bits(ty)).bitcast(ty) * ((both - half) << fraction_bits(ty)).bitcast(ty)
 }

@@ -1,7 +1,7 @@
 //! Elementary functions, as expansions into the IR's arithmetic, so that they vectorise and give the
 //! same bits on every target. An f32 function uses nothing wider than 32 bits.
 //!
-//! Each reduces its argument to a small interval and sums a Taylor series there.
+//! Each reduces its argument to a small interval and sums a polynomial there.
 
 mod exp;
 mod trig;

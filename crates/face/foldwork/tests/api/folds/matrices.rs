@@ -18,6 +18,13 @@ const COLUMN_STATISTICS: &str = "
     output P[M][N] ((r,c) | 0 <= r < M, 0 <= c < N) : P[r][c] = e(r,c) / s(M-1,c);
     data Row = iota;";
 
+/// Each row is smoothed from its end to its start.
+const ROW_SCANS: &str = "
+    M = 1; N = 1; input X[M][N];
+    system ((r,c) | 0 <= r < M, 0 <= c < N) { e(r,c) = e(r,c+1) * 0.5 + X[r][N-1-c] * X[r][c]; }
+    input ((r,c) | 0 <= r < M, c = N) : e(r,c) = r;
+    output E[M][N] ((r,c) | 0 <= r < M, 0 <= c < N) : E[r][c] = e(r,c);";
+
 /// The shortest paths of two hops.
 const MIN_PLUS: &str = "
     M = 1; N = 1; K = 1; input A[M][K]; input B[K][N];
@@ -71,8 +78,8 @@ fn sums_along_rows_and_down_columns() {
 }
 
 #[test]
-fn staged_folds_along_rows_and_down_columns() {
-    for source in ["softmax", COLUMN_STATISTICS] {
+fn staged_folds_and_scans_along_rows_and_down_columns() {
+    for source in ["softmax", COLUMN_STATISTICS, ROW_SCANS] {
         check(source, &MATRICES[..6], |[m, n]| vec![vec![m, n]]);
     }
 }

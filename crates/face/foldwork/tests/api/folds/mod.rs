@@ -1,5 +1,6 @@
 //! Folds from their source to their results, on the CPU target.
 
+mod emitted;
 mod hard_inputs;
 mod matrices;
 mod splitting;

@@ -49,7 +49,9 @@ fn each_kind_of_fold_is_named() {
     ] {
         assert_says(&fold(states), Order::Tree, phrase);
     }
-    assert_says("sum", Order::Sequential, "`--order tree` would split it");
+    assert!(
+        explain("nrm2", Order::Sequential).trim_end().ends_with("`--order tree` would split it.")
+    );
 }
 
 /// Programs that only `any` splits, and what they are called.

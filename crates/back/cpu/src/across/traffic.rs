@@ -1,0 +1,90 @@
+//! The traffic between memory and a loop that only stores. A light one runs at the speed of memory,
+//! and can save some; a heavy one has time to fetch what will be needed next.
+
+use super::{Body, each_vector};
+use crate::function::Function;
+use crate::helpers::lanes;
+use crate::names::scalar_type;
+use foldwork_ir::{BufferId, ExprId, Parallel, Stmt, Type};
+
+/// The most nodes in a light iteration.
+const LIGHT: usize = 24;
+
+/// An output this large would push out of the cache whatever could gain from being there.
+const STREAMED_BYTES: usize = 8 << 20;
+
+/// A shorter stretch has too many lines that it shares with its neighbours.
+const FEWEST_VECTORS: usize = 32;
+
+/// How far ahead to fetch, at most.
+const AHEAD_BYTES: usize = 16 << 10;
+
+/// Advances the C variable `next` by as many whole vectors as fit before `end`.
+pub(super) fn whole_vectors(
+    function: &mut Function,
+    each: &Parallel,
+    body: &Body,
+    next: &str,
+    end: &str,
+) {
+    let arena = &function.unit.arena;
+    let nodes = arena.nodes_in(&each.body);
+    let only_stores =
+        each.body.iter().all(|stmt| matches!(stmt, Stmt::Store { .. } | Stmt::Let { .. }));
+    let work = arena.dependents(&nodes, |var| var == each.range.index).len();
+    let mut ahead = None;
+    if only_stores && work <= LIGHT {
+        stream(function, each, body, next, end);
+        function.line("FW_UNROLL_SOME");
+    } else if only_stores {
+        // In a nest, the elements that follow this row are most likely the next row's.
+        let most = (AHEAD_BYTES / function.width).to_string();
+        let distance =
+            function.scalar_call("lesser", Type::I64, &[&format!("{end} - {next}"), &most]);
+        ahead = Some(function.temp(scalar_type(Type::I64), distance));
+    }
+    function.braces(each_vector(function.width, next, end), |function| {
+        function.lanes.ahead = ahead;
+        body.whole(function, next);
+    });
+}
+
+/// Where the output is large, advances `next` by whole vectors that are written past the cache.
+/// That saves reading each line first, which is a quarter of the traffic of `z = x + y`.
+fn stream(function: &mut Function, each: &Parallel, body: &Body, next: &str, end: &str) {
+    let Some((buffer, index)) = only_store(function, each) else { return };
+    let (lanes, output) = (lanes(function.width), function.unit.arena[buffer].clone());
+    let (name, bytes) =
+        (function.unit.buffer(buffer), function.byte_length(&output.shape, output.ty));
+    let mut conditions = vec![
+        "FW_STREAMS".to_owned(),
+        format!("{bytes} >= {STREAMED_BYTES}"),
+        format!("{end} - {next} >= {FEWEST_VECTORS} * {lanes}"),
+    ];
+    // An output that replaces an input has just been read into the cache.
+    let replaced = function.unit.sharing.inputs_under(buffer);
+    conditions.extend(replaced.map(|input| format!("{name} != {}", function.unit.buffer(input))));
+    function.braces(format!("if ({})", conditions.join(" && ")), |function| {
+        function.braces(format!("for (; {next} < {end}; {next}++)"), |function| {
+            function.declare(each.range.index, "const ", next);
+            let index = function.scalar(index);
+            function.line(format!("if ((uintptr_t)({name} + {index}) % FW_BYTES == 0) break;"));
+            function.block(&each.body);
+        });
+        function.braces(each_vector(function.width, next, end), |function| {
+            function.lanes.is_streaming = true;
+            body.whole(function, next);
+        });
+    });
+    function.has_streamed = true;
+}
+
+/// The loop's one store, if that fills whole vectors of an output that the kernel never reads.
+fn only_store(function: &mut Function, each: &Parallel) -> Option<(BufferId, ExprId)> {
+    let [Stmt::Store { buffer, index, .. }] = &each.body[..] else { return None };
+    let suits = function.unit.unread_outputs.contains(buffer)
+        && function.unit.arena[*buffer].ty.bytes() == function.width;
+    let arena = &mut function.unit.arena;
+    let stride = arena.stride(*index, each.range.index).and_then(|stride| arena.as_int(stride));
+    (suits && stride == Some(1)).then_some((*buffer, *index))
+}
