@@ -91,9 +91,9 @@ fn segments_agree_with_the_steps_in_order() {
             let (found, expected) = (run(&split, &x), run(&exact, &x));
             let room = 1e-3 * expected.iter().fold(1.0, |most, y| y.abs().max(most));
             assert_eq!(found.len(), expected.len());
-            let wrong =
-                found.iter().zip(&expected).position(|(a, b)| a != b && !((a - b).abs() <= room));
-            assert_eq!(wrong, None, "N = {n}: {source}");
+            let is_close =
+                found.iter().zip(&expected).all(|(a, b)| a == b || (a - b).abs() <= room);
+            assert!(is_close, "N = {n}: {source}");
         }
     }
 }
