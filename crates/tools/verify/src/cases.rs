@@ -279,10 +279,16 @@ impl<'a> Generator<'a> {
             _ if self.free.is_empty() => all.repeat((2000 / shape.steps.max(1)).clamp(2, 8)),
             ..=EVERY_PATTERN => all.clone(),
             _ if shape.steps > 20_000 => vec![Pattern::Peak(Spot::Last)],
-            // Long arrays take the other patterns in turn.
+            // Long arrays take in turn the patterns that do not depend on where strips end.
             _ => {
-                let others = (0..3).map(|n| all[(turn + n * all.len() / 3) % all.len()]);
-                [Pattern::Peak(Spot::Last), Pattern::Mixed].into_iter().chain(others).collect()
+                let others = (0..2).map(|n| all[(turn + n * all.len() / 2) % all.len()]);
+                let always = [
+                    Pattern::Peak(Spot::Last),
+                    Pattern::Mixed,
+                    Pattern::TwoPeaks(Spot::Last),
+                    Pattern::Nan(Spot::First),
+                ];
+                always.into_iter().filter(|it| all.contains(it)).chain(others).collect()
             }
         };
         let mut plan: Vec<(Pattern, Layout)> =

@@ -7,6 +7,11 @@ use crate::reference::Results;
 use crate::trials::{Bench, Entry, Undefined};
 use foldwork_ir::{Order, tree};
 
+pub(crate) const UNEXPLAINED: &str =
+    "It is wrong on ordinary values, in a way that no wrong seed or lost strip explains.";
+pub(crate) const LATER_STRIPS: &str = "It goes wrong later at a longer VLEN, so the fault lies between strips. Each pointer must advance by vl times its element's bytes, and the partial result must carry over.";
+pub(crate) const NEGATIVES: &str = "It is right on positive values and wrong on negative ones. Look for a missing or extra absolute value, or a comparison without a sign.";
+
 pub(crate) fn vlen(sound: &[u32]) -> String {
     let sound: Vec<String> = sound.iter().map(u32::to_string).collect();
     format!(
@@ -85,7 +90,7 @@ pub(crate) fn undefined(undefined: Undefined, empty: bool) -> String {
         _ if empty => "At vl = 0 a reduction and `vmv.s.x` write nothing, so the seed never reaches the result. Set the seed with a vl of at least 1, and reduce into the register that holds it.",
         Undefined::TailLanes => "It depends on tail lanes, which hardware may keep or set to ones under `ta`. An accumulator that a short strip updates needs `tu`.",
         Undefined::MaskedLanes => "It depends on masked-off lanes, which hardware may keep or set to ones under `ma`. The masked instruction needs `mu`.",
-        Undefined::Registers => "It reads a register, or lanes of one, that it has not written. Set the seed, and clear an accumulator at VLMAX before the loop.",
+        Undefined::Registers => "It reads a register, or lanes of one, that it has not written. Set the seed, clear an accumulator at VLMAX before the loop, and check that the prototype has every argument.",
     }
     .to_owned()
 }
@@ -118,7 +123,7 @@ pub(crate) fn results(
     let (wanted, found) = pairs.next().expect("a wrong result differs");
     let (integer, difference) = (wanted.ty().is_int(), found.as_f64() - wanted.as_f64());
     match kind {
-        _ if unwritten => "It leaves an element of the output unwritten, or folds into what was there.",
+        _ if unwritten => "It leaves an element of the output unwritten, or folds into what was there. If it is meant to, say what is there, as in --bind y=0:Y.",
         Kind::Empty => "An empty input must give the seed, through whatever follows the fold. If the input is never empty, pass --assume nonempty.",
         Kind::Stride => "It is right on packed arrays, so it ignores or misapplies a stride. `vlse` takes its stride in bytes.",
         Kind::Nan if wanted.is_nan() => "The program gives NaN here and the kernel drops it. `vfredmax` and `vfmax` pass over a NaN: test with `vmfne` and `vcpop`, or seed with NaN if only all-NaN input must give it. If there are none, pass --assume finite.",
@@ -132,7 +137,8 @@ pub(crate) fn results(
         Kind::Zero => "It is wrong only where the input holds zeros. Look for a division by a scale of 0, or a strict comparison with a seed of 0.",
         Kind::Range => "It is wrong only on very large or very small values, which overflow or underflow in the kernel and not in the program. If there are none, pass --assume moderate.",
         _ if integer && difference == 1.0 => "It is wrong on ordinary values. If it counts from 1, bind its result to the program's plus 1, as in --bind return=I+1.",
-        _ => "It is wrong on ordinary values, in a way that no wrong seed or lost strip explains.",
+        _ if wanted.as_f64().is_finite() && !difference.is_finite() => "It gives NaN or an infinity on ordinary values. Look for a division by 0, or an `exp` from which the maximum was not taken.",
+        _ => UNEXPLAINED,
     }
     .to_owned()
 }

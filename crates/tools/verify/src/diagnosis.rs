@@ -46,6 +46,7 @@ pub(crate) fn diagnose<'b>(bench: &'b Bench, request: &Request, vlens: &[u32]) -
         findings.extend(diagnosis.findings);
     }
     blame_vlen(bench, &mut findings, vlens);
+    narrow_down(bench, &mut findings);
     findings.sort_by_key(|it| (it.kind, bench.entries[it.trial.entry].case.rank(), it.trial.vlen));
     findings
 }
@@ -66,6 +67,28 @@ fn blame_vlen<'b>(bench: &Bench, findings: &mut Vec<Finding<'b>>, vlens: &[u32])
     let assumed: Vec<Finding> = findings.iter().filter(|it| plain(it)).map(blamed).collect();
     findings.retain(|it| it.kind != Kind::Value);
     findings.extend(assumed);
+}
+
+/// Says what the failures that no planted fault reproduces have in common.
+fn narrow_down(bench: &Bench, findings: &mut [Finding]) {
+    let case = |trial: &Trial| &bench.entries[trial.entry].case;
+    let mut unexplained: Vec<&mut Finding> =
+        findings.iter_mut().filter(|it| it.cause == causes::UNEXPLAINED).collect();
+    let lengths: Vec<usize> = unexplained.iter().map(|it| case(it.trial).shape.elements).collect();
+    let mut positive = bench.trials.iter().filter(|trial| {
+        case(trial).probes() == Kind::Value
+            && matches!(case(trial).pattern, Pattern::Rising | Pattern::Falling)
+    });
+    let cause = if lengths.is_sorted() && lengths.first() < lengths.last() {
+        causes::LATER_STRIPS
+    } else if positive.all(|trial| trial.harsh.verdict < Match::Wrong)
+        && unexplained.iter().all(|it| case(it.trial).pattern == Pattern::Sinking)
+    {
+        causes::NEGATIVES
+    } else {
+        return;
+    };
+    unexplained.iter_mut().for_each(|it| it.cause = cause.to_owned());
 }
 
 /// Of the trials at one vector length.

@@ -43,6 +43,14 @@ pub(crate) fn report(
             "The kernel does not take `{name}`, so it was {value} throughout; --set changes it."
         ));
     }
+    let inputs = (0..request.program.inputs().count()).map(Name::Array);
+    for input in inputs.filter(|input| !convention.mentions(*input)).map(name) {
+        if request.given(input, false).is_none() {
+            notes.push(format!(
+                "The kernel does not take `{input}`, so it held the program's own data; --set changes it."
+            ));
+        }
+    }
     if request.signature.is_none()
         && findings.iter().any(|it| [Kind::Crash, Kind::Value, Kind::Write].contains(&it.kind))
     {

@@ -1,10 +1,11 @@
 //! Lays a case out as the kernel takes it, and reads the kernel's results back.
 
 use super::{Argument, Convention, Formula, Name, Passing};
-use crate::cases::{Case, Layout};
+use crate::cases::{Case, Input, Layout};
 use crate::harness::protocol::{self, Array, Call, Place, Returned};
 use crate::reference::Results;
 use foldwork_ir::{Type, Value};
+use std::iter::repeat;
 
 /// Emulation takes far less, even with the time to translate a long kernel.
 const BASE_MICROSECONDS: u64 = 250_000;
@@ -43,7 +44,7 @@ impl Convention {
         for argument in &self.arguments {
             let (ty, is_output) = (argument.ty, self.is_result(&argument.formula));
             let bytes = match argument.passing {
-                Passing::Array(array) => self.lay_out(case, array, ty),
+                Passing::Array(array) => self.lay_out(case, array, argument)?,
                 Passing::Cell if is_output => bytes_of(poison(ty, 0)),
                 Passing::Cell => bytes_of(self.value(&argument.formula, ty, case, &[])?),
                 Passing::Scalar => {
@@ -81,14 +82,27 @@ impl Convention {
 
     /// Each strided array has a gap of its own, so that mixing two strides up shows.
     fn spacing(&self, case: &Case, array: usize) -> Spacing {
-        let extents = &case.shape.extents[array];
+        let sharers = self.sharers(array);
+        let (array, extents) = (sharers[0], &case.shape.extents[sharers[0]]);
+        let is_strided = sharers.into_iter().any(|n| self.has_leaf(Formula::Stride(n)));
         let (rows, row) =
             (extents.first().map_or(1, |rows| *rows), extents.iter().skip(1).product());
         let gap = match case.layout {
-            Layout::Gaps(gap) if self.has_leaf(Formula::Stride(array)) => gap + array % 3,
+            Layout::Gaps(gap) if is_strided => gap + array % 3,
             _ => 0,
         };
         Spacing { row, pitch: usize::max(row + gap, 1), rows: if row == 0 { 0 } else { rows } }
+    }
+
+    /// The input and the output that lie where `array` does; or itself twice, if it lies alone.
+    fn sharers(&self, array: usize) -> [usize; 2] {
+        let mut pairs = self.arguments.iter().filter_map(|it| match (&it.on_entry, it.passing) {
+            (&Some(Formula::Name(Name::Array(input))), Passing::Array(output)) => {
+                Some([input, output])
+            }
+            _ => None,
+        });
+        pairs.find(|pair| pair.contains(&array)).unwrap_or([array; 2])
     }
 
     /// The name and the stride of each array that has gaps.
@@ -101,10 +115,19 @@ impl Convention {
             .collect()
     }
 
-    fn lay_out(&self, case: &Case, array: usize, ty: Type) -> Vec<u8> {
-        let (spacing, input) = (self.spacing(case, array), case.inputs.get(array));
-        if let Some(input) = input.filter(|_| spacing.pitch == spacing.row) {
-            return input.bytes.clone();
+    /// Nothing, if an output differs in size from the input that it replaces.
+    fn lay_out(&self, case: &Case, array: usize, argument: &Argument) -> Option<Vec<u8>> {
+        let (ty, spacing) = (argument.ty, self.spacing(case, array));
+        let count = case.shape.extents[array].iter().product();
+        let input = match argument.on_entry {
+            Some(Formula::Number(number)) => Some(&Input::new(ty, count, repeat(number.cast(ty)))),
+            Some(Formula::Name(Name::Array(input))) => Some(&case.inputs[input]),
+            _ => case.inputs.get(array),
+        };
+        if spacing.rows * spacing.row != count {
+            return None;
+        } else if let Some(input) = input.filter(|_| spacing.pitch == spacing.row) {
+            return Some(input.bytes.clone());
         }
         let mut bytes = vec![0; spacing.span() * ty.bytes()];
         for place in 0..spacing.span() {
@@ -113,7 +136,7 @@ impl Convention {
                 input.filter(|_| !spacing.in_gap(place)).and_then(|input| input.get(element));
             value.unwrap_or_else(|| poison(ty, place)).write(&mut bytes, place);
         }
-        bytes
+        Some(bytes)
     }
 
     fn pointers(&self) -> impl Iterator<Item = &Argument> {

@@ -27,6 +27,8 @@ struct Argument {
     ty: Type,
     formula: Formula,
     passing: Passing,
+    /// What an output holds on entry: an input that it replaces, or a number.
+    on_entry: Option<Formula>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -53,7 +55,12 @@ impl Convention {
             |name: &str| request.bindings.iter().find(|row| row.0 == name).map(|row| &*row.1);
         for (n, parameter) in convention.signature.parameters.clone().iter().enumerate() {
             let own = request.signature.is_none().then(|| convention.names.0[n].1);
-            match convention.argument(kernel, parameter, bound(&parameter.name), own) {
+            let text = bound(&parameter.name);
+            let argument = match text.and_then(|text| text.split_once(':')) {
+                Some((before, after)) => convention.in_place(kernel, parameter, before, after),
+                None => convention.argument(kernel, parameter, text, own),
+            };
+            match argument {
                 Ok(argument) => convention.arguments.push(argument),
                 Err(error) => faults.push(error.0),
             }
@@ -94,7 +101,8 @@ impl Convention {
         let formula = match (bound, own.or_else(|| self.names.find(&name))) {
             (Some("0" | "NULL" | "nullptr"), _) if parameter.pointer => {
                 let formula = Formula::Number(0i64.into());
-                return Ok(Argument { name, ty: Type::I64, formula, passing: Passing::Scalar });
+                let (ty, passing) = (Type::I64, Passing::Scalar);
+                return Ok(Argument { name, ty, formula, passing, on_entry: None });
             }
             (Some(text), _) => self.formula(&name, text)?,
             (None, Some(found)) => Formula::Name(found),
@@ -117,7 +125,35 @@ impl Convention {
         if passing == Passing::Scalar && self.is_result(&formula) {
             return Err(Error(format!("`{name}` stands for an output, so it must be a pointer")));
         }
-        Ok(Argument { name, ty, formula, passing })
+        Ok(Argument { name, ty, formula, passing, on_entry: None })
+    }
+
+    /// A pointer to the output `after`, which holds `before` on entry. The two may share a name.
+    fn in_place(
+        &self,
+        kernel: &Kernel,
+        parameter: &Parameter,
+        before: &str,
+        after: &str,
+    ) -> Result<Argument, Error> {
+        let name = &parameter.name;
+        let misuse = || {
+            Error(format!(
+                "--bind {name}={before}:{after}: this form gives a pointer an input or a number \
+                 before the call, and an output of the same type after it"
+            ))
+        };
+        let outputs = Names(self.names.0[kernel.params.len() + self.inputs..].to_vec());
+        let output = outputs.find(after.trim()).filter(|_| parameter.pointer).ok_or_else(misuse)?;
+        let argument = self.argument(kernel, parameter, None, Some(output))?;
+        let on_entry = self.formula(name, before)?;
+        match on_entry {
+            Formula::Name(Name::Array(n))
+                if n < self.inputs && buffer(kernel, n).ty == argument.ty => {}
+            Formula::Number(_) => {}
+            _ => return Err(misuse()),
+        }
+        Ok(Argument { on_entry: Some(on_entry), ..argument })
     }
 
     fn formula(&self, name: &str, text: &str) -> Result<Formula, Error> {
@@ -214,7 +250,8 @@ impl Convention {
         }
         if self.unchecked().len() == request.program.outputs().count() {
             faults.push(
-                "the kernel gives none of the program's outputs: bind a pointer or `return` to one"
+                "the kernel gives none of the program's outputs: bind a pointer or `return` to one, \
+                 or write --bind POINTER=INPUT:OUTPUT if it works in place"
                     .into(),
             );
         }
@@ -223,7 +260,8 @@ impl Convention {
 
     fn formulas(&self) -> impl Iterator<Item = &Formula> {
         let returned = self.returned.iter().map(|(_, formula)| formula);
-        self.arguments.iter().map(|argument| &argument.formula).chain(returned)
+        let on_entry = self.arguments.iter().flat_map(|argument| &argument.on_entry);
+        self.arguments.iter().map(|argument| &argument.formula).chain(on_entry).chain(returned)
     }
 
     fn has_leaf(&self, leaf: Formula) -> bool {

@@ -220,6 +220,40 @@ fn a_dropped_tail() {
 }
 
 #[test]
+#[ignore = "needs qemu"]
+fn a_pointer_that_stays_and_a_magnitude_that_is_not_taken() {
+    let stays = plant(ASUM, &[("slli t1, t0, 2", "li t1, 0")]);
+    let request = Request { least_vlen: Some(512), ..request("asum", Order::Any, FLOAT, "") };
+    says(&judge(&stays, &request, &[Kind::Value]), &["N = 33, VLEN 512", "between strips"]);
+    says(&asum(&[("vfabs.v v16, v16", "")], &[Kind::Value]), &["X = [-2.0]", "on negative ones"]);
+}
+
+#[test]
+#[ignore = "needs qemu and clang"]
+fn a_tie_that_goes_to_the_first_lane_of_the_widest_strip() {
+    let kernel = compile(
+        "k.c",
+        &LIBRARY
+            .replace(
+                "__riscv_vredminu(tied, where, __riscv_vmv_s_x_u64m1(-1, 1), all)",
+                "__riscv_vslidedown(where, __riscv_vfirst(tied, all), all)",
+            )
+            .replace("64m4", "64m8")
+            .replace("vbool16", "vbool8"),
+        "-DSTRIDE=8",
+    )
+    .unwrap();
+    let mut request = request(
+        "iamax",
+        Order::Any,
+        "long idamax_k(long n, double *x, long inc_x)",
+        "inc_x=1 return=I+1",
+    );
+    request.assumptions = vec![Assumption::Finite, Assumption::Nonempty];
+    says(&judge(&kernel, &once(request), &[Kind::Tie]), &["N = 129,", "takes a later one"]);
+}
+
+#[test]
 #[ignore = "needs qemu and clang"]
 fn a_stride_that_is_ignored() {
     let request = request(

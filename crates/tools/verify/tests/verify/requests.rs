@@ -46,6 +46,8 @@ fn bindings() {
         ("float f(long N, float X)", "", "which is an array"),
         ("float f(long N, float *X)", "return=S+1", "only integers take arithmetic"),
         ("void f(long N, float *X)", "", "gives none of the program's outputs"),
+        ("void f(long N, float *X)", "X=S:X", "an input or a number before the call"),
+        ("void f(long N, float *X)", "X=N:S", "an input or a number before the call"),
         ("void f(long N, float *X, float S)", "", "must be a pointer"),
         ("float f(long N, float *X, float *S)", "", "say what the kernel returns"),
     ];

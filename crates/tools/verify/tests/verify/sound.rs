@@ -55,6 +55,19 @@ fn scalar_c_that_rounds_otherwise() {
 
 #[test]
 #[ignore = "needs qemu and clang"]
+fn kernels_that_work_in_place() {
+    let kernels = compile("plain.c", PLAIN, "-DERROR=1").unwrap();
+    let axpy = "void axpy(long n, float alpha, const float *x, float *y, long incy)";
+    judge(&kernels, &once(request("axpy", Order::Any, axpy, "y=Y:Z incy=stride(Y)")), &[]);
+    let adds = |bindings| {
+        once(request("sum", Order::Any, "void add_to(long n, float *x, float *s)", bindings))
+    };
+    judge(&kernels, &adds("s=0:S"), &[]);
+    judge(&kernels, &adds("s=1:S"), &[Kind::Seed]);
+}
+
+#[test]
+#[ignore = "needs qemu and clang"]
 fn an_approximation_needs_a_tolerance() {
     let mut request = once(request(
         "softmax",

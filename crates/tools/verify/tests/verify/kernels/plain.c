@@ -36,4 +36,12 @@ void gemv(long M, long N, const float *A, long lda, const float *X, float *Y, lo
     }
 }
 
+void axpy(long n, float alpha, const float *x, float *y, long incy) {
+    for (long i = 0; i < n; i++) y[i * incy] += alpha * x[i];
+}
+
+void add_to(long n, const float *x, float *s) {
+    for (long i = 0; i < n; i++) *s += x[i];
+}
+
 int main(void) { return 1; }
