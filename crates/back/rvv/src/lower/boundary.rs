@@ -87,8 +87,13 @@ impl Lowering {
     }
 
     pub(super) fn local(&mut self, offset: i64) -> Reg {
+        self.locate(Kind::Local(offset))
+    }
+
+    /// The address of a place in the frame.
+    pub(super) fn locate(&mut self, place: Kind) -> Reg {
         let reg = self.registers.fresh(Class::Int, 1);
-        self.emit(Inst::pseudo(Kind::Local(offset), [Def(reg)]));
+        self.emit(Inst::pseudo(place, [Def(reg)]));
         reg
     }
 

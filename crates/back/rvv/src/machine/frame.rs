@@ -1,4 +1,5 @@
-//! The stack frame. From `sp` up: saved registers, scalar slots, local memory, vector slots.
+//! The stack frame. From `sp` up: saved registers, scalar slots, local memory, vector slots, and
+//! local memory for vectors.
 
 use super::Arg::{At, Def, Imm, Offset, Use};
 use super::allocate::Slots;
@@ -9,9 +10,10 @@ struct Frame {
     saved: Vec<Reg>,
     slots_start: i64,
     locals_start: i64,
-    /// All but the vector slots, whose size is not known until the code runs.
+    /// All but the vectors, whose size is not known until the code runs.
     fixed_bytes: i64,
     vector_slots: i64,
+    vectors: i64,
     out: Vec<Inst>,
 }
 
@@ -24,12 +26,17 @@ pub(super) fn build(code: Vec<Inst>, slots: Slots, local_bytes: i64) -> Vec<Inst
     let aligned = |bytes: i64| (bytes + 15) & !15;
     let slots_start = 8 * saved.len() as i64;
     let locals_start = aligned(slots_start + 8 * slots.scalar);
+    let vector_locals = code.iter().map(|inst| match inst.kind {
+        Kind::VectorLocal(registers) => registers,
+        _ => 0,
+    });
     let mut frame = Frame {
         saved: saved.into_iter().collect(),
         slots_start,
         locals_start,
         fixed_bytes: aligned(locals_start + local_bytes),
         vector_slots: slots.vector,
+        vectors: slots.vector + vector_locals.max().unwrap_or(0),
         out: Vec::with_capacity(code.len()),
     };
     if code.iter().flat_map(Inst::regs).any(|reg| reg == Reg::T5) {
@@ -62,6 +69,7 @@ impl Frame {
         match (inst.kind, &inst.args[..]) {
             (Kind::Return, _) => self.leave(),
             (Kind::Local(offset), &[Def(to)]) => self.add(to, Reg::SP, self.locals_start + offset),
+            (Kind::VectorLocal(_), &[Def(to)]) => self.vector_address(to, self.vector_slots),
             (Kind::Slot(slot), [arg @ (Def(reg) | Use(reg))]) if reg.class == Class::Vector => {
                 self.vector(arg.clone(), reg.group, slot);
             }
@@ -83,15 +91,18 @@ impl Frame {
         self.out.push(Inst::new(name, [arg, address]));
     }
 
-    fn vector(&mut self, arg: Arg, group: u32, slot: i64) {
+    fn vector_address(&mut self, to: Reg, slot: i64) {
         if slot == 0 {
-            self.out.push(Inst::copy(Reg::T5, Reg::SP));
-        } else {
-            self.out.push(Inst::constant(Reg::T5, slot));
-            self.times_vlenb(Reg::T5);
-            self.out.push(Inst::new("add", [Def(Reg::T5), Use(Reg::T5), Use(Reg::SP)]));
+            return self.add(to, Reg::SP, self.fixed_bytes);
         }
-        self.add(Reg::T5, Reg::T5, self.fixed_bytes);
+        self.out.push(Inst::constant(to, slot));
+        self.times_vlenb(to);
+        self.out.push(Inst::new("add", [Def(to), Use(to), Use(Reg::SP)]));
+        self.add(to, to, self.fixed_bytes);
+    }
+
+    fn vector(&mut self, arg: Arg, group: u32, slot: i64) {
+        self.vector_address(Reg::T5, slot);
         let (name, why) = match arg {
             Def(_) => (format!("vl{group}re8.v"), "reload"),
             _ => (format!("vs{group}r.v"), "spill"),
@@ -102,8 +113,8 @@ impl Frame {
     fn move_past_vectors(&mut self, name: &str) {
         // `t0` holds nothing on entry or on return.
         let bytes = Reg::fixed(Class::Int, 5);
-        if self.vector_slots > 0 {
-            self.out.push(Inst::constant(bytes, self.vector_slots));
+        if self.vectors > 0 {
+            self.out.push(Inst::constant(bytes, self.vectors));
             self.times_vlenb(bytes);
             self.out.push(Inst::new(name, [Def(Reg::SP), Use(Reg::SP), Use(bytes)]));
         }

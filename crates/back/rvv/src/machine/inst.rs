@@ -179,6 +179,8 @@ pub(crate) enum Kind {
     Configure,
     /// The address of this byte of the function's own memory.
     Local(i64),
+    /// The address of room for this many vector registers. All such share one place.
+    VectorLocal(i64),
     /// Loads or stores its register at this slot: of 8 bytes, or of VLEN bits.
     Slot(i64),
     Call,

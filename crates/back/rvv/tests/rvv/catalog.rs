@@ -88,7 +88,7 @@ fn blocks_pair_up_as_the_tree_says() {
     let sizes = [block - 1, block, block + 1, 3 * block, 4 * block + 40, 7 * block - 9];
     let cases = sizes.map(|size| rounding(&kernel, &[size], rng));
     suite.add(kernel, &[FREE, lmul(2)], cases.into());
-    for rows in [block, block + 1] {
+    for rows in [1, 2, 3, 5, 32, 33, 64, 65, 200, block, block + 1, 3 * block + 9] {
         let text = crate::kinds::matrix("add", "f32", [&rows.to_string(), "5"], 0, false);
         let kernel = mlir(&text, Some(Order::Tree));
         let case = rounding(&kernel, &[], rng);

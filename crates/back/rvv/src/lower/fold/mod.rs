@@ -1,6 +1,8 @@
 //! Folds. One that splits, or only adds floats in order, runs on vectors; any other step by step.
 
+mod columns;
 mod notes;
+mod pairing;
 mod reduce;
 mod selection;
 mod total;
@@ -21,10 +23,6 @@ pub(super) enum Share {
     /// Sums of one type, in tree order.
     Tree(Vec<(usize, Total)>),
     Selection(Selection),
-}
-
-pub(super) fn follows_tree(arena: &Arena, fold: &Fold) -> bool {
-    fold.order == Order::Tree && fold.parts.iter().any(|part| part.regroups(arena))
 }
 
 impl Lowering {

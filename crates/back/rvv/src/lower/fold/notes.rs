@@ -57,7 +57,7 @@ impl Lowering {
         self.note(format!(
             "{} ({}):\n  Cost: one reduction ({}) a {unit}, then a search of the best {BLOCK} steps.\
              \n  Seed: {}, which competes with the winner.\
-             \n  Order: exact in any; on a tie the {} wins.{nan}",
+             \n  Order: every order gives the same result; on a tie the {} wins.{nan}",
             self.heading(fold, part.states.iter().copied()),
             self.describe_strip(),
             key.instruction(&self.arena).unwrap_or_default(),
@@ -110,7 +110,7 @@ impl Lowering {
             BinaryOp::Add | BinaryOp::Mul if self.arena.ty(total.term).is_float() => {
                 "any, so the last bits may differ between machines"
             }
-            _ => "exact in any",
+            _ => "every order gives the same result",
         }
     }
 

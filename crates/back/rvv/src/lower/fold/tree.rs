@@ -6,15 +6,11 @@
 use super::Total;
 use crate::LEAST_VLEN;
 use crate::lower::Lowering;
-use crate::lower::scalar::{access, precision};
 use crate::lower::strips::Pace;
 use crate::lower::vector::Shape;
-use crate::machine::Arg::{At, Def, Imm, Offset, Use};
+use crate::machine::Arg::{At, Def, Imm, Use};
 use crate::machine::{Class, Inst, Reg};
-use foldwork_ir::{ExprId, Fold, Range, Type, tree};
-
-/// The most partial sums that wait: one for each bit of a count of blocks.
-const STACK_DEPTH: i64 = 64 - tree::BLOCK.ilog2() as i64;
+use foldwork_ir::{Fold, Range, Type, tree};
 
 /// More sums take several passes, which keeps every offset on their stack short.
 const MOST_SUMS: usize = 8;
@@ -25,12 +21,6 @@ struct Sums<'a> {
     ty: Type,
     /// For each, the offset of the tree's lanes in local memory.
     lanes: Vec<i64>,
-}
-
-impl Sums<'_> {
-    fn bytes(&self, count: usize) -> i64 {
-        (count * self.ty.bytes()) as i64
-    }
 }
 
 impl Lowering {
@@ -46,7 +36,10 @@ impl Lowering {
                     totals.iter().map(|total| this.variable(total.seed)).collect();
                 this.unless_empty(fold.range, |this| {
                     let found = this.blocks(fold.range, &Sums { totals: &totals, ty, lanes });
-                    this.add_to(ty, &results, &found);
+                    results
+                        .iter()
+                        .zip(found)
+                        .for_each(|(&seed, sum)| this.add_float(ty, seed, sum));
                     this.annotate("the seed joins last");
                 });
                 results
@@ -55,60 +48,15 @@ impl Lowering {
         results
     }
 
-    /// Blocks pair up as the bits of their count carry, so the sums that wait form a stack.
     fn blocks(&mut self, range: Range, sums: &Sums) -> Vec<Reg> {
-        let stack = self.reserve(STACK_DEPTH * sums.bytes(sums.totals.len()));
-        let top = self.local(stack);
-        let latest: Vec<Reg> =
-            sums.totals.iter().map(|_| self.registers.fresh(Class::Float, 1)).collect();
-        self.each_block(range, tree::BLOCK as i64, |this, block| {
+        let stack = self.scalar_stack(sums.ty, sums.totals.len());
+        self.pair_blocks(range, &stack, |this, block| {
             this.slabs(block, sums);
             this.remark("Add the upper half of the lanes to the lower, until one is left.");
-            let found = (0..latest.len()).map(|n| this.halve(sums, n)).collect();
-            this.assign(&latest, found);
-            this.unless_empty(Range { start: block.end, ..range }, |this| {
-                this.remark(
-                    "More blocks follow: pair this one as far as it goes, and let it wait.",
-                );
-                let shift = i64::from(tree::BLOCK.ilog2());
-                let earlier = this.build(block.start, |start| (start - range.start) >> shift);
-                this.pair(sums, &latest, top, earlier);
-            });
+            let found = (0..sums.totals.len()).map(|n| this.halve(sums, n)).collect();
+            this.assign(&stack.latest, found);
         });
-        let bottom = self.local(stack);
-        self.unless("beq", top, bottom, |this| {
-            this.remark("The last block joins all that wait.");
-            this.repeat("join", |this, head| {
-                this.pop(sums, &latest, top);
-                this.jump_if("bne", top, bottom, head);
-            });
-        });
-        latest
-    }
-
-    /// Joins a waiting sum for each low bit that is set in the count of `earlier` blocks, and pushes.
-    fn pair(&mut self, sums: &Sums, latest: &[Reg], top: Reg, earlier: ExprId) {
-        let (carry, paired) = (self.variable(earlier), self.label("paired"));
-        self.repeat("pair", |this, head| {
-            let is_odd = this.compute(Class::Int, "andi", &[Use(carry), Imm(1)]);
-            this.jump_if("beq", is_odd, Reg::ZERO, paired);
-            this.pop(sums, latest, top);
-            this.op("srli", [Def(carry), Use(carry), Imm(1)]);
-            this.jump(head);
-            this.place(paired);
-        });
-        for (n, &sum) in latest.iter().enumerate() {
-            self.op(access("s", sums.ty), [Use(sum), Offset(top, sums.bytes(n))]);
-        }
-        self.op("addi", [Def(top), Use(top), Imm(sums.bytes(latest.len()))]);
-    }
-
-    fn pop(&mut self, sums: &Sums, latest: &[Reg], top: Reg) {
-        self.op("addi", [Def(top), Use(top), Imm(-sums.bytes(latest.len()))]);
-        let load =
-            |n| self.compute(Class::Float, access("l", sums.ty), &[Offset(top, sums.bytes(n))]);
-        let waiting: Vec<Reg> = (0..latest.len()).map(load).collect();
-        self.add_to(sums.ty, latest, &waiting);
+        stack.latest
     }
 
     /// Leaves the tree's lanes for one block in local memory.
@@ -175,11 +123,5 @@ impl Lowering {
         let halves =
             [offset, offset + spacing].map(|at| Use(self.pieces(shape, ty, at, 2 * spacing)));
         self.lanewise(shape, ty, "vfadd.vv", &halves)
-    }
-
-    fn add_to(&mut self, ty: Type, sums: &[Reg], addends: &[Reg]) {
-        for (&sum, &addend) in sums.iter().zip(addends) {
-            self.op(format!("fadd.{}", precision(ty)), [Def(sum), Use(sum), Use(addend)]);
-        }
     }
 }

@@ -1,7 +1,6 @@
 //! Which loop of a nest gets the lanes: the one along which the fewest accesses are scattered.
 
 use crate::lower::Lowering;
-use crate::lower::fold::follows_tree;
 use foldwork_ir::{Expr, ExprId, Parallel, Range, Stmt, VarId, each_stmt};
 use std::collections::HashSet;
 
@@ -22,7 +21,6 @@ impl Lowering {
     /// Whether lanes can run the body side by side.
     pub(super) fn runs_in_lockstep(&self, each: &Parallel) -> bool {
         let mut varying = HashSet::from([each.range.index]);
-        let mut defined = HashSet::new();
         let mut possible = true;
         each_stmt(&each.body, &mut |stmt| {
             let uses = |Range { start, end, .. }, vars: &HashSet<VarId>| {
@@ -30,24 +28,14 @@ impl Lowering {
             };
             match stmt {
                 Stmt::Let { var, value } => {
-                    defined.insert(*var);
                     if self.arena.uses(*value, |var| varying.contains(&var)) {
                         varying.insert(*var);
                     }
                 }
                 Stmt::Store { .. } | Stmt::If { .. } => {}
-                Stmt::Parallel(inner) => {
-                    possible &= !uses(inner.range, &varying);
-                    defined.insert(inner.range.index);
-                }
+                Stmt::Parallel(inner) => possible &= !uses(inner.range, &varying),
                 Stmt::Fold(fold) => {
                     possible &= !uses(fold.range, &varying);
-                    // The length of a tree sum is tested before the loop.
-                    let loads = |id| matches!(self.arena[id], Expr::Load(..));
-                    let ends = self.arena.nodes([fold.range.start, fold.range.end]);
-                    let is_early = !uses(fold.range, &defined) && !ends.into_iter().any(loads);
-                    possible &= is_early || !follows_tree(&self.arena, fold);
-                    defined.insert(fold.range.index);
                     varying.extend(fold.states.iter().flat_map(|state| [state.var, state.result]));
                 }
                 Stmt::Alloc(_) | Stmt::Sort { .. } | Stmt::Require(_) => possible = false,

@@ -1,14 +1,13 @@
 //! Parallel loops. In a nest, one loop gets the lanes, and the others stay loops.
 
 mod choice;
-mod columns;
 mod rows;
 
 use super::Lowering;
 use super::scopes::Scope;
 use super::strips::Pace;
 use super::vector::Strip;
-use foldwork_ir::{Parallel, Stmt, each_stmt, tree};
+use foldwork_ir::{Parallel, Stmt, each_stmt};
 
 impl Lowering {
     pub(super) fn parallel(&mut self, each: &Parallel) {
@@ -16,27 +15,9 @@ impl Lowering {
         if self.trips(each.range) == Some(0) {
             return;
         }
-        if !self.takes_lanes(each) {
-            return self.by_iteration(each);
-        }
-        // A sum of more than one block needs a stack of partial sums, which lanes do not have.
-        let (single_block, body) = columns::spell_out_trees(&mut self.arena, &each.body);
-        let spelled = Parallel { range: each.range, body };
-        self.either(single_block, |this, holds| {
-            if holds {
-                return this.by_strip(&spelled);
-            }
-            this.note(format!(
-                "Loop over {}: scalar, if a sum in it has more than {} steps.",
-                this.describe(each.range),
-                tree::BLOCK
-            ));
-            this.by_iteration(each);
-        });
-    }
-
-    fn by_iteration(&mut self, each: &Parallel) {
-        if !self.by_row_group(each) {
+        if self.takes_lanes(each) {
+            self.by_strip(each);
+        } else if !self.by_row_group(each) {
             self.count(each.range, |this| this.block(&each.body));
         }
     }

@@ -59,6 +59,10 @@ impl Lowering {
             let identity = total.identity(&mut self.arena);
             (!total.is_idempotent() && !total.ordered).then(|| self.head(identity))
         } else {
+            // If the rows need a test of VLEN, its `vsetvli` can serve the seed too.
+            if let Some([(_, lanes), ..]) = self.fixed_strips(fold.range, true).as_deref() {
+                self.fixed_shape(*lanes, self.ratio);
+            }
             Some(self.head(total.seed))
         };
         let rows = Rows { each, fold, total, head };

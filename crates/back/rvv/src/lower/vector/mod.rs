@@ -52,6 +52,17 @@ impl Strip {
         self.vars.insert(var, reg);
     }
 
+    /// For code that may not run: what it computes is forgotten after it.
+    pub(super) fn apart(&mut self, write: impl FnOnce(&mut Strip)) {
+        self.values.enter();
+        write(self);
+        self.values.leave();
+    }
+
+    pub(super) fn forget_loads(&mut self) {
+        self.values.forget_loads();
+    }
+
     pub(super) fn varies(&mut self, arena: &Arena, root: ExprId) -> bool {
         for id in arena.post_order([root], |id| self.heights.contains_key(&id)) {
             let height = match arena[id] {

@@ -40,15 +40,18 @@ impl Lowering {
                 arms.into_iter().for_each(|(mask, arm)| self.masked(strip, mask, arm));
             }
             Stmt::If { condition, then, otherwise } => self.either(*condition, |this, holds| {
-                strip.values.enter();
-                this.vector_block(strip, if holds { then } else { otherwise });
-                strip.values.leave();
+                strip.apart(|strip| this.vector_block(strip, if holds { then } else { otherwise }));
             }),
             Stmt::Parallel(each) => {
                 let steps = Fold::new(each.range, Vec::new(), each.body.clone(), Order::Sequential);
                 self.vector_fold(strip, &steps);
             }
-            Stmt::Fold(fold) => self.vector_fold(strip, fold),
+            Stmt::Fold(fold) => {
+                let rest = self.column_trees(strip, fold);
+                if !rest.states.is_empty() || !rest.body.is_empty() {
+                    self.vector_fold(strip, &rest);
+                }
+            }
             Stmt::Alloc(_) | Stmt::Sort { .. } | Stmt::Require(_) => {
                 unreachable!("a loop that holds these stays scalar")
             }
@@ -70,9 +73,7 @@ impl Lowering {
         let first = self.read_mask(strip, "vfirst.m", mask);
         self.unless("blt", first, Reg::ZERO, |this| {
             let outer = strip.mask.replace(mask);
-            strip.values.enter();
-            this.vector_block(strip, arm);
-            strip.values.leave();
+            strip.apart(|strip| this.vector_block(strip, arm));
             strip.mask = outer;
         });
     }
@@ -88,9 +89,8 @@ impl Lowering {
             strip.bind(state.var, reg);
             strip.bind(state.result, reg);
         }
-        strip.values.forget_loads();
-        self.count(fold.range, |this| {
-            strip.values.enter();
+        strip.forget_loads();
+        let step = |this: &mut Self, strip: &mut Strip| {
             this.vector_block(strip, &fold.body);
             if let ([Part::Reduction(sum)], Order::Any) = (&fold.parts[..], fold.order)
                 && sum.op == BinaryOp::Add
@@ -101,7 +101,7 @@ impl Lowering {
                     fold.states.iter().map(|state| this.vector(strip, state.next)).collect();
                 this.assign(&states, nexts);
             }
-            strip.values.leave();
-        });
+        };
+        self.count(fold.range, |this| strip.apart(|strip| step(this, strip)));
     }
 }
