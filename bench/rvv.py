@@ -64,19 +64,61 @@ C_ROWS = """void reference(const float *X, {acc}float *R) {{
 }}
 """
 
+C_NRM2 = """void {name}(long n, const float *X, float *R) {{
+    float top = 0, s = 0;
+    for (long i = 0; i < n; i++) top = __builtin_fmaxf(top, __builtin_fabsf(X[i]));
+    for (long i = 0; i < n; i++) s += (X[i] / top) * (X[i] / top);
+    *R = top * __builtin_sqrtf(s);
+}}
+"""
+
+C_GEMV = """void {name}(long m, long n, const float *A, const float *X, float *restrict Y) {{
+    for (long i = 0; i < m; i++) {{
+        float s = 0;
+        for (long j = 0; j < n; j++) s += A[i * n + j] * X[j];
+        Y[i] = s;
+    }}
+}}
+"""
+
+C_GEMV_T = """void {name}(long m, long n, const float *A, const float *X, float *restrict Y) {{
+    for (long j = 0; j < n; j++) Y[j] = X[0] * A[j];
+    for (long i = 1; i < m; i++)
+        for (long j = 0; j < n; j++) Y[j] += X[i] * A[i * n + j];
+}}
+"""
+
+C_SOFTMAX = """void {name}(long m, long n, const float *X, float *P) {{
+    for (; m--; X += n, P += n) {{
+        float s = 0;
+        for (long j = 0; j < n; j++) s += P[j] = __builtin_expf(X[j]);
+        for (long j = 0; j < n; j++) P[j] /= s;
+    }}
+}}
+"""
+
+STAGED = {
+    "nrm2_scaled": (f"{N}", C_NRM2, f"{N}L, X"),
+    "gemv": ("16x256", C_GEMV, "16L, 256L, X, X"),
+    "gemv_t": ("256x256", C_GEMV_T, "256L, 256L, X, X"),
+    "softmax": ("16x256", C_SOFTMAX, "16L, 256L, X"),
+}
+"""The size, the plain loop and the arguments of each catalog program."""
+
 DRIVER = """#include <stdlib.h>
 {reference}
 void fw_k();
-float X[{n}], A[16];
-union {{ float f[16]; long i; }} found, expected;
+float X[16 * {n}], A[16];
+union {{ float f[{n}]; long i; }} found, expected;
 int main(void) {{
     srand48(1);
-    for (int i = 0; i < {n}; i++) X[i] = drand48() * 2 - 1;
+    for (int i = 0; i < 16 * {n}; i++) X[i] = drand48() * 2 - 1;
     for (int i = 0; i < 16; i++) A[i] = drand48();
     fw_k({arguments}, (void *)&found);
     reference({arguments}, (void *)&expected);
     if ({exact}) return found.i != expected.i;
-    for (int i = 0; i < 16; i++) if (!(__builtin_fabsf(found.f[i] - expected.f[i]) < 0.02f)) return 1;
+    for (int i = 0; i < {n}; i++)
+        if (!(__builtin_fabsf(found.f[i] - expected.f[i]) <= 1e-3f * (__builtin_fabsf(expected.f[i]) + 0.01f))) return 1;
 }}
 """
 
@@ -103,7 +145,7 @@ class Harness:
         tool("riscv64-linux-gnu-gcc", "-O1", "-c", "-xc", "-", "-o", folder / "main.o", text=driver)
 
     def ours(self, program: str | Path, vlen: int, *options: str) -> Cost:
-        text = foldwork("emit", program, "--to", "rvv", *options).replace("fw_iamax", "fw_k")
+        text = foldwork("emit", program, "--to", "rvv", *options).replace(f"fw_{Path(program).stem}", "fw_k")
         tool("riscv64-linux-gnu-as", "-march=rv64gcv", "-o", self.folder / "k.o", text=text)
         return self.measure(vlen)
 
@@ -179,6 +221,17 @@ def loops(folder: Path) -> list[list[str]]:
         plain, fast, free, tree = costs = race_loop(harness, C_IAMAX.format(name="fw_k"), "iamax", vlen)
         results.append((costs, 30 * max(free, tree).instructions <= min(plain, fast).instructions))
     return [*table, line(["iamax"], results)]
+
+
+def staged(folder: Path, name: str) -> list[str]:
+    """These have no target. A loop that calls `expf` has no peer, since only the kernel is traced."""
+    size, source, arguments = STAGED[name]
+    harness = Harness(folder, source.format(name="reference"), arguments)
+    peer = (harness.clang(source.format(name="fw_k"), vlen, *FAST_M8) for vlen in MODELS)
+    cells = ["" if "expf" in source else " / ".join(map(str, peer))]
+    for order in ("any", "tree"):
+        cells.append(" / ".join(str(harness.ours(name, vlen, "--type", "f32", "--order", order)) for vlen in MODELS))
+    return [name, size, *cells]
 
 
 @dataclass(frozen=True)
@@ -263,6 +316,8 @@ def main() -> int:
         print_table([f"n = {N}", "clang -O3", "clang fast-math, m8", "Foldwork any", "Foldwork tree", "Target"], first)
         second = [found for case in cases for found in rows(Path(folder), case)]
         print_table(["Rows", "Seeds", "MLIR's best", "Foldwork", "Target"], second)
+        third = [staged(Path(folder), name) for name in STAGED]
+        print_table(["Program", "Size", "clang fast-math, m8", "Foldwork any", "Foldwork tree"], third)
     return int(any(found[-1] != "met" for found in first + second))
 
 

@@ -25,7 +25,7 @@ fn add(suite: &mut Suite, seed: u64) {
         rng.shuffle(&mut shape);
         shape
     };
-    let fixed = (seed % 3 == 0).then(|| shape(rng));
+    let fixed = seed.is_multiple_of(3).then(|| shape(rng));
     let mut kernel = generate::kernel(rng, fixed);
     kernel.name = format!("seed {seed}");
     let case = |_| {
