@@ -254,13 +254,8 @@ FW_INLINE $V $NAME($V a, int bits) { /* lane k takes lane k ^ bits */
 }
 //: any vector
 FW_INLINE int $NAME($V mask) {
-    typedef char bytes __attribute__((vector_size(sizeof mask), unused));
-#if $SIZE == 64
-    return __builtin_ia32_cvtb2mask512((bytes)mask) != 0;
-#elif $SIZE == 32
-    return __builtin_ia32_pmovmskb256((bytes)mask) != 0;
-#elif $SIZE == 16 && defined(__SSE2__)
-    return __builtin_ia32_pmovmskb128((bytes)mask) != 0;
+#if $SIZE >= 16 && defined(__SSE2__)
+    return @marks(mask) != 0;
 #else
     FW_UNROLL for (int bits = 1; bits < $LANES; bits *= 2) mask |= @flip(mask, bits);
     return mask[0] != 0;

@@ -1,6 +1,6 @@
 //! Vector types and small C functions, each written into the file when it is first needed.
 //!
-//! They come from `helpers.h` and `gathers.h`, where each follows a line `//: NAME KIND...`; a kind is `scalar` or
+//! They come from the `.h` files beside this one, where each follows a line `//: NAME KIND...`; a kind is `scalar` or
 //! `vector`, with `float`, `signed` or `unsigned` to narrow it, and the first that fits is taken. In
 //! the text, `@name` is another helper for the same type, `@Xname` one for indices, and a word
 //! after `$` is as [`Helpers::expand`] has it.
@@ -9,7 +9,8 @@ use crate::names::{literal, scalar_type};
 use foldwork_ir::{Type, Value};
 use std::collections::HashSet;
 
-const TEMPLATES: &str = concat!(include_str!("helpers.h"), include_str!("gathers.h"));
+const TEMPLATES: &str =
+    concat!(include_str!("helpers.h"), include_str!("gathers.h"), include_str!("partial.h"));
 
 /// A vector of `ty` with as many lanes as a full vector has of elements `width` bytes wide.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -8,7 +8,7 @@ use crate::function::Function;
 use crate::helpers::lanes;
 use crate::names::scalar_type;
 use foldwork_ir::{
-    Arena, BinaryOp, BufferId, Expr, ExprId, Fold, Formula, Order, Parallel, Stmt, Type,
+    Arena, BinaryOp, BufferId, Expr, ExprId, Fold, Formula, Order, Parallel, Stmt, Type, each_stmt,
 };
 use foldwork_ranges::Varying;
 use std::collections::HashSet;
@@ -49,6 +49,32 @@ impl<'p> Body<'p> {
     pub(super) fn partial(&self, function: &mut Function, first: &str, end: &str) -> Option<()> {
         function.at_lanes_until(self.each.range.index, first, end);
         self.write(function)
+    }
+
+    /// The same, for a body that [`Body::is_contiguous`].
+    pub(super) fn some(&self, function: &mut Function, first: &str, end: &str) -> Option<()> {
+        function.at_some_lanes(self.each.range.index, first, &format!("{end} - {first}"));
+        self.write(function)
+    }
+
+    /// Whether neighbouring iterations store to neighbouring elements, and load those or the same one.
+    pub(super) fn is_contiguous(&self, arena: &mut Arena) -> bool {
+        let loaded = arena.nodes_in(&self.each.body).into_iter().filter_map(|id| match arena[id] {
+            Expr::Load(_, index) => Some((index, 0)),
+            _ => None,
+        });
+        let mut accesses: Vec<(ExprId, i64)> = loaded.collect();
+        each_stmt(&self.each.body, &mut |stmt| {
+            if let Stmt::Store { index, .. } = *stmt {
+                accesses.push((index, 1));
+            }
+        });
+        let own = self.each.range.index;
+        accesses.into_iter().all(|(index, least)| {
+            let stride = arena.stride(index, own).and_then(|stride| arena.as_int(stride));
+            stride.is_some_and(|stride| (least..=1).contains(&stride))
+                && !arena.uses(index, |var| var != own && self.varying.has_var(var))
+        })
     }
 
     fn write(&self, function: &mut Function) -> Option<()> {

@@ -2,7 +2,7 @@
 //!
 //! The body is written twice. The *fast* copy takes whole vectors, and only in the loop's interior,
 //! where no index needs clamping. The *general* copy takes what is left. In a loop over pixels,
-//! which is one with an `i32` index, it too has lanes; in any other it is scalar.
+//! which is one with an `i32` index, it too has lanes; in any other, only if all its accesses are contiguous.
 
 mod body;
 mod traffic;
@@ -35,7 +35,13 @@ pub(crate) fn run(function: &mut Function, each: &Parallel, start: &str, end: &s
             let next = function.unit.fresh("next");
             function.line(format!("{} {next} = {start};", scalar_type(Type::I64)));
             traffic::whole_vectors(function, each, &general, &next, end);
-            function.count(index, &next, end, |function| function.block(&each.body));
+            if general.is_contiguous(&mut function.unit.arena) {
+                function.braces(format!("if ({next} < {end})"), |function| {
+                    _ = general.some(function, &next, end)
+                });
+            } else {
+                function.count(index, &next, end, |function| function.block(&each.body));
+            }
         }
     });
 }

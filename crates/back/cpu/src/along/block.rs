@@ -278,13 +278,13 @@ impl<'a> Loop<'a> {
             function.line(format!("{} tail{n}[{}];", scalar_type(accumulator.ty), self.stride));
             function.line(format!("{} {fill};", self.each_vector()));
         }
-        function.line("int64_t done = 0;");
         function.braces(
-            format!("for (; done <= hi - step - {lanes}; done += {lanes})"),
+            format!("for (int64_t done = 0; done < hi - step; done += {lanes})"),
             |function| {
-                function.at_lanes(index, "step + done");
+                function.at_some_lanes(index, "step + done", "hi - step - done");
                 for (n, accumulator) in self.each() {
-                    let operand = function.vector(accumulator.operand);
+                    let operand =
+                        function.in_leading_lanes(accumulator.operand, &accumulator.idle());
                     let store = function.vector_call(
                         "store",
                         accumulator.ty,
@@ -294,13 +294,6 @@ impl<'a> Loop<'a> {
                 }
             },
         );
-        function.braces("for (; done < hi - step; done++)", |function| {
-            function.declare(index, "const ", "step + done");
-            for (n, accumulator) in self.each() {
-                let operand = function.scalar(accumulator.operand);
-                function.line(format!("tail{n}[done] = {operand};"));
-            }
-        });
         function.braces(self.each_vector(), |function| {
             for (n, accumulator) in self.each() {
                 let offered = function.vector_call(

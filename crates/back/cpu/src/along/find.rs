@@ -43,29 +43,36 @@ fn search(function: &mut Function, index: VarId, matches: ExprId, mask: Type, ti
     });
     let lanes = lanes(function.width);
     function.line("const int64_t none = hi;");
-    for vectors in [VECTORS, 1] {
-        let stride = format!("{vectors} * {lanes}");
-        let (first, advance) = match tie {
-            Tie::First => ("lo".to_owned(), format!("lo += {stride}")),
-            Tie::Last => (format!("hi - {stride}"), format!("hi -= {stride}")),
-        };
-        function.braces(format!("for (; hi - lo >= {stride}; {advance})"), |function| {
-            let vector = function.vector_type(mask);
-            function.line(format!("{vector} found = {{0}};"));
-            function.braces(format!("FW_UNROLL for (int k = 0; k < {vectors}; k++)"), |function| {
-                function.at_lanes(index, &format!("{first} + k * {lanes}"));
-                let found = function.mask(matches, mask);
-                function.line(format!("found |= {found};"));
-            });
-            let any = function.vector_call("any", mask, &["found"]);
-            function.line(format!("if ({any}) break;"));
+    let next = |steps: &str| match tie {
+        Tie::First => ("lo".to_owned(), format!("lo += {steps}")),
+        Tie::Last => (format!("(hi - lo > {steps} ? hi - {steps} : lo)"), format!("hi -= {steps}")),
+    };
+    let stride = format!("{VECTORS} * {lanes}");
+    let (first, advance) = next(&stride);
+    function.braces(format!("for (; hi - lo >= {stride}; {advance})"), |function| {
+        let vector = function.vector_type(mask);
+        function.line(format!("{vector} found = {{0}};"));
+        function.braces(format!("FW_UNROLL for (int k = 0; k < {VECTORS}; k++)"), |function| {
+            function.at_lanes(index, &format!("{first} + k * {lanes}"));
+            let found = function.mask(matches, mask);
+            function.line(format!("found |= {found};"));
         });
-    }
-    let (step, advance) = if tie == Tie::First { ("lo", "lo++") } else { ("hi - 1", "hi--") };
+        let any = function.vector_call("any", mask, &["found"]);
+        function.line(format!("if ({any}) break;"));
+    });
+    let (first, advance) = next(&lanes);
     function.braces(format!("for (; lo < hi; {advance})"), |function| {
-        function.declare(index, "const ", step);
-        let found = function.scalar(matches);
-        function.line(format!("if ({found}) return {step};"));
+        let count = function.at_some_lanes(index, &first, "hi - lo");
+        let (found, running) =
+            (function.mask(matches, mask), function.vector_call("leading", mask, &[&count]));
+        let marks = function.vector_call("marks", mask, &[&format!("{found} & {running}")]);
+        let byte = if tie == Tie::First {
+            "__builtin_ctzll(marks)"
+        } else {
+            "(63 - __builtin_clzll(marks))"
+        };
+        function.line(format!("const uint64_t marks = {marks};"));
+        function.line(format!("if (marks) return {first} + {byte} / {};", mask.bytes()));
     });
     function.line("return none;");
 }

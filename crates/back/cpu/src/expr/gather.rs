@@ -25,7 +25,7 @@ impl Function<'_> {
             return self.vector_temp(ty, call);
         }
         let is_long = self.unit.arena.ty(index) == Type::I64;
-        let index = self.vector(index);
+        let index = self.in_leading_lanes(index, "0");
         if is_long {
             let (vector, result) = (self.vector_type(ty), self.unit.fresh("t"));
             self.line(format!("{vector} {result} = {{0}};"));

@@ -107,27 +107,32 @@ impl Function<'_> {
         stride: &Stride,
         value: Option<&str>,
     ) -> String {
+        let count = self.lanes.count.clone();
         let (kind, stride) = match stride {
             Stride::Known(1) => ("", None),
-            Stride::Known(-1) => ("back", None),
+            Stride::Known(-1) if count.is_none() => ("back", None),
             _ => ("spaced", Some(stride.text(Type::I64))),
         };
+        let some = if count.is_some() { "some" } else { "" };
         if let Some(ahead) = self.lanes.ahead.clone().filter(|_| kind.is_empty()) {
             let fetch = self.scalar_call("fetch", ty, &[&address, &ahead]);
             self.line(format!("{fetch};"));
         }
-        let args: Vec<&str> =
-            [Some(address.as_str()), stride.as_deref(), value].into_iter().flatten().collect();
-        self.vector_call(&format!("{verb}{kind}"), ty, &args)
+        let args: Vec<&str> = [Some(address.as_str()), stride.as_deref(), value, count.as_deref()]
+            .into_iter()
+            .flatten()
+            .collect();
+        self.vector_call(&format!("{verb}{kind}{some}"), ty, &args)
     }
 
     /// Runs a statement for each `lane` that is running.
     pub(crate) fn each_lane(&mut self, statement: &str) {
         let mask = self.lanes.active.map(|active| self.mask(active, Type::I32));
         let guard = mask.map_or(String::new(), |mask| format!("if ({mask}[lane]) "));
-        let lanes = lanes(self.width);
-        self.line(format!(
-            "FW_UNROLL for (int lane = 0; lane < {lanes}; lane++) {guard}{statement}"
-        ));
+        let head = match &self.lanes.count {
+            Some(count) => format!("for (int lane = 0; lane < {count}; lane++)"),
+            None => format!("FW_UNROLL for (int lane = 0; lane < {}; lane++)", lanes(self.width)),
+        };
+        self.line(format!("{head} {guard}{statement}"));
     }
 }

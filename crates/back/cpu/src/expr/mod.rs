@@ -42,6 +42,8 @@ pub(crate) struct Lanes {
     pub(crate) unread: HashSet<BufferId>,
     /// Which lanes are running, if not all. At least one is, and the rest compute nonsense.
     pub(crate) active: Option<ExprId>,
+    /// How many lanes, from the first, are running, if the loop may end within this vector.
+    pub(crate) count: Option<String>,
     /// Buffers whose stores go to this C variable instead, for the loop to write later.
     pub(crate) diverted: HashMap<BufferId, String>,
     /// Whether stores of whole vectors are aligned, and are to bypass the cache.

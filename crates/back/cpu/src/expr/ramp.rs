@@ -2,6 +2,7 @@
 
 use super::Val;
 use crate::function::Function;
+use crate::helpers::lanes;
 use crate::names::{literal, scalar_type};
 use foldwork_ir::{BinaryOp, Expr, ExprId, Type, UnaryOp, Value, VarId};
 
@@ -28,7 +29,27 @@ impl Function<'_> {
             .insert(index, Val::Ramp { first: self.unit.var(index), stride: Stride::Known(1) });
     }
 
-    /// The same, except that lanes from `end` on repeat the last iteration.
+    /// The same, for as many of the `left` iterations as there are lanes. It gives their number.
+    /// The other lanes touch no memory.
+    pub(crate) fn at_some_lanes(&mut self, index: VarId, first: &str, left: &str) -> String {
+        self.at_lanes(index, first);
+        let count = self.scalar_call("lesser", Type::I64, &[left, &lanes(self.width)]);
+        let count = self.temp("int", count);
+        self.lanes.count.insert(count).clone()
+    }
+
+    /// The value of a number in the lanes that are running, and `idle` in the others.
+    pub(crate) fn in_leading_lanes(&mut self, id: ExprId, idle: &str) -> String {
+        let (value, ty) = (self.vector(id), self.unit.arena.ty(id));
+        let Some(count) = self.lanes.count.clone() else { return value };
+        let (running, idle) =
+            (self.vector_call("leading", ty, &[&count]), self.vector_call("splat", ty, &[idle]));
+        let (vector, chosen) =
+            (self.vector_type(ty), self.vector_call("choose", ty, &[&running, &value, &idle]));
+        self.temp(&vector, chosen)
+    }
+
+    /// As [`Function::at_lanes`], except that lanes from `end` on repeat the last iteration.
     pub(crate) fn at_lanes_until(&mut self, index: VarId, first: &str, end: &str) {
         let last =
             self.scalar_call("lesser", Type::I64, &[&format!("{end} - 1 - {first}"), "FW_BYTES"]);

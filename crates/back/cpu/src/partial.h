@@ -1,0 +1,49 @@
+/* Templates for vectors of which only the first `count` lanes run: from 1 to all. */
+
+//: leading vector
+FW_INLINE $I $NAME(int count) { return ($I)(@iota() < ($I){0} + (__typeof__(@iota()[0]))count); }
+//: loadsome vector
+FW_INLINE $V $NAME(const $T *from, int count) {
+    $V r = {0};
+#if FW_BYTES == 64 && $SIZE >= 16
+    __asm__("vmovdqu$BITS %1, %0%{%2%}%{z%}" : "=v"(r) : "m"(*(const char(*)[sizeof r])from), "Yk"(~0ull >> (64 - count)));
+#elif FW_BYTES == 32 && $SIZE >= 16 && $BITS >= 32
+    __asm__("vmaskmovps %1, %2, %0" : "=x"(r) : "m"(*(const char(*)[sizeof r])from), "x"(@leading(count)));
+#else
+    FW_UNROLL for (int k = 0; k < $LANES; k++) r[k] = from[k < count ? k : 0];
+#endif
+    return r;
+}
+//: storesome vector
+FW_INLINE void $NAME($T *to, $V a, int count) {
+#if FW_BYTES == 64 && $SIZE >= 16
+    __asm__("vmovdqu$BITS %1, %0%{%2%}" : "+m"(*(char(*)[sizeof a])to) : "v"(a), "Yk"(~0ull >> (64 - count)));
+#else
+    FW_UNROLL for (int k = 0; k < $LANES; k++) if (k < count) to[k] = a[k];
+#endif
+}
+//: loadspacedsome vector
+FW_INLINE $V $NAME(const $T *from, int64_t stride, int count) {
+    $V r = {0};
+    for (int k = 0; k < count; k++) r[k] = from[k * stride];
+    return r;
+}
+//: storespacedsome vector
+FW_INLINE void $NAME($T *to, int64_t stride, $V a, int count) {
+    for (int k = 0; k < count; k++) to[k * stride] = a[k];
+}
+//: marks vector
+FW_INLINE uint64_t $NAME($V mask) { /* a bit for each byte */
+    typedef char bytes __attribute__((vector_size(sizeof mask)));
+#if $SIZE == 64
+    return __builtin_ia32_cvtb2mask512((bytes)mask);
+#elif $SIZE == 32
+    return (uint32_t)__builtin_ia32_pmovmskb256((bytes)mask);
+#elif $SIZE == 16 && defined(__SSE2__)
+    return (uint32_t)__builtin_ia32_pmovmskb128((bytes)mask);
+#else
+    uint64_t marks = 0;
+    FW_UNROLL for (unsigned k = 0; k < sizeof mask; k++) marks |= (uint64_t)(((bytes)mask)[k] & 1) << k;
+    return marks;
+#endif
+}
