@@ -233,7 +233,12 @@ FW_INLINE $V $NAME($V a, $V b, $V sum) {
 #endif
 }
 //: choose vector
-FW_INLINE $V $NAME($I mask, $V a, $V b) { return ($V)((mask & ($I)a) | (~mask & ($I)b)); }
+FW_INLINE $V $NAME($I mask, $V a, $V b) {
+#if $BITS == 64 && defined(__SSE2__) && !defined(__SSE4_2__)
+    __asm__("" : "+x"(mask)); /* gcc 12 crashes if it sees a choice between masks that SSE2 cannot compare */
+#endif
+    return ($V)((mask & ($I)a) | (~mask & ($I)b));
+}
 //: splat vector
 FW_INLINE $V $NAME($T a) { return a - ($V){0}; }
 //: iota vector

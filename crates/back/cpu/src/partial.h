@@ -1,7 +1,7 @@
 /* Templates for vectors of which only the first `count` lanes run: from 1 to all. */
 
 //: leading vector
-FW_INLINE $I $NAME(int count) { return ($I)(@iota() < ($I){0} + (__typeof__(@iota()[0]))count); }
+FW_INLINE $I $NAME(int count) { return (@iota() - (int$BITS_t)count) >> ($BITS - 1); }
 //: loadsome vector
 FW_INLINE $V $NAME(const $T *from, int count) {
     $V r = {0};

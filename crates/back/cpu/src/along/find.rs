@@ -63,15 +63,17 @@ fn search(function: &mut Function, index: VarId, matches: ExprId, mask: Type, ti
     let (first, advance) = next(&lanes);
     function.braces(format!("for (; lo < hi; {advance})"), |function| {
         let count = function.at_some_lanes(index, &first, "hi - lo");
-        let (found, running) =
-            (function.mask(matches, mask), function.vector_call("leading", mask, &[&count]));
-        let marks = function.vector_call("marks", mask, &[&format!("{found} & {running}")]);
+        let found = function.mask(matches, mask);
+        let marks = function.vector_call("marks", mask, &[&found]);
         let byte = if tie == Tie::First {
             "__builtin_ctzll(marks)"
         } else {
             "(63 - __builtin_clzll(marks))"
         };
-        function.line(format!("const uint64_t marks = {marks};"));
+        function.line(format!(
+            "const uint64_t marks = {marks} & ~0ull >> (64 - {count} * {});",
+            mask.bytes()
+        ));
         function.line(format!("if (marks) return {first} + {byte} / {};", mask.bytes()));
     });
     function.line("return none;");

@@ -26,7 +26,7 @@ fn every_pass_keeps_the_result() {
         let passes: [(&str, &dyn Fn(&mut Kernel)); 4] = [
             ("idioms", &|kernel| is_filter.then(|| foldwork_idioms::rewrite(kernel)).unwrap_or(())),
             ("folds", &foldwork_folds::split),
-            ("tiles", &foldwork_tiles::reorder),
+            ("tiles", &|kernel| foldwork_tiles::reorder(kernel, threads)),
             ("ranges", &|kernel| foldwork_ranges::tune(kernel, threads)),
         ];
         let mut last = kernel.to_string();

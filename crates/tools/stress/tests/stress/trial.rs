@@ -127,7 +127,7 @@ fn type_of(element: Element) -> Type {
         Element::U32 => Type::U32,
         Element::U64 => Type::U64,
         Element::F32 => Type::F32,
-        Element::F64 => Type::F64,
+        _ => Type::F64,
     }
 }
 
