@@ -9,7 +9,6 @@ pub(crate) enum Storage {
     File(Mmap),
     Pages(MmapMut),
     Bytes(Vec<u8>),
-    Shared(&'static Storage),
 }
 
 impl Deref for Storage {
@@ -20,7 +19,6 @@ impl Deref for Storage {
             Storage::File(map) => map,
             Storage::Pages(map) => map,
             Storage::Bytes(bytes) => bytes,
-            Storage::Shared(storage) => storage,
         }
     }
 }
@@ -104,7 +102,7 @@ impl Array {
 
     /// Whether the bytes are the file's own pages, and not a copy.
     pub fn is_mapped(&self) -> bool {
-        matches!(self.storage, Storage::File(_) | Storage::Shared(Storage::File(_)))
+        matches!(self.storage, Storage::File(_))
     }
 
     /// The element at a row-major position.
@@ -121,17 +119,9 @@ impl Array {
         &self.bytes()[position * size..][..size]
     }
 
-    /// Drops axes of extent 1, or gives a scalar one, to come as near to `rank` as that can.
-    pub(crate) fn fit_rank(mut self, rank: usize) -> Array {
-        while self.shape.len() > rank
-            && let Some(axis) = self.shape.iter().position(|&extent| extent == 1)
-        {
-            self.shape.remove(axis);
-        }
-        if self.shape.is_empty() {
-            self.shape.resize(rank, 1);
-        }
-        self
+    /// The same elements, in a shape that holds as many.
+    pub(crate) fn reshaped(self, shape: Vec<usize>) -> Array {
+        Array { shape, ..self }
     }
 
     /// A copy of one column of a matrix.
@@ -148,36 +138,73 @@ impl Array {
             for_size!(self.encoding.element.size(), copy_reordered(self.bytes(), to, &self.shape))
         })
     }
+}
 
-    /// Joins arrays that agree on all axes but the first. Unlike elements are widened to 64 bits.
-    pub(crate) fn join(parts: &[Array]) -> io::Result<Array> {
-        let mut shape = parts[0].shape.clone();
-        shape[0] = parts.iter().map(|part| part.shape[0]).sum();
-        let element = parts[0].encoding.element;
-        if parts.iter().all(|part| part.encoding.element == element) {
-            return Array::build(shape, element.into(), |mut rest| {
-                for part in parts {
-                    let (here, after) = rest.split_at_mut(part.bytes().len());
-                    here.copy_from_slice(part.bytes());
-                    if part.encoding.swapped {
-                        here.chunks_exact_mut(element.size()).for_each(<[u8]>::reverse);
-                    }
-                    rest = after;
-                }
-            });
-        }
-        let mut elements = parts.iter().map(|part| part.encoding.element);
-        let floats = elements.any(|element| element.is_float() || element == Element::U64);
-        let element = if floats { Element::F64 } else { Element::I64 };
-        Array::build(shape, element.into(), |bytes| {
-            for (to, number) in bytes.chunks_exact_mut(8).zip(parts.iter().flat_map(Array::numbers))
-            {
-                to.copy_from_slice(&match number {
-                    Number::Integer(value) if !floats => (value as i64).to_ne_bytes(),
-                    _ => number.to_f64().to_ne_bytes(),
-                });
+/// Drops axes of extent 1, or gives a scalar one, to come as near to `rank` as that can.
+pub(crate) fn fit_rank(mut shape: Vec<usize>, rank: usize) -> Vec<usize> {
+    while shape.len() > rank
+        && let Some(axis) = shape.iter().position(|&extent| extent == 1)
+    {
+        shape.remove(axis);
+    }
+    if shape.is_empty() {
+        shape.resize(rank, 1);
+    }
+    shape
+}
+
+/// Bytes that grow at the back, in [`pages`].
+#[derive(Default)]
+pub(crate) struct Buffer {
+    pages: Option<MmapMut>,
+    length: usize,
+}
+
+impl Buffer {
+    pub(crate) fn bytes(&self) -> &[u8] {
+        &self.pages.as_deref().unwrap_or_default()[..self.length]
+    }
+
+    pub(crate) fn bytes_mut(&mut self) -> &mut [u8] {
+        &mut self.pages.as_deref_mut().unwrap_or_default()[..self.length]
+    }
+
+    /// Room for `count` more bytes or more, which [`Buffer::grow`] makes its own.
+    pub(crate) fn spare(&mut self, count: usize) -> io::Result<&mut [u8]> {
+        let needed = self.length + count;
+        let room = match self.pages.take_if(|room| room.len() >= needed) {
+            Some(room) => room,
+            None => {
+                let mut room = pages(&[needed + self.length], Element::U8)?;
+                room[..self.length].copy_from_slice(self.bytes());
+                room
             }
-        })
+        };
+        Ok(&mut self.pages.insert(room)[self.length..])
+    }
+
+    pub(crate) fn grow(&mut self, count: usize) {
+        self.length += count;
+    }
+
+    pub(crate) fn extend(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.spare(bytes.len())?[..bytes.len()].copy_from_slice(bytes);
+        self.grow(bytes.len());
+        Ok(())
+    }
+
+    pub(crate) fn drop_front(&mut self, count: usize) {
+        self.bytes_mut().copy_within(count.., 0);
+        self.length -= count;
+    }
+
+    pub(crate) fn into_array(self, shape: Vec<usize>, encoding: Encoding) -> io::Result<Array> {
+        Array::new(
+            shape,
+            encoding,
+            self.pages.map_or(Storage::Bytes(Vec::new()), Storage::Pages),
+            0,
+        )
     }
 }
 

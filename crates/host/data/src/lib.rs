@@ -1,4 +1,5 @@
 //! Arrays in and out: `.npy` files, mapped where their layout allows, and delimited text.
+//! A [`Reader`] gives either some rows at a time, in constant memory.
 //!
 //! An [`Array`] keeps the bytes as the file had them, since a kernel converts as it loads.
 
@@ -7,12 +8,16 @@ mod element;
 mod input;
 mod npy;
 mod output;
+mod part;
+mod reader;
+mod tape;
 mod text;
 
 pub use array::Array;
 pub use element::{Element, Encoding, Number};
 pub use input::{Loaded, Location, Wanted, contents, read};
 pub use output::Output;
+pub use reader::Reader;
 
 use std::fmt;
 

@@ -6,51 +6,78 @@
 use crate::array::{Storage, byte_size};
 use crate::{Array, Element, Encoding};
 use std::io::{self, Error};
+use std::ops::Range;
 
 pub(crate) const MAGIC: &[u8] = b"\x93NUMPY";
 const NATIVE_ORDER: char = if cfg!(target_endian = "little") { '<' } else { '>' };
 /// numpy's own limit.
 const MAX_RANK: usize = 64;
 
-pub(crate) fn read(file: Storage) -> io::Result<Array> {
-    let (header, start) = split_header(&file)?;
-    let encoding = encoding(&header)?;
-    let fortran_order = fortran_order(&header).ok_or_else(|| damaged("fortran_order"))?;
-    let shape = shape(&header).ok_or_else(|| damaged("shape"))?;
-    let nonzero: Vec<usize> = shape.iter().map(|&extent| extent.max(1)).collect();
-    byte_size(&nonzero, encoding.element).ok_or_else(|| damaged("shape"))?;
+/// The bytes that tell how long the header is.
+pub(crate) const PREAMBLE: usize = 12;
 
-    let needed = shape.iter().product::<usize>() * encoding.element.size();
-    let found = file.len() - start;
-    if found != needed {
-        let fault = if found < needed { "is truncated" } else { "has more than one array's data" };
-        return Err(Error::other(format!(
-            "the file {fault}: {} of shape {shape:?} takes {needed} bytes, and {found} follow the header",
-            encoding.element
-        )));
-    }
-    let array = Array::new(shape.clone(), encoding, file, start)?;
-    let is_row_major = !fortran_order
-        || shape.contains(&0)
-        || shape.iter().filter(|&&extent| extent > 1).count() < 2;
-    if is_row_major { Ok(array) } else { array.reordered() }
+pub(crate) struct Header {
+    pub(crate) encoding: Encoding,
+    pub(crate) shape: Vec<usize>,
+    pub(crate) is_row_major: bool,
+    /// Where the data starts.
+    pub(crate) length: usize,
 }
 
-/// The header without its white space, and where the data starts.
-fn split_header(file: &[u8]) -> io::Result<(String, usize)> {
-    let truncated = || Error::other("the file is truncated inside its .npy header");
-    let (start, length) = match *file.get(MAGIC.len()..).ok_or_else(truncated)? {
-        [1, _, a, b, ..] => (10, u16::from_le_bytes([a, b]) as usize),
-        [2 | 3, _, a, b, c, d, ..] => (12, u32::from_le_bytes([a, b, c, d]) as usize),
-        [version @ (0 | 4..), ..] => {
-            return Err(Error::other(format!(
-                ".npy version {version} is unknown; 1 to 3 are read"
-            )));
+pub(crate) fn read(file: Storage) -> io::Result<Array> {
+    let header = Header::read(&file)?;
+    header.check_size(file.len() - header.length)?;
+    let array = Array::new(header.shape, header.encoding, file, header.length)?;
+    if header.is_row_major { Ok(array) } else { array.reordered() }
+}
+
+impl Header {
+    pub(crate) fn read(file: &[u8]) -> io::Result<Header> {
+        let place = header_text(file)?;
+        let text = String::from_utf8_lossy(file.get(place.clone()).ok_or_else(truncated)?);
+        let text: String = text.replace('"', "'").split_whitespace().collect();
+        let encoding = encoding(&text)?;
+        let fortran_order = fortran_order(&text).ok_or_else(|| damaged("fortran_order"))?;
+        let shape = shape(&text).ok_or_else(|| damaged("shape"))?;
+        let nonzero: Vec<usize> = shape.iter().map(|&extent| extent.max(1)).collect();
+        byte_size(&nonzero, encoding.element).ok_or_else(|| damaged("shape"))?;
+        let is_row_major = !fortran_order
+            || shape.contains(&0)
+            || shape.iter().filter(|&&extent| extent > 1).count() < 2;
+        Ok(Header { encoding, shape, is_row_major, length: place.end })
+    }
+
+    pub(crate) fn data_size(&self) -> usize {
+        self.shape.iter().product::<usize>() * self.encoding.element.size()
+    }
+
+    /// `found` is all the bytes that follow the header.
+    pub(crate) fn check_size(&self, found: usize) -> io::Result<()> {
+        let (needed, element, shape) = (self.data_size(), self.encoding.element, &self.shape);
+        if found == needed {
+            return Ok(());
         }
-        _ => return Err(truncated()),
-    };
-    let header = String::from_utf8_lossy(file.get(start..start + length).ok_or_else(truncated)?);
-    Ok((header.replace('"', "'").split_whitespace().collect(), start + length))
+        let fault = if found < needed { "is truncated" } else { "has more than one array's data" };
+        Err(Error::other(format!(
+            "the file {fault}: {element} of shape {shape:?} takes {needed} bytes, and {found} follow the header"
+        )))
+    }
+}
+
+/// Where the header's dictionary lies, from the file's [`PREAMBLE`].
+pub(crate) fn header_text(file: &[u8]) -> io::Result<Range<usize>> {
+    match *file.get(MAGIC.len()..).ok_or_else(truncated)? {
+        [1, _, a, b, ..] => Ok(10..10 + u16::from_le_bytes([a, b]) as usize),
+        [2 | 3, _, a, b, c, d, ..] => Ok(12..12 + u32::from_le_bytes([a, b, c, d]) as usize),
+        [version @ (0 | 4..), ..] => {
+            Err(Error::other(format!(".npy version {version} is unknown; 1 to 3 are read")))
+        }
+        _ => Err(truncated()),
+    }
+}
+
+fn truncated() -> Error {
+    Error::other("the file is truncated inside its .npy header")
 }
 
 fn damaged(key: &str) -> Error {

@@ -14,5 +14,6 @@ mod manual;
 mod options;
 mod rvv;
 mod schedule;
+mod streaming;
 mod verify;
 mod view;

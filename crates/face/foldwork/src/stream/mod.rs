@@ -346,3 +346,7 @@ impl std::fmt::Debug for Stream<'_> {
         f.debug_struct("Stream").field("axis", &self.size.name).field("pass", &self.pass).finish()
     }
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../../../docs/streaming.md")]
+struct ManualExamples;

@@ -37,6 +37,20 @@ pub struct Cut {
     pub block: usize,
 }
 
+/// A size's name, and each input that has it, with the axis that it is.
+type SizeUse<'a> = (&'a str, Vec<(&'a str, usize)>);
+
+impl Program {
+    /// What [`Call::axes`] lists, before any shape is known, for this workspace's own tools. Not a
+    /// stable interface.
+    #[doc(hidden)]
+    pub fn sizes(&self) -> Result<Vec<SizeUse<'_>>, Error> {
+        let named = |&(place, axis): &(usize, usize)| (&*self.inputs()[place].name, axis);
+        let sizes = divided::sizes(self)?.iter();
+        Ok(sizes.map(|size| (&*size.name, size.inputs.iter().map(named).collect())).collect())
+    }
+}
+
 impl<'a> Call<'a> {
     /// Gives an input a type and a shape, but no elements. That serves [`Call::axes`],
     /// [`Call::stream`], and [`Call::prepare`] for the outputs' shapes.

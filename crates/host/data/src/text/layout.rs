@@ -18,12 +18,14 @@ pub(super) struct Layout<'a> {
     /// The titles and headers, then the first rows of data.
     sample: Vec<Row<'a>>,
     first_data: usize,
+    /// More text could not change the sample.
+    pub(super) is_settled: bool,
 }
 
 impl<'a> Layout<'a> {
     pub(super) fn of(text: &'a [u8]) -> Layout<'a> {
         let separator = separator(&text[..text.len().min(SAMPLE_BYTES)]);
-        let sample = sample(text, separator);
+        let (sample, is_settled) = sample(text, separator);
         let contents: Vec<Vec<Content>> = sample.iter().map(contents).collect();
         let (width, first_data) = match usual_width(&sample, &contents) {
             Some(width) => (width, first_data(&sample, &contents, width)),
@@ -32,7 +34,7 @@ impl<'a> Layout<'a> {
                 first_data_without_numbers(&sample, &contents),
             ),
         };
-        Layout { separator, width, sample, first_data }
+        Layout { separator, width, sample, first_data, is_settled }
     }
 
     /// The text from the first row of data on.
@@ -46,6 +48,15 @@ impl<'a> Layout<'a> {
 
     pub(super) fn first_rows(&self) -> &[Row<'a>] {
         &self.sample[self.first_data..]
+    }
+
+    /// Whether the first row of data is longer than any sample, and is no header of numbers.
+    pub(super) fn starts_with_long_row(&self) -> bool {
+        let is_long = |row: &Row| {
+            row.from.len() > 2 * SAMPLE_BYTES && !row.from.iter().any(|byte| b"\r\n".contains(byte))
+        };
+        let is_numbered = |row: &Row| row.cells.starts_with(&[b"", b"0", b"1", b"2"]);
+        matches!(self.first_rows(), [row] if is_long(row) && !is_numbered(row))
     }
 
     /// The heading that names the most columns; of equals, the first, as units come after names.
@@ -198,27 +209,27 @@ fn contents(row: &Row) -> Vec<Content> {
     row.cells.iter().take(SAMPLE_COLUMNS).map(content).collect()
 }
 
-/// The first rows. Comments are not counted, since there may be any number above the header.
-fn sample(text: &[u8], separator: Separator) -> Vec<Row<'_>> {
+/// The first rows, and whether more follow. Comments are not counted, since there may be any number above the header.
+fn sample(text: &[u8], separator: Separator) -> (Vec<Row<'_>>, bool) {
     let (mut sample, mut count) = (Vec::new(), 0);
     for row in Rows::new(text, separator) {
         let far = text.len() - row.from.len() > SAMPLE_BYTES;
         count += usize::from(!row.comment);
         if count > SAMPLE_ROWS || (far && count > 8) {
-            break;
+            return (sample, true);
         }
         if row.comment && sample.last().is_some_and(|last: &Row| last.comment) {
             sample.pop();
         }
         sample.push(row);
     }
-    sample
+    (sample, false)
 }
 
 /// The first candidate that splits most of the rows in which it finds a number.
 fn separator(text: &[u8]) -> Separator {
     let census = |separator| -> Vec<Vec<Content>> {
-        let rows = sample(text, separator).into_iter().filter(|row| !row.comment);
+        let rows = sample(text, separator).0.into_iter().filter(|row| !row.comment);
         rows.map(|row| contents(&row)).collect()
     };
     let numeric =

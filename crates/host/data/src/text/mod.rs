@@ -1,18 +1,28 @@
 //! Delimited text, as people and spreadsheets save it.
 
+mod body;
 mod cell;
 mod layout;
 mod numbers;
 mod rows;
+mod window;
 
-use crate::array::{Storage, pages};
-use crate::{Array, Element, Error, Loaded, Wanted};
+use crate::array::Buffer;
+use crate::tape::Tape;
+use crate::{Error, Wanted};
+use body::{Form, LongRow};
 use cell::{Content, classify, show};
 use layout::Layout;
-use memmap2::MmapMut;
-use numbers::Numbers;
-use rows::{Row, Rows};
+use numbers::{Marks, Numbers};
+use rows::Rows;
 use std::ops::Range;
+use window::Window;
+
+/// The text that is held at once, unless a row needs more.
+const WINDOW: usize = 1 << 20;
+
+/// How far the quote that closes a cell is looked for.
+const LONGEST_QUOTE: usize = 1 << 24;
 
 /// A message, and the piece of the text that it is about.
 struct Remark<'a> {
@@ -24,122 +34,182 @@ impl<'a> Remark<'a> {
     fn at(place: &'a [u8], message: String) -> Remark<'a> {
         Remark { place: Some(place), message }
     }
+}
 
-    fn into_error(self, file: &str, text: &[u8]) -> Error {
-        let line = self.place.map(|place| {
-            let before = &text[..place.as_ptr().addr() - text.as_ptr().addr()];
-            let count = |end| before.iter().filter(|&&byte| byte == end).count();
-            1 + count(b'\n').max(count(b'\r'))
-        });
-        Error { line, ..Error::new(file, self.message) }
+/// A file's rows, read a window at a time.
+pub(crate) struct Table {
+    window: Window,
+    wanted: Wanted,
+    form: Form,
+    /// The rest of the first row of data, if that is the whole vector and is not held at once.
+    long_row: Option<LongRow<'static>>,
+    decimal_comma_beside: Option<Vec<u8>>,
+    marks: Marks,
+    first_gap: Option<usize>,
+    gaps: usize,
+    total: Option<Error>,
+    warnings: Vec<Error>,
+}
+
+impl Table {
+    pub(crate) fn open(tape: Tape, wanted: Wanted) -> Result<Table, Error> {
+        let column = tape.location.column.clone();
+        let (mut window, mut length) = (Window::new(tape), WINDOW);
+        let (mut layout, is_long) = loop {
+            window.fill(length)?;
+            if window.text().iter().take(4096).any(|&byte| byte == 0) {
+                return Err(Error::new(&window.file, "this is binary data, but not a .npy file"));
+            }
+            let layout = Layout::of(window.text());
+            let may_be_long = !window.is_last && wanted.rank < 2 && column.is_none();
+            let is_long = may_be_long && layout.starts_with_long_row();
+            if layout.is_settled || window.is_last || is_long {
+                break (layout, is_long);
+            }
+            length = 2 * window.text().len();
+        };
+        let mut warnings = Vec::new();
+        let form = form(&mut layout, column.as_deref(), wanted, &mut warnings);
+        let form = form.map_err(|message| window.error_at(None, message))?;
+        let warnings = warnings.into_iter().map(|remark| window.error(remark)).collect();
+        let decimal_comma_beside = layout.decimal_comma_beside(&form.columns).map(Vec::from);
+        window.advance(window.text().len() - layout.body().len());
+        Ok(Table {
+            window,
+            wanted,
+            form,
+            long_row: is_long.then(LongRow::default),
+            decimal_comma_beside,
+            marks: Marks::default(),
+            first_gap: None,
+            gaps: 0,
+            total: None,
+            warnings,
+        })
+    }
+
+    /// The shape of the values so far.
+    pub(crate) fn shape(&self) -> Vec<usize> {
+        let (count, width) = (self.marks.count, self.form.columns.len());
+        if self.wanted.rank < 2 { vec![count] } else { vec![count / width, width] }
+    }
+
+    /// Appends the values of about one window. At the end of the text, it gives the warnings.
+    pub(crate) fn step(&mut self, out: &mut Buffer) -> Result<Option<Vec<Error>>, Error> {
+        let mut length = WINDOW;
+        loop {
+            self.window.fill(length)?;
+            let is_patient = length < LONGEST_QUOTE;
+            let used = self.read_window(is_patient, out)?;
+            if self.window.is_last && used == self.window.text().len() {
+                return self.finish().map(Some);
+            }
+            if used > 0 {
+                self.window.advance(used);
+                return Ok(None);
+            }
+            length = 2 * self.window.text().len();
+        }
+    }
+
+    /// Gives the bytes that it used. Unless it `is_patient`, an open quote is plain text.
+    fn read_window(&mut self, is_patient: bool, out: &mut Buffer) -> Result<usize, Error> {
+        let (window, separator) = (&self.window, self.form.separator);
+        let long_row = self.long_row.filter(|row| !row.has_ended);
+        let all = window.text();
+        let is_end =
+            |byte: &u8| b"\r\n".contains(byte) || (long_row.is_some() && *byte == separator);
+        let whole = || {
+            all.strip_suffix(b"\r").unwrap_or(all).iter().rposition(is_end).map_or(0, |at| at + 1)
+        };
+        let text = if window.is_last { all } else { &all[..whole()] };
+        let goes_on = !window.is_last && is_patient;
+
+        // Each value but the last takes a byte or more.
+        let most = text.len() + 1 + long_row.map_or(0, |row| row.empty);
+        let room = out.spare(8 * most).map_err(|error| Error::new(&window.file, error))?;
+        let mut numbers =
+            Numbers::new(self.wanted.integers, bytemuck::cast_slice_mut(&mut room[..8 * most]));
+        let left = if let Some(row) = long_row {
+            let row = row.read(text, !window.is_last, is_patient, separator, &mut numbers);
+            let row = row.map_err(|remark| window.error(remark))?;
+            self.long_row = Some(LongRow { rest: &[], ..row });
+            row.rest.len()
+        } else if let Some(LongRow { cells, .. }) = self.long_row {
+            if Rows::new(text, separator).any(|row| !row.comment) {
+                let columns = format!("the columns are 0 to {}", cells - 1);
+                return Err(window.error_at(None, not_a_vector(self.marks.count, &columns)));
+            }
+            0
+        } else {
+            let seen = body::read_rows(text, goes_on, &self.form, &mut numbers);
+            let seen = seen.map_err(|remark| window.error(remark))?;
+            self.first_gap = self.first_gap.or_else(|| Some(window.line(seen.first_gap?)));
+            self.gaps += seen.gaps;
+            if let Some(label) = seen.last_label {
+                self.total = is_total(label).then(|| {
+                    let message = format!(
+                        "the last row is labelled {}, and is read as data like the rest",
+                        show(label)
+                    );
+                    window.error(Remark::at(label, message))
+                });
+            }
+            seen.rest.len()
+        };
+        self.marks.add(&numbers, window);
+        let count = numbers.count();
+        out.grow(8 * count);
+        Ok(text.len() - left)
+    }
+
+    fn finish(&mut self) -> Result<Vec<Error>, Error> {
+        let mut warnings = std::mem::take(&mut self.warnings);
+        // In a lone column an empty row may be a missing value, unless the whole file is double-spaced.
+        if self.first_gap.is_some() && self.form.width == 1 && self.gaps + 1 < self.marks.count {
+            let message = "empty rows are passed over, and indices do not count them; a missing value is `NA`";
+            warnings.push(self.window.error_at(self.first_gap, message.to_owned()));
+        }
+        warnings.extend(self.total.take());
+        let beside = self.decimal_comma_beside.as_deref();
+        warnings.extend(self.marks.finish(self.form.separator, beside, &self.window)?);
+        Ok(warnings)
     }
 }
 
-impl From<String> for Remark<'_> {
-    fn from(message: String) -> Self {
-        Remark { place: None, message }
-    }
-}
-
-pub(crate) fn read(
-    file: &str,
-    bytes: &[u8],
+fn form<'a>(
+    layout: &mut Layout<'a>,
     column: Option<&str>,
     wanted: Wanted,
-) -> Result<Loaded, Error> {
-    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
-    let text = text.as_bytes();
-    if text.iter().take(4096).any(|&byte| byte == 0) {
-        return Err(Error::new(file, "this is binary data, but not a .npy file"));
-    }
-    let error = |remark: Remark| remark.into_error(file, text);
-    let (values, shape, warnings) = read_table(text, column, wanted).map_err(error)?;
-    let element = if wanted.integers { Element::I64 } else { Element::F64 };
-    let array = Array::new(shape, element.into(), Storage::Pages(values), 0);
-    let array = array.map_err(|error| Error::new(file, error))?;
-    Ok(Loaded { array, typed: false, warnings: warnings.into_iter().map(error).collect() })
-}
-
-/// The values' bits, their shape, and the warnings.
-type Table<'a> = (MmapMut, Vec<usize>, Vec<Remark<'a>>);
-
-fn read_table<'a>(
-    text: &'a [u8],
-    column: Option<&str>,
-    wanted: Wanted,
-) -> Result<Table<'a>, Remark<'a>> {
-    let mut layout = Layout::of(text);
-    let mut warnings = Vec::new();
-    if wanted.rank < 2 && column != Some("1") && has_lone_header_over_commas(&layout) {
+    warnings: &mut Vec<Remark<'a>>,
+) -> Result<Form, String> {
+    if wanted.rank < 2 && column != Some("1") && has_lone_header_over_commas(layout) {
         let message = "the header names one column, so the commas are read as decimal marks";
         warnings.push(Remark::at(layout.body(), message.to_owned()));
         (layout.separator, layout.width) = (b';', 1);
     }
     let picked = column.map(|name| layout.find_column(name)).transpose()?;
     if layout.first_rows().is_empty() {
-        warnings.push("there are no rows of numbers, so the array is empty".to_owned().into());
+        let message = "there are no rows of numbers, so the array is empty".to_owned();
+        warnings.push(Remark { place: None, message });
     }
-    let columns = picked.map_or_else(|| used_columns(&layout), |column| column..column + 1);
-    warnings.extend(doubtful_header(&layout, &columns));
+    let columns = picked.map_or_else(|| used_columns(layout), |column| column..column + 1);
+    warnings.extend(doubtful_header(layout, &columns));
     if wanted.rank < 2 && columns.len() > 1 && layout.first_rows().len() > 1 {
-        return Err(not_a_vector(&layout, columns.len()).into());
+        let mut message = not_a_vector(columns.len(), &layout.list_columns());
+        if commas_may_be_decimal(layout) {
+            message += ". If the commas are decimal marks, put a header line above the numbers";
+        }
+        return Err(message);
     }
-
-    let (body, width) = (layout.body(), columns.len());
-    let most = width.saturating_mul(line_ends(body) + 1).min(body.len() + 1);
-    let mut values = pages(&[most], Element::F64).map_err(|error| error.to_string())?;
-    let mut numbers = Numbers::new(wanted.integers, bytemuck::cast_slice_mut(&mut values));
-    read_body(&layout, &columns, picked.is_some(), &mut numbers, &mut warnings)?;
-    numbers.check_points(layout.decimal_comma_beside(&columns))?;
-    let count = numbers.finish(layout.separator, &mut warnings)?;
-    let shape = if wanted.rank < 2 { vec![count] } else { vec![count / width, width] };
-    Ok((values, shape, warnings))
-}
-
-fn read_body<'a>(
-    layout: &Layout<'a>,
-    columns: &Range<usize>,
-    picked: bool,
-    numbers: &mut Numbers<'a, '_>,
-    warnings: &mut Vec<Remark<'a>>,
-) -> Result<(), Remark<'a>> {
-    let (mut rows, mut row) = (Rows::new(layout.body(), layout.separator), Row::default());
-    let reads_all = *columns == (0..layout.width);
-    let width_suffices = reads_all || (picked && columns.end <= layout.width);
-    let (mut total, mut first_gap, mut gaps) = (None, None, 0);
-    loop {
-        if reads_all {
-            rows.resume_at(numbers.push_plain_rows(rows.rest(), layout.width, layout.separator));
-        }
-        let before = rows.rest();
-        if !rows.advance(&mut row) {
-            break;
-        }
-        if row.comment {
-            continue;
-        }
-        if row.from.len() < before.len() {
-            first_gap.get_or_insert(before);
-            gaps += 1;
-        }
-        if row.cells.len() != layout.width || !width_suffices {
-            check_width(&row, layout, columns, picked)?;
-        }
-        row.cells[columns.clone()].iter().try_for_each(|cell| numbers.push(cell))?;
-        total = Some(row.cells[0]).filter(|label| is_total(label));
-    }
-    // In a lone column an empty row may be a missing value, unless the whole file is double-spaced.
-    if let Some(gap) = first_gap.filter(|_| layout.width == 1 && gaps + 1 < numbers.count()) {
-        let message =
-            "empty rows are passed over, and indices do not count them; a missing value is `NA`";
-        warnings.push(Remark::at(gap, message.to_owned()));
-    }
-    if let Some(label) = total {
-        let message =
-            format!("the last row is labelled {}, and is read as data like the rest", show(label));
-        warnings.push(Remark::at(label, message));
-    }
-    Ok(())
+    let named = layout.header().map_or(0, |header| header.cells.len());
+    Ok(Form {
+        separator: layout.separator,
+        width: layout.width,
+        named,
+        columns,
+        picked: picked.is_some(),
+    })
 }
 
 /// A first value with a word beside it, such as `about 1.5` or `12 kg`, passes for a header.
@@ -153,13 +223,6 @@ fn doubtful_header<'a>(layout: &Layout<'a>, columns: &Range<usize>) -> Option<Re
     (classify(cell) == Content::Label && words.any(is_value)).then(|| {
         Remark::at(cell, format!("{} is read as a header, and not as a value", show(cell)))
     })
-}
-
-/// CRLF counts twice. Counting in bytes lets the loop be vectorised.
-fn line_ends(text: &[u8]) -> usize {
-    let count =
-        |chunk: &[u8]| chunk.iter().map(|&b| u8::from(b == b'\n' || b == b'\r')).sum::<u8>();
-    text.chunks(128).map(|chunk| usize::from(count(chunk))).sum()
 }
 
 fn is_total(label: &[u8]) -> bool {
@@ -192,45 +255,8 @@ fn used_columns(layout: &Layout) -> Range<usize> {
     first..(0..layout.width).rfind(used).unwrap_or(first) + 1
 }
 
-fn not_a_vector(layout: &Layout, width: usize) -> String {
-    let mut message = format!(
-        "one row or one column is needed, and this table has {width} columns; pick one as PATH:COLUMN ({})",
-        layout.list_columns()
-    );
-    if commas_may_be_decimal(layout) {
-        message += ". If the commas are decimal marks, put a header line above the numbers";
-    }
-    message
-}
-
-/// A row may have spare blank cells. It may lack cells that are not read, unless spaces separate
-/// them: then nothing shows which are missing.
-fn check_width<'a>(
-    row: &Row<'a>,
-    layout: &Layout,
-    columns: &Range<usize>,
-    picked: bool,
-) -> Result<(), Remark<'a>> {
-    let needed = if layout.separator == b' ' { layout.width } else { columns.end };
-    let named = layout.header().map_or(0, |header| header.cells.len());
-    let allowed = if picked { 0..layout.width.max(named) } else { columns.clone() };
-    let stray = (0..row.cells.len()).find(|n| !allowed.contains(n) && !row.cells[*n].is_empty());
-    let (found, usual) = (row.cells.len(), layout.width);
-    let message = match stray {
-        None if found >= needed => return Ok(()),
-        Some(n) if found == usual => {
-            format!("{} stands in a column that is empty above", show(row.cells[n]))
-        }
-        _ => {
-            let line = row.from.split(|byte| b"\r\n".contains(byte)).next().unwrap_or_default();
-            let cells = if found == 1 { "cell" } else { "cells" };
-            let hint = if layout.separator == b',' && found > usual {
-                "; a comma separates cells here, so it cannot mark decimals or thousands"
-            } else {
-                ""
-            };
-            format!("{} has {found} {cells}, where other rows have {usual}{hint}", show(line))
-        }
-    };
-    Err(Remark::at(row.from, message))
+fn not_a_vector(width: usize, columns: &str) -> String {
+    format!(
+        "one row or one column is needed, and this table has {width} columns; pick one as PATH:COLUMN ({columns})"
+    )
 }

@@ -5,7 +5,10 @@ use super::cell::{
     Content, classify, is_blank, may_be_grouped, parse, parse_integer, respell, show,
 };
 use super::rows::Separator;
+use super::window::Window;
+use crate::Error;
 
+/// The values in one window of the text.
 #[derive(Default)]
 pub(super) struct Numbers<'a, 'r> {
     integers: bool,
@@ -44,6 +47,36 @@ impl<'a, 'r> Numbers<'a, 'r> {
         text
     }
 
+    /// Likewise for cells of one row. Returns the text from the first other cell on, or the last.
+    pub(super) fn push_plain_cells(
+        &mut self,
+        mut text: &'a [u8],
+        separator: Separator,
+    ) -> &'a [u8] {
+        while !self.integers
+            && let Some([byte, rest @ ..]) = self.push_plain(text)
+        {
+            if *byte != separator {
+                break;
+            }
+            self.count += 1;
+            text = rest;
+        }
+        text
+    }
+
+    /// Puts a number in the next place, without counting it. Returns the text after it.
+    #[inline]
+    fn push_plain(&mut self, mut text: &'a [u8]) -> Option<&'a [u8]> {
+        while let [b' ', rest @ ..] = text {
+            text = rest;
+        }
+        let (value, length) = fast_float2::parse_partial::<f64, _>(text).ok()?;
+        self.note_point(&text[..length]);
+        *self.room.get_mut(self.count)? = value.to_bits();
+        Some(&text[length..])
+    }
+
     fn push_plain_row(
         &mut self,
         mut text: &'a [u8],
@@ -51,11 +84,9 @@ impl<'a, 'r> Numbers<'a, 'r> {
         separator: Separator,
     ) -> Option<&'a [u8]> {
         for left in (0..width).rev() {
-            let (value, length) = fast_float2::parse_partial::<f64, _>(text).ok()?;
-            self.note_point(&text[..length]);
-            *self.room.get_mut(self.count)? = value.to_bits();
+            let after = self.push_plain(text)?;
             self.count += 1;
-            text = match &text[length..] {
+            text = match after {
                 [byte, rest @ ..] if left > 0 && *byte == separator => rest,
                 [b'\n', rest @ ..] | [b'\r', b'\n', rest @ ..] | rest @ [] if left == 0 => rest,
                 _ => return None,
@@ -104,51 +135,68 @@ impl<'a, 'r> Numbers<'a, 'r> {
     pub(super) fn count(&self) -> usize {
         self.count
     }
+}
 
-    /// Where another column has a decimal comma, the point in `1.200` marks thousands.
-    pub(super) fn check_points(&self, decimal_comma: Option<&[u8]>) -> Result<(), Remark<'a>> {
-        match (self.first_point.filter(|point| may_be_grouped(point)), decimal_comma) {
-            (Some(point), Some(comma)) => Err(two_marks(point, comma, point)),
-            _ => Ok(()),
-        }
+/// What all windows so far have held.
+#[derive(Default)]
+pub(super) struct Marks {
+    pub(super) count: usize,
+    /// Each with its line.
+    first_point: Option<(Vec<u8>, usize)>,
+    first_comma: Option<(Vec<u8>, usize)>,
+    commas_are_decimal: bool,
+    first_blank: Option<usize>,
+    blanks: usize,
+}
+
+impl Marks {
+    pub(super) fn add(&mut self, numbers: &Numbers, window: &Window) {
+        let keep = |cell: Option<&[u8]>| cell.map(|cell| (cell.to_vec(), window.line(cell)));
+        self.first_point = self.first_point.take().or_else(|| keep(numbers.first_point));
+        self.first_comma = self.first_comma.take().or_else(|| keep(numbers.first_comma));
+        self.first_blank = self.first_blank.or_else(|| Some(window.line(numbers.first_blank?)));
+        self.commas_are_decimal |= numbers.commas_are_decimal;
+        self.blanks += numbers.blanks;
+        self.count += numbers.count;
     }
 
-    /// Gives the number of values.
+    /// Gives the warning, if there is one. `beside` is a decimal comma in another column: then the
+    /// point in `1.200` marks thousands.
     pub(super) fn finish(
-        self,
+        &self,
         separator: Separator,
-        warnings: &mut Vec<Remark<'a>>,
-    ) -> Result<usize, Remark<'a>> {
-        if let Some(comma) = self.first_comma {
-            let cell = show(comma);
-            if let Some(point) = self.first_point {
-                return Err(two_marks(comma, comma, point));
+        beside: Option<&[u8]>,
+        window: &Window,
+    ) -> Result<Option<Error>, Error> {
+        let two_marks = |line: usize, comma: &[u8], point: &[u8]| {
+            let (comma, point) = (show(comma), show(point));
+            let message = format!(
+                "{comma} has a comma and {point} has a point; use one decimal mark, and no thousands marks"
+            );
+            Err(window.error_at(Some(line), message))
+        };
+        match (&self.first_point, &self.first_comma, beside) {
+            (Some((point, line)), _, Some(comma)) if may_be_grouped(point) => {
+                two_marks(*line, comma, point)
             }
+            (Some((point, _)), Some((comma, line)), _) => two_marks(*line, comma, point),
             // Semicolons are what spreadsheets write where the comma is the decimal mark.
-            if !self.commas_are_decimal && separator != b';' {
+            (_, Some((comma, line)), _) if !self.commas_are_decimal && separator != b';' => {
+                let cell = show(comma);
                 let message = format!(
                     "the comma in {cell} could mark decimals or thousands; write a point, or no mark"
                 );
-                return Err(Remark::at(comma, message));
+                Err(window.error_at(Some(*line), message))
             }
+            _ => Ok(self.first_blank.map(|line| {
+                let message = match self.blanks {
+                    1 => "a blank cell is read as NaN".to_owned(),
+                    count => format!("{count} blank cells are read as NaN; this is the first"),
+                };
+                window.error_at(Some(line), message)
+            })),
         }
-        if let Some(first) = self.first_blank {
-            let message = match self.blanks {
-                1 => "a blank cell is read as NaN".to_owned(),
-                count => format!("{count} blank cells are read as NaN; this is the first"),
-            };
-            warnings.push(Remark::at(first, message));
-        }
-        Ok(self.count)
     }
-}
-
-fn two_marks<'a>(place: &'a [u8], comma: &[u8], point: &[u8]) -> Remark<'a> {
-    let (comma, point) = (show(comma), show(point));
-    let message = format!(
-        "{comma} has a comma and {point} has a point; use one decimal mark, and no thousands marks"
-    );
-    Remark::at(place, message)
 }
 
 #[cold]

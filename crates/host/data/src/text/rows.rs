@@ -25,6 +25,7 @@ pub(super) struct Rows<'a> {
     rest: &'a [u8],
     separator: Separator,
     ends_cell: [bool; 256],
+    met_open_quote: bool,
 }
 
 impl<'a> Rows<'a> {
@@ -33,12 +34,17 @@ impl<'a> Rows<'a> {
         for byte in [b'\n', b'\r', separator, if separator == b' ' { b'\t' } else { separator }] {
             ends_cell[usize::from(byte)] = true;
         }
-        Rows { rest: text, separator, ends_cell }
+        Rows { rest: text, separator, ends_cell, met_open_quote: false }
     }
 
     /// The text that is not read yet.
     pub(super) fn rest(&self) -> &'a [u8] {
         self.rest
+    }
+
+    /// Whether a cell began with a quote that nothing in the text closes.
+    pub(super) fn met_open_quote(&self) -> bool {
+        self.met_open_quote
     }
 
     /// Passes over whole rows, which the caller has read.
@@ -64,7 +70,7 @@ impl<'a> Rows<'a> {
 
     /// Returns whether the row goes on.
     #[inline]
-    fn push_cell(&mut self, cells: &mut Vec<&'a [u8]>) -> bool {
+    pub(super) fn push_cell(&mut self, cells: &mut Vec<&'a [u8]>) -> bool {
         let mut text = self.rest;
         while let [b' ', rest @ ..] = text {
             text = rest;
@@ -90,10 +96,12 @@ impl<'a> Rows<'a> {
     }
 
     /// `None` unless the quote closes at the end of a cell: a stray one is plain text.
-    fn quoted_length(&self, text: &[u8]) -> Option<usize> {
+    fn quoted_length(&mut self, text: &[u8]) -> Option<usize> {
         let mut end = 1;
         loop {
-            end += text[end..].iter().position(|&byte| byte == b'"')? + 1;
+            let close = text[end..].iter().position(|&byte| byte == b'"');
+            self.met_open_quote |= close.is_none();
+            end += close? + 1;
             if text.get(end) != Some(&b'"') {
                 break;
             }

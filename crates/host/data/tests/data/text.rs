@@ -198,3 +198,39 @@ fn no_mixture_of_the_special_characters_panics() {
         }
     }
 }
+
+/// A window of text is 1 MiB, so these cross a few, each time at another place in a row.
+#[test]
+fn rows_and_quotes_may_span_windows() {
+    let filler = "long, \"\"quoted\"\"\r\nand broken ".repeat(40);
+    let row =
+        |n: usize| format!("\"{filler}{}\",{n}\r\n{}", "é".repeat(n % 50), "\r\n".repeat(n % 2));
+    let text: String = ["note,n\r\n".to_owned()].into_iter().chain((0..2500).map(row)).collect();
+    let utf16: Vec<u8> =
+        "\u{feff}".encode_utf16().chain(text.encode_utf16()).flat_map(u16::to_le_bytes).collect();
+    for bytes in [text.as_bytes(), &utf16] {
+        assert!(
+            values(&read(bytes, Some("n"), 1).unwrap()).into_iter().eq((0..2500).map(f64::from))
+        );
+    }
+    let line = text.lines().count() + 1;
+    let error = refusal(&format!("{text}\"stray,x\r\n"), Some("n"), 1);
+    assert!(error.ends_with(&format!(":{line}: \"x\" is not a number")), "{error}");
+}
+
+#[test]
+fn a_vector_on_one_line_may_span_windows() {
+    let cells: Vec<String> = (0..60_000).map(|n| format!("{n:036}.5")).collect();
+    let expected = || (0..60_000).map(|n| f64::from(n) + 0.5);
+    for text in [
+        cells.join(", "),
+        format!("Title\n,,\"{}\",,\n\n# end\n", cells.join("\",\"")),
+        format!(" {}\r\n", cells.join(" \t")),
+    ] {
+        assert!(values(&read(&text, None, 1).unwrap()).into_iter().eq(expected()));
+    }
+    let gap = read(format!("{},,1", cells.join(",")), None, 1).unwrap();
+    assert_eq!((gap.array.shape(), gap.warnings.len()), (&[60_002][..], 1));
+    let error = refusal(&format!("{0}\n{0}\n", cells.join(",")), None, 1);
+    assert!(error.contains("this table has 60000 columns"), "{error}");
+}

@@ -1,36 +1,34 @@
 //! Runs a program whose inputs and outputs are arrays.
 
+use super::inputs::{self, Feed, Input};
+use super::streamed::{self, Finished};
 use super::{Run, json, listing};
 use crate::arguments::{protect, split_name};
 use crate::console::{self, Failure, Result};
-use foldwork::{ErrorKind, Prepared, Program, Tensor, View};
-use foldwork_data::{Array, Loaded, Location, Output, Wanted};
+use foldwork::{Call, Element, Program, Report, Tensor};
+use foldwork_data::{Array, Location, Output};
 use std::ffi::OsString;
 use std::path::Path;
-
-/// An input, and the files that make it up. With none, it is `iota`.
-struct Feed<'a> {
-    input: &'a Tensor,
-    files: Vec<Location>,
-}
 
 pub(super) fn run(run: &Run) -> Result {
     let program = Program::open(&run.subject.program, &run.options())?;
     let feeds = feeds(run, &program)?;
     let paths = destinations(run, &program, &feeds)?;
-    let mut call = run.subject.choices.call(&program)?;
-    let arrays = read(&feeds)?;
-    for (feed, loaded) in feeds.iter().zip(&arrays) {
-        call = match loaded {
-            Some(loaded) => call.input(&feed.input.name, view(loaded)),
-            None => call.iota(&feed.input.name),
-        };
+    let start = || {
+        let iota = feeds.iter().filter(|feed| feed.files.is_empty());
+        Ok(iota.fold(run.subject.choices.call(&program)?, |call, feed| call.iota(&feed.input.name)))
+    };
+    let call = start()?;
+    // A pipe cannot be read again, so an output that cannot be written must be found before.
+    let is_file = |path: &&&Path| **path != Path::new("-") && !foldwork_cleanup::is_stream(path);
+    for &path in paths.iter().flatten().filter(is_file) {
+        create("", Element::F64, &[0], Some(path))?;
     }
-    let prepared = call.prepare().map_err(|error| with_files(error, &feeds, &arrays))?;
-    prepared.warnings().iter().for_each(console::remark);
-
-    let mut outputs = create(&prepared, &paths)?;
-    let report = prepared.run_into(outputs.iter_mut().map(Output::bytes_mut))?;
+    let mut inputs = inputs::open(feeds.iter());
+    let (outputs, report) = match streamed::run(&program, start, &mut inputs)? {
+        Some(finished) => copy_out(finished, &program, &paths)?,
+        None => in_memory(call, &mut inputs, &paths)?,
+    };
     let mut printed: Vec<(&str, Array)> = Vec::new();
     for ((declared, output), path) in program.outputs().iter().zip(outputs).zip(paths) {
         match path {
@@ -42,6 +40,41 @@ pub(super) fn run(run: &Run) -> Result {
         console::remark(format_args!("{count} instructions retired"));
     }
     if run.json { json::print(&printed, &report, &[]) } else { listing::print(&printed) }
+}
+
+fn in_memory<'a>(
+    call: Call<'a>,
+    inputs: &'a mut [Input],
+    paths: &[Option<&Path>],
+) -> Result<(Vec<Output>, Report)> {
+    inputs::read(&mut *inputs, |reader| !reader.is_at_hand());
+    inputs.iter_mut().for_each(|input| input.reader.load());
+    inputs::report(inputs)?;
+    let call = inputs.iter().fold(call, |call, input| call.input(input.name(), input.whole()));
+    let prepared = call.prepare().map_err(|error| inputs::with_files(error, inputs))?;
+    prepared.warnings().iter().for_each(console::remark);
+    let outputs = prepared.outputs().zip(paths);
+    let outputs = outputs.map(|((name, element, shape), &path)| create(name, element, shape, path));
+    let mut outputs = outputs.collect::<Result<Vec<Output>>>()?;
+    let report = prepared.run_into(outputs.iter_mut().map(Output::bytes_mut))?;
+    Ok((outputs, report))
+}
+
+fn copy_out(
+    finished: Finished,
+    program: &Program,
+    paths: &[Option<&Path>],
+) -> Result<(Vec<Output>, Report)> {
+    finished.warnings.iter().for_each(console::remark);
+    let mut outputs = Vec::new();
+    for ((computed, declared), &path) in
+        finished.outputs.into_iter().zip(program.outputs()).zip(paths)
+    {
+        let mut output = create(&declared.name, computed.element, &computed.shape, path)?;
+        output.bytes_mut().copy_from_slice(&computed.bytes);
+        outputs.push(output);
+    }
+    Ok((outputs, finished.report))
 }
 
 /// `--in` names its input. Bare files take, in order, those that nothing else has named.
@@ -144,55 +177,11 @@ fn names(tensors: &[Tensor]) -> String {
     if names.is_empty() { "none".to_owned() } else { names.join(", ") }
 }
 
-/// Reads every input, so that one run reports all the bad files.
-fn read(feeds: &[Feed]) -> Result<Vec<Option<Loaded>>> {
-    let (mut arrays, mut errors) = (Vec::new(), Vec::new());
-    for Feed { input, files } in feeds {
-        let integers = input.element.is_some_and(|element| !element.is_float());
-        let wanted = Wanted { rank: input.rank, integers };
-        match (!files.is_empty()).then(|| foldwork_data::read(files, wanted)).transpose() {
-            Ok(loaded) => arrays.push(loaded),
-            Err(error) => errors.push(Failure::new(error).0),
-        }
+fn create(name: &str, element: Element, shape: &[usize], path: Option<&Path>) -> Result<Output> {
+    match path {
+        Some(path) => Output::to_file(path, shape, element)
+            .map_err(|error| Failure::cannot_write(path, error)),
+        None => Output::in_memory(shape, element)
+            .map_err(|error| Failure::new(format_args!("`{name}`: {error}"))),
     }
-    for warning in arrays.iter().flatten().flat_map(|loaded| &loaded.warnings) {
-        console::remark(format_args!("warning: {warning}"));
-    }
-    errors.dedup();
-    if errors.is_empty() { Ok(arrays) } else { Err(Failure(errors.join("\n"))) }
-}
-
-fn view(Loaded { array, typed, .. }: &Loaded) -> View<'_> {
-    let view = View::from_bytes(array.bytes(), array.encoding(), array.shape());
-    if *typed { view } else { view.untyped() }
-}
-
-/// Names the files that an error is about. Any of them may have set the sizes at which a program fails.
-fn with_files(error: foldwork::Error, feeds: &[Feed], arrays: &[Option<Loaded>]) -> Failure {
-    let mut failure = Failure::from(error.clone());
-    for (Feed { input, files }, loaded) in feeds.iter().zip(arrays) {
-        if let Some(loaded) = loaded
-            && (error.kind() == ErrorKind::Program || error.inputs().contains(&input.name))
-        {
-            let files: Vec<String> = files.iter().map(Location::to_string).collect();
-            let (name, files, shape) = (&input.name, files.join(" + "), loaded.array.shape());
-            failure = failure.note(format_args!("`{name}` is {files}, of shape {shape:?}"));
-            if input.rank == 1 && shape.len() == 2 {
-                failure = failure.note("PATH:COLUMN picks one column, by its number from 0");
-            }
-        }
-    }
-    failure
-}
-
-fn create(prepared: &Prepared, paths: &[Option<&Path>]) -> Result<Vec<Output>> {
-    let outputs = prepared.outputs().zip(paths);
-    outputs
-        .map(|((name, element, shape), path)| match path {
-            Some(path) => Output::to_file(path, shape, element)
-                .map_err(|error| Failure::cannot_write(path, error)),
-            None => Output::in_memory(shape, element)
-                .map_err(|error| Failure::new(format_args!("`{name}`: {error}"))),
-        })
-        .collect()
 }

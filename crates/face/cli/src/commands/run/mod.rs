@@ -5,8 +5,10 @@ mod arrays;
 mod batch;
 #[cfg(feature = "filters")]
 mod images;
+mod inputs;
 mod json;
 mod listing;
+mod streamed;
 
 use crate::arguments::ProgramArguments;
 use crate::console::Result;
