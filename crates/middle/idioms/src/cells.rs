@@ -14,7 +14,7 @@ pub(crate) struct Cells {
     values: Vec<ExprId>,
     /// Where it was allocated. No loop further in may write it.
     depth: usize,
-    /// Any chain of selects costs less than the sort in memory that it saves.
+    /// A long chain of selects costs less than the sort in memory that it saves.
     sorted: bool,
 }
 
@@ -33,7 +33,12 @@ impl Pass {
         let cells = &self.cells[&buffer];
         let first = usize::try_from(interval.low.max(0)).ok()?;
         let last = usize::try_from(interval.high.min(cells.values.len() as i128 - 1)).ok()?;
-        (last.checked_sub(first)? < CHOICES || cells.sorted).then_some(first..=last)
+        let most = match (self.affords_cells(), cells.sorted) {
+            (false, _) => 1,
+            (true, false) => CHOICES,
+            (true, true) => cells.values.len(),
+        };
+        (last.checked_sub(first)? < most).then_some(first..=last)
     }
 
     pub(crate) fn read_cell(&mut self, buffer: BufferId, index: ExprId) -> ExprId {

@@ -15,7 +15,7 @@ struct Budget {
 
 const PLAIN: Budget = Budget { steps: 64, nodes: 1200, growth: 8000 };
 /// A histogram can also be filled by a loop, at some cost.
-const FOR_HISTOGRAM: Budget = Budget { steps: 64, nodes: 6000, growth: 20_000 };
+const FOR_HISTOGRAM: Budget = Budget { steps: 64, nodes: 16_000, growth: 20_000 };
 /// Cells need constant indices.
 const FOR_CELLS: Budget = Budget { steps: 256, nodes: 60_000, growth: 20_000 };
 /// The most that a pass evaluates before it stops unrolling.
@@ -53,7 +53,7 @@ impl Pass {
                         && self.affords(&budget) =>
             {
                 let results = self.unroll(fold, ends[0], steps, seeds);
-                if !self.affords(&FOR_CELLS) {
+                if !self.affords_cells() {
                     cells.into_iter().for_each(|buffer| {
                         self.refuse(buffer, "its loops would unroll to too much code")
                     });
@@ -73,6 +73,10 @@ impl Pass {
         fold.order == Order::Tree
             && fold.states.iter().any(|state| self.arena[state.var].ty.is_float())
             && fold.body.iter().all(|stmt| stmt.writes().is_empty())
+    }
+
+    pub(crate) fn affords_cells(&self) -> bool {
+        self.affords(&FOR_CELLS)
     }
 
     fn affords(&self, budget: &Budget) -> bool {

@@ -165,7 +165,7 @@ impl<'p> Lowering<'p> {
             Kind::Colour(ty, length, _) => self.expect_type(value, &vec![ty; length], span)?,
             Kind::Truth(_) => self.expect_integers(value, span)?,
             Kind::Repeat(_) => _ = self.scalar(value, span)?,
-            Kind::ToNcoord => return self.to_ncoord(name, argument),
+            Kind::ToNcoord => return self.normalised(name, argument),
             _ => {}
         }
         let f = self.formula();
@@ -251,7 +251,7 @@ impl<'p> Lowering<'p> {
         (0..4).map(channel).map(|id| Scalar { ty: Ty::F32, id }).collect()
     }
 
-    fn to_ncoord(&mut self, name: Name, Placed { value, span }: &Placed) -> Lowered<Value> {
+    fn normalised(&mut self, name: Name, Placed { value, span }: &Placed) -> Lowered<Value> {
         let Some(extents) = self.element.as_ref().map(|element| element.extents.clone()) else {
             let error = Diagnostic::error("`to_ncoord` is used outside any tensor").at(name.span);
             return self.fail(error.note("it divides by the size of the tensor being defined"));

@@ -72,13 +72,13 @@ fn line_length(rest: &str) -> usize {
 }
 
 /// An error, with the token that takes the bad one's place ([`Kind::End`] for none).
-type Lexed = Result<Kind, (Diagnostic, Kind)>;
+type Lexed = Result<Kind, (Box<Diagnostic>, Kind)>;
 
 fn token(rest: &str, first: char, after_dot: bool) -> (usize, Lexed) {
     if first.is_ascii_digit() {
         let length = if after_dot { word_length(rest) } else { number_length(rest) };
         let number = number(&rest[..length]).map(Kind::Number);
-        return (length, number.map_err(|error| (error, Kind::Number(Number::I32(1)))));
+        return (length, number.map_err(|error| (error.into(), Kind::Number(Number::I32(1)))));
     }
     if first.is_alphabetic() || first == '_' {
         let length = word_length(rest);
@@ -89,7 +89,7 @@ fn token(rest: &str, first: char, after_dot: bool) -> (usize, Lexed) {
     }
     if rest.starts_with("//") {
         let error = Diagnostic::error("a comment starts with `#`, not `//`");
-        return (line_length(rest), Err((error, Kind::End)));
+        return (line_length(rest), Err((error.into(), Kind::End)));
     }
     let operators = BinaryOp::ALL.into_iter().map(|op| (op.symbol(), Kind::Operator(op)));
     let marks = MARKS.into_iter().map(|mark| (mark, Kind::Mark(mark)));
@@ -97,12 +97,12 @@ fn token(rest: &str, first: char, after_dot: bool) -> (usize, Lexed) {
     match matching.max_by_key(|(symbol, _)| symbol.len()) {
         Some((";", _)) => {
             let error = Diagnostic::error("a statement ends with its line, not with `;`");
-            (1, Err((error.help("remove the `;`"), Kind::End)))
+            (1, Err((error.help("remove the `;`").into(), Kind::End)))
         }
         Some((symbol, kind)) => (symbol.len(), Ok(kind)),
         None => {
             let message = format!("unexpected character `{}`", first.escape_debug());
-            (first.len_utf8(), Err((Diagnostic::error(message), Kind::End)))
+            (first.len_utf8(), Err((Diagnostic::error(message).into(), Kind::End)))
         }
     }
 }
@@ -114,7 +114,7 @@ fn word_length(rest: &str) -> usize {
 fn word(word: &str) -> Lexed {
     if !word.is_ascii() {
         let error = Diagnostic::error("a name holds only ASCII letters, digits and `_`");
-        return Err((error, Kind::Name));
+        return Err((error.into(), Kind::Name));
     }
     Ok(KEYWORDS.into_iter().find(|keyword| *keyword == word).map_or(Kind::Name, Kind::Mark))
 }
@@ -169,7 +169,10 @@ fn string(rest: &str) -> (usize, Lexed) {
             _ => {}
         }
     }
-    (line.len(), Err((Diagnostic::error("this string is not closed on its line"), Kind::Text)))
+    (
+        line.len(),
+        Err((Diagnostic::error("this string is not closed on its line").into(), Kind::Text)),
+    )
 }
 
 /// The characters that a [`Kind::Text`] token stands for.

@@ -15,7 +15,7 @@ use foldwork_ir::{BufferId, Expr, ExprId, Fold, Order, Range, State, Stmt, Type,
 use std::collections::{HashMap, HashSet};
 
 /// The most whole weight that a network takes, since it gets each value as often as its weight.
-const NETWORK_WEIGHT: i128 = 128;
+const NETWORK_WEIGHT: i128 = 256;
 
 /// The least position on `line` at which `test` holds of the running sum.
 struct Question {
@@ -77,8 +77,11 @@ impl Pass {
         let test = if rises { atom } else { self.arena.unary(UnaryOp::Not, atom) };
         let question = Question { buffer, line, count, test };
         let position = self.by_network(&question).unwrap_or_else(|| self.by_bisection(&question));
-        let last = self.i32(line.count - 1);
-        let whole = self.count_up_to(buffer, line, last);
+        let (last_bin, last) = (self.i32(line.last()), self.i32(line.count - 1));
+        let whole = match self.histograms[&buffer].bins.get(&last_bin) {
+            Some(&known) => self.make(Expr::Cast(Type::I32, known)),
+            None => self.count_up_to(buffer, line, last),
+        };
         let found = self.test(&question, whole);
         self.histogram(buffer).searched = true;
         Ok(outcomes
