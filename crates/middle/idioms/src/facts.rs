@@ -9,7 +9,7 @@ use foldwork_ir::{
 use std::collections::HashMap;
 
 /// Both ends are included.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Interval {
     pub low: i128,
     pub high: i128,

@@ -3,9 +3,8 @@
 //! - Short loops are unrolled, and small local buffers become scalars.
 //! - A sort of such a buffer becomes a network, pruned to the ranks that are read.
 //! - A histogram that is summed and searched becomes a rank selection, with no bins.
-//! - A costly function of one small integer becomes a table.
 //!
-//! One pass does the first three, by evaluating the kernel symbolically. It starts with the most hopeful
+//! One pass does all of it, by evaluating the kernel symbolically. It starts with the most hopeful
 //! form for each local buffer. A buffer whose uses do not suit its form is demoted, and the pass runs
 //! again.
 
@@ -19,7 +18,6 @@ mod pass;
 mod plan;
 mod prune;
 mod sorting;
-mod tables;
 mod unroll;
 
 use foldwork_ir::Kernel;
@@ -36,8 +34,6 @@ pub fn rewrite(kernel: &mut Kernel) {
         }
         plan.demote(pass.refusals);
     };
-    pass.prune();
-    pass.tabulate();
     pass.prune();
     let mut said = std::collections::HashSet::new();
     let notes = pass.notes.into_iter().chain(plan.notes());

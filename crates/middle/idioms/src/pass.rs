@@ -56,7 +56,8 @@ impl Pass {
             .flat_map(|(n, buffers)| buffers.iter().map(move |&buffer| (buffer, n)));
         let last_writer: HashMap<BufferId, usize> = numbered.collect();
         for (n, stmt) in kernel.body.iter().enumerate() {
-            pass.start_statement(writes[n].iter().map(|&buffer| pass.in_memory(buffer)).collect());
+            pass.changing = writes[n].iter().map(|&buffer| pass.in_memory(buffer)).collect();
+            pass.changes.clear();
             pass.stmt(stmt);
             for &buffer in writes[n].iter().filter(|buffer| last_writer[buffer] == n) {
                 let buffer = pass.in_memory(buffer);
@@ -90,12 +91,6 @@ impl Pass {
             refusals: BTreeMap::new(),
             notes: Vec::new(),
         }
-    }
-
-    /// Moves on to a statement of the kernel's own block that writes these new buffers.
-    pub(crate) fn start_statement(&mut self, writes: HashSet<BufferId>) {
-        self.changing = writes;
-        self.changes.clear();
     }
 
     /// Emits old statements and then runs `finish`, in the scope of what they define.

@@ -1,7 +1,6 @@
 //! Drops what no store needs, and puts the networks in place of their placeholders.
 
 use crate::pass::Pass;
-use crate::sorting::Sorts;
 use foldwork_ir::{Block, Expr, ExprId, Stmt, VarId};
 use std::collections::{HashMap, HashSet};
 
@@ -20,7 +19,7 @@ impl Pass {
         let live = self.live(needs);
         let networks = self.networks(|var| live.contains(&var));
         self.sweep(&mut block, &live, &networks);
-        (self.block, self.sorts) = (block, Sorts::default());
+        self.block = block;
     }
 
     /// Returns whether the block has an effect.

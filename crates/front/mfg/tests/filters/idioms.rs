@@ -154,33 +154,6 @@ fn values_are_read_before_later_stores() {
     assert_eq!(rewritten(body, "`big`"), 1);
 }
 
-#[test]
-fn costly_functions_of_a_small_integer_become_tables() {
-    let pixel = "let c = i32(s(x, y))\n";
-    for (rest, values) in [
-        ("u8[*lbgra_to_u8color(to_lbgra(u8(c)) * f32(p))]", 256),
-        (
-            "let d = f32(c.x - c.y)\nlet e = exp(-d * d / 9000.0)\ni32(e * x * 1000.0) + (e > 0.5)",
-            511,
-        ),
-        ("let a = u8(90.0 * log(1.0 + c.x) + c.y)\ni32(1000.0 * sin(f32(a)))", 256),
-        ("rsum(-p..<p) |k| { i32(exp(0.3 * k) * s(x + k, y).x) }", 40),
-        (
-            "@bounds(99)\ndef t |k| { k * c.x }\nlet a = f32(t(y) & 255)\nmut! t(y) += 9\ni32(1000.0 * sin(a))",
-            256,
-        ),
-    ] {
-        rewritten(&format!("{pixel}{rest}"), &format!("a table of its {values} values"));
-    }
-    for body in ["sin(f32(c.x * c.y))", "sin(c.x + 0.5 * c.y)", "c.x / 255.0"] {
-        let run = Run::after(
-            &probe("", &format!("let c = i32(input_u8(0, 0))\n{body}"), 1),
-            foldwork_idioms::rewrite,
-        );
-        assert!(run.filter.kernel.notes.is_empty(), "{body}");
-    }
-}
-
 const ZEROS: &str = "@bounds(256)\ndef h |_| { 0 }";
 const FILL: &str = "w.for_each |i, j, n| { mut! h(s(x + i, y + j).y) += n }";
 const CUMSUM: &str = "mut! trans<h>.cumsum!(dim=0)";
