@@ -2,13 +2,15 @@
 //!
 //! The stages then advance together, a row at a time, each just ahead of its readers, and all but
 //! the last keep only a ring of rows, which stays in the cache. Each thread takes a band of rows, and
-//! computes again the few that it shares with the band above.
+//! computes again the few that it shares with the band above. Where rings are read only straight up
+//! and down, a band is cut into strips of columns, whose rings fit the nearest cache.
+
+mod fuse;
 
 use crate::bounds::Bounds;
 use crate::{Ranges, is_nest, loads};
 use foldwork_ir::{
-    Arena, BinaryOp, Block, BufferId, Expr, ExprId, Fold, Formula, Kernel, Order, Parallel, Range,
-    Role, Stmt, Term, Type, each_stmt, each_stmt_mut,
+    Arena, BinaryOp, Block, BufferId, Expr, ExprId, Formula, Kernel, Parallel, Role, Stmt, Type, each_stmt,
 };
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -21,10 +23,6 @@ const MOST_STAGES: usize = 8;
 const OPERATIONS_PER_BYTE: usize = 128;
 const GUESSED_STEPS: usize = 12;
 
-/// A thread gets up to this many bands, if each is this many times as high as the ring.
-const BANDS_PER_THREAD: i64 = 4;
-const RINGS_PER_BAND: i64 = 16;
-
 /// A nest that fills buffers row by row.
 struct Stage {
     /// In the kernel's block.
@@ -36,6 +34,8 @@ struct Stage {
     /// For each row of the last stage, this one is needed from `behind` rows up to `ahead` rows down.
     behind: ExprId,
     ahead: ExprId,
+    /// Whether each element is read only from its own column.
+    is_upright: bool,
 }
 
 pub(crate) fn run(kernel: &mut Kernel, threads: ExprId) {
@@ -79,7 +79,7 @@ pub(crate) fn run(kernel: &mut Kernel, threads: ExprId) {
         if group.len() > 1 {
             moved.extend(group[1..].iter().map(|stage| stage.position));
             replaced.extend(group[1..].iter().flat_map(Stage::buffers));
-            body[last] = fuse(arena, group, threads);
+            body[last] = fuse::fuse(arena, group, threads);
         }
     }
     let stays = |(position, stmt): &(usize, Stmt)| {
@@ -109,6 +109,7 @@ impl Stage {
             width,
             behind: zero,
             ahead: zero,
+            is_upright: true,
         })
     }
 
@@ -119,6 +120,10 @@ impl Stage {
 
     fn buffers(&self) -> BTreeSet<BufferId> {
         self.rows.body[0].writes().into_iter().collect()
+    }
+
+    fn element_bytes(&self, arena: &Arena) -> usize {
+        self.buffers().iter().map(|&buffer| arena[buffer].ty.bytes()).sum()
     }
 
     /// The place of the element being computed.
@@ -144,11 +149,14 @@ impl Stage {
         for reader in group {
             self.serve(Bounds::new(arena, ranges, &reader.rows), reader, &buffers)?;
         }
-        let saved: usize = buffers.iter().map(|&buffer| arena[buffer].ty.bytes()).sum();
+        let saved = self.element_bytes(arena);
         let is_light =
             |stage: &Stage| work(arena, stage.element(), &[]) <= saved * OPERATIONS_PER_BYTE;
-        let repeats_rows = [self.behind, self.ahead].iter().any(|&n| arena.as_int(n) != Some(0));
-        (!repeats_rows || group.iter().chain([&self]).all(is_light)).then_some(self)
+        (!self.repeats_rows(arena) || group.iter().chain([&self]).all(is_light)).then_some(self)
+    }
+
+    fn repeats_rows(&self, arena: &Arena) -> bool {
+        [self.behind, self.ahead].iter().any(|&n| arena.as_int(n) != Some(0))
     }
 
     /// Extends this stage's reach to the rows that `reader` loads.
@@ -167,6 +175,7 @@ impl Stage {
             let (row, column) = row_and_column(bounds.arena, index, self.width)?;
             if (column, self.width) != (reader.column, reader.width) {
                 unclamped(&mut bounds, column, self.width)?;
+                self.is_upright = false;
             }
             let own = bounds.arena.var(reader.rows.range.index);
             let wanted =
@@ -214,99 +223,4 @@ fn work(arena: &Arena, block: &[Stmt], after: &[ExprId]) -> usize {
     loops
         .into_iter()
         .fold(own.len(), |sum, stmt| step(stmt).saturating_mul(GUESSED_STEPS).saturating_add(sum))
-}
-
-/// One less than the least power of two that is as many as the rows that `stage` must keep.
-fn ring_mask<'f, 'a>(formula: &'f Formula<'a>, stage: &Stage) -> Term<'f, 'a> {
-    let spread = formula.term(stage.behind) + stage.ahead;
-    [1, 2, 4, 8].into_iter().fold(spread, |mask, shift| mask | (mask >> shift))
-}
-
-/// `group` has the last stage first.
-fn fuse(arena: &mut Arena, mut group: Vec<Stage>, threads: ExprId) -> Stmt {
-    let [band, step] = ["band", "row"].map(|name| arena.new_var(name, Type::I64));
-    let height = arena.cast(Type::I64, group[0].rows.range.end);
-    let mut body = Block::new();
-    let mut rings = HashMap::new();
-    for stage in group[1..].iter().rev() {
-        body.extend(make_rings(arena, stage, height, &mut rings));
-    }
-    group.iter_mut().for_each(|stage| use_rings(arena, &mut stage.rows.body, &rings));
-
-    let formula = Formula::new(arena);
-    let (height, threads) = (formula.term(height), formula.term(threads));
-    let most = |of: &dyn Fn(&Stage) -> ExprId| {
-        group.iter().fold(height.like(0), |most, stage| most.max(of(stage)))
-    };
-    // All rings together are no larger than the tensors that they replace.
-    let room = height / (most(&|stage| ring_mask(&formula, stage).id) + 1);
-    let rounds = (room / (threads * RINGS_PER_BAND)).min(BANDS_PER_THREAD).max(1);
-    let bands = (threads * rounds).unless(threads.equals(1), 1).min(room).max(1);
-    let [top, bottom] = [0, 1].map(|n| (formula.var(band) + n) * height / bands);
-    let lead = most(&|stage| (formula.term(stage.behind) + stage.ahead).id);
-    let rows = Range { index: step, start: (top - lead).id, end: bottom.id };
-    let advance = |stage: Stage| {
-        let row = formula.var(step) + stage.ahead;
-        let condition = (row.ge((top - stage.behind).max(0)) & row.lt(height)).id;
-        // Clamping changes nothing here, but shows the row's range.
-        let value = row.max(0).min(height - 1).cast(Type::I32).id;
-        let mut then = vec![Stmt::Let { var: stage.rows.range.index, value }];
-        then.extend(stage.rows.body);
-        Stmt::If { condition, then, otherwise: Block::new() }
-    };
-    let steps: Block = group.into_iter().rev().map(advance).collect();
-    let bands = Range { index: band, start: height.like(0).id, end: bands.id };
-    body.push(Stmt::Fold(Fold::new(rows, Vec::new(), steps, Order::Sequential)));
-    Stmt::Parallel(Parallel { range: bands, body })
-}
-
-/// Row `n` of a tensor is row `n & mask` of its ring.
-struct Ring {
-    buffer: BufferId,
-    mask: ExprId,
-    width: ExprId,
-}
-
-impl Ring {
-    fn place(&self, arena: &mut Arena, index: ExprId) -> ExprId {
-        let (row, column) =
-            row_and_column(arena, index, self.width).expect("every access was matched before");
-        ((Formula::new(arena).term(row) & self.mask) * self.width + column).id
-    }
-}
-
-/// Adds a ring for each buffer of `stage`, and returns the statements that make them.
-fn make_rings(
-    arena: &mut Arena,
-    stage: &Stage,
-    height: ExprId,
-    rings: &mut HashMap<BufferId, Ring>,
-) -> Block {
-    let var = arena.new_var("ring", Type::I32);
-    let formula = Formula::new(arena);
-    let (mask, width) = (ring_mask(&formula, stage), stage.width);
-    let shape = vec![(mask + 1).min(height).id, formula.term(width).cast(Type::I64).id];
-    let mut block = vec![Stmt::Let { var, value: mask.cast(Type::I32).id }];
-    for whole in stage.buffers() {
-        let (name, ty) = (arena[whole].name.clone(), arena[whole].ty);
-        let buffer = arena.new_buffer(name, ty, shape.clone(), Role::Temp);
-        rings.insert(whole, Ring { buffer, mask: arena.var(var), width });
-        block.push(Stmt::Alloc(buffer));
-    }
-    block
-}
-
-fn use_rings(arena: &mut Arena, block: &mut Block, rings: &HashMap<BufferId, Ring>) {
-    arena.rewrite_block(block, &mut HashMap::new(), &mut |arena, expr| {
-        let Expr::Load(whole, index) = expr else { return None };
-        let place = rings.get(&whole)?.place(arena, index);
-        Some(arena.load(rings[&whole].buffer, place))
-    });
-    each_stmt_mut(block, &mut |stmt| {
-        if let Stmt::Store { buffer, index, .. } = stmt
-            && let Some(ring) = rings.get(buffer)
-        {
-            (*buffer, *index) = (ring.buffer, ring.place(arena, *index));
-        }
-    });
 }

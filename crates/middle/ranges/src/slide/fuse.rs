@@ -1,0 +1,160 @@
+//! The one loop that a group of stages becomes.
+
+use super::{Stage, row_and_column};
+use foldwork_ir::{
+    Arena, Block, BufferId, Expr, ExprId, Fold, Formula, Order, Parallel, Range,
+    Role, Stmt, Term, Type, each_stmt_mut,
+};
+use std::collections::HashMap;
+
+/// A thread gets up to this many bands, if each is this many times as high as the ring.
+const BANDS_PER_THREAD: i64 = 4;
+const RINGS_PER_BAND: i64 = 16;
+
+/// The size of a strip's rings together, unless the strip would be narrower than this many columns.
+const STRIP_BYTES: i64 = 32 << 10;
+const STRIP_COLUMNS: i64 = 128;
+
+/// One less than the least power of two that is as many as the rows that `stage` must keep.
+fn ring_mask<'f, 'a>(formula: &'f Formula<'a>, stage: &Stage) -> Term<'f, 'a> {
+    let spread = formula.term(stage.behind) + stage.ahead;
+    [1, 2, 4, 8].into_iter().fold(spread, |mask, shift| mask | (mask >> shift))
+}
+
+/// `group` has the last stage first.
+pub(super) fn fuse(arena: &mut Arena, mut group: Vec<Stage>, threads: ExprId) -> Stmt {
+    let [band, step] = ["band", "row"].map(|name| arena.new_var(name, Type::I64));
+    let height = arena.cast(Type::I64, group[0].rows.range.end);
+    let mut body = Block::new();
+    let mut rings = HashMap::new();
+    let strips = Strips::of(arena, &group);
+    for stage in group[1..].iter().rev() {
+        body.extend(make_rings(arena, stage, height, strips.as_ref(), &mut rings));
+    }
+    group.iter_mut().for_each(|stage| use_rings(arena, &mut stage.rows.body, &rings));
+
+    let formula = Formula::new(arena);
+    let (height, threads) = (formula.term(height), formula.term(threads));
+    let most = |of: &dyn Fn(&Stage) -> ExprId| {
+        group.iter().fold(height.like(0), |most, stage| most.max(of(stage)))
+    };
+    // All rings together are no larger than the tensors that they replace.
+    let room = height / (most(&|stage| ring_mask(&formula, stage).id) + 1);
+    let rounds = (room / (threads * RINGS_PER_BAND)).min(BANDS_PER_THREAD).max(1);
+    let bands = (threads * rounds).unless(threads.equals(1), 1).min(room).max(1);
+    let [top, bottom] = [0, 1].map(|n| (formula.var(band) + n) * height / bands);
+    let lead = most(&|stage| (formula.term(stage.behind) + stage.ahead).id);
+    let rows = Range { index: step, start: (top - lead).id, end: bottom.id };
+    let advance = |mut stage: Stage| {
+        if let (Some(strips), [Stmt::Parallel(columns)]) = (&strips, &mut stage.rows.body[..]) {
+            (columns.range.start, columns.range.end) = (strips.left, strips.right);
+        }
+        let row = formula.var(step) + stage.ahead;
+        let condition = (row.ge((top - stage.behind).max(0)) & row.lt(height)).id;
+        // Clamping changes nothing here, but shows the row's range.
+        let value = row.max(0).min(height - 1).cast(Type::I32).id;
+        let mut then = vec![Stmt::Let { var: stage.rows.range.index, value }];
+        then.extend(stage.rows.body);
+        Stmt::If { condition, then, otherwise: Block::new() }
+    };
+    let steps: Block = group.into_iter().rev().map(advance).collect();
+    let bands = Range { index: band, start: height.like(0).id, end: bands.id };
+    let in_order = |range, body| Stmt::Fold(Fold::new(range, Vec::new(), body, Order::Sequential));
+    let rows = in_order(rows, steps);
+    body.push(match strips {
+        Some(strips) => in_order(strips.range, vec![rows]),
+        None => rows,
+    });
+    Stmt::Parallel(Parallel { range: bands, body })
+}
+
+/// Each strip has the columns from `left` to just before `right`, which are at most `columns`.
+struct Strips {
+    range: Range,
+    left: ExprId,
+    right: ExprId,
+    columns: ExprId,
+}
+
+impl Strips {
+    fn of(arena: &mut Arena, group: &[Stage]) -> Option<Strips> {
+        let kept = &group[1..];
+        let gains = kept.iter().any(|stage| stage.repeats_rows(arena));
+        (gains && kept.iter().all(|stage| stage.is_upright)).then_some(())?;
+        let index = arena.new_var("strip", Type::I32);
+        let sizes: Vec<usize> = kept.iter().map(|stage| stage.element_bytes(arena)).collect();
+        let formula = Formula::new(arena);
+        let rings = kept.iter().zip(sizes);
+        let bytes = rings.map(|(stage, size)| (ring_mask(&formula, stage) + 1) * size as i64).reduce(|a, b| a + b)?;
+        let multiples = (bytes.like(STRIP_BYTES / STRIP_COLUMNS) / bytes).max(1).cast(Type::I32);
+        let width = formula.term(group[0].width);
+        let columns = (multiples.min(STRIP_BYTES) * STRIP_COLUMNS).min(width);
+        // Clamping changes nothing here, but shows the column's range.
+        let left = (formula.var(index) * columns).min(width).max(0);
+        Some(Strips {
+            range: Range { index, start: width.like(0).id, end: ((width - 1) / columns + 1).id },
+            left: left.id,
+            right: (left + columns).min(width).id,
+            columns: columns.id,
+        })
+    }
+}
+
+/// Row `n` of a tensor is row `n & mask` of its ring.
+struct Ring {
+    buffer: BufferId,
+    mask: ExprId,
+    /// Of the tensor.
+    width: ExprId,
+    /// The ring has so many of its columns, from `left` on.
+    columns: ExprId,
+    left: ExprId,
+}
+
+impl Ring {
+    fn place(&self, arena: &mut Arena, index: ExprId) -> ExprId {
+        let (row, column) =
+            row_and_column(arena, index, self.width).expect("every access was matched before");
+        let formula = Formula::new(arena);
+        ((formula.term(row) & self.mask) * self.columns + (formula.term(column) - self.left)).id
+    }
+}
+
+/// Adds a ring for each buffer of `stage`, and returns the statements that make them.
+fn make_rings(
+    arena: &mut Arena,
+    stage: &Stage,
+    height: ExprId,
+    strips: Option<&Strips>,
+    rings: &mut HashMap<BufferId, Ring>,
+) -> Block {
+    let var = arena.new_var("ring", Type::I32);
+    let formula = Formula::new(arena);
+    let (mask, width) = (ring_mask(&formula, stage), stage.width);
+    let (columns, left) =
+        strips.map_or((width, formula.constant(0).id), |strips| (strips.columns, strips.left));
+    let shape = vec![(mask + 1).min(height).id, formula.term(columns).cast(Type::I64).id];
+    let mut block = vec![Stmt::Let { var, value: mask.cast(Type::I32).id }];
+    for whole in stage.buffers() {
+        let (name, ty) = (arena[whole].name.clone(), arena[whole].ty);
+        let buffer = arena.new_buffer(name, ty, shape.clone(), Role::Temp);
+        rings.insert(whole, Ring { buffer, mask: arena.var(var), width, columns, left });
+        block.push(Stmt::Alloc(buffer));
+    }
+    block
+}
+
+fn use_rings(arena: &mut Arena, block: &mut Block, rings: &HashMap<BufferId, Ring>) {
+    arena.rewrite_block(block, &mut HashMap::new(), &mut |arena, expr| {
+        let Expr::Load(whole, index) = expr else { return None };
+        let place = rings.get(&whole)?.place(arena, index);
+        Some(arena.load(rings[&whole].buffer, place))
+    });
+    each_stmt_mut(block, &mut |stmt| {
+        if let Stmt::Store { buffer, index, .. } = stmt
+            && let Some(ring) = rings.get(buffer)
+        {
+            (*buffer, *index) = (ring.buffer, ring.place(arena, *index));
+        }
+    });
+}
