@@ -7,6 +7,7 @@ use crate::facts::{Facts, Interval};
 use crate::histogram::{Histogram, Probe};
 use crate::plan::{Form, Plan, Reason};
 use crate::sorting::Sorts;
+use crate::tally::Asked;
 use crate::unroll::Shape;
 use foldwork_ir::{
     Arena, Block, BufferId, Expr, ExprId, Formula, Kernel, Memo, Parallel, Range, Requirement,
@@ -34,6 +35,10 @@ pub(crate) struct Pass {
     stored: HashMap<BufferId, Interval>,
     simplified: HashMap<ExprId, ExprId>,
     pub sorts: Sorts,
+    /// Those that are in scope, each with its depth.
+    pub answers: Vec<(usize, Asked, ExprId)>,
+    /// It stands for the running sum in every search's test, so that equal tests are one expression.
+    pub any_count: VarId,
     /// Stores to these only mark where a histogram is added to.
     pub markers: HashSet<BufferId>,
     pub probe: Option<Probe>,
@@ -68,8 +73,11 @@ impl Pass {
     }
 
     fn new(kernel: &Kernel, plan: &Plan) -> Pass {
+        let mut arena = kernel.arena.clone();
         Pass {
-            arena: kernel.arena.clone(),
+            any_count: arena.new_var("count", Type::I32),
+            arena,
+            answers: Vec::new(),
             block: Vec::new(),
             facts: Facts::new(kernel),
             values: Memo::default(),
@@ -123,6 +131,7 @@ impl Pass {
         self.values.forget_loads();
         self.depth -= 1;
         self.sorts.leave(self.depth);
+        self.answers.retain(|(depth, ..)| *depth <= self.depth);
         (std::mem::replace(&mut self.block, outer), result)
     }
 

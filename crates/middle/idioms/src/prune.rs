@@ -1,4 +1,4 @@
-//! Drops what no store needs, and puts the networks in place of their placeholders.
+//! Drops what no store needs, and puts the selections in place of their placeholders.
 
 use crate::pass::Pass;
 use foldwork_ir::{Block, Expr, ExprId, Stmt, VarId};
@@ -17,8 +17,9 @@ impl Pass {
         let mut needs = Needs::default();
         self.gather(&block, &mut needs);
         let live = self.live(needs);
-        let networks = self.networks(|var| live.contains(&var));
-        self.sweep(&mut block, &live, &networks);
+        self.sweep(&mut block, &live);
+        let mut selections = self.selections(|var| live.contains(&var));
+        place(&mut block, &mut selections);
         self.block = block;
     }
 
@@ -74,14 +75,11 @@ impl Pass {
         live
     }
 
-    fn sweep(&self, block: &mut Block, live: &HashSet<VarId>, networks: &HashMap<VarId, ExprId>) {
+    fn sweep(&self, block: &mut Block, live: &HashSet<VarId>) {
         block.retain_mut(|stmt| {
-            stmt.blocks_mut().into_iter().for_each(|inner| self.sweep(inner, live, networks));
+            stmt.blocks_mut().into_iter().for_each(|inner| self.sweep(inner, live));
             match stmt {
-                Stmt::Let { var, value } => {
-                    *value = networks.get(var).copied().unwrap_or(*value);
-                    live.contains(var)
-                }
+                Stmt::Let { var, .. } => live.contains(var),
                 Stmt::Store { buffer, .. } => !self.markers.contains(buffer),
                 Stmt::Fold(fold) => {
                     fold.states.retain(|state| live.contains(&state.var));
@@ -90,5 +88,18 @@ impl Pass {
                 _ => true,
             }
         });
+    }
+}
+
+fn place(block: &mut Block, selections: &mut HashMap<VarId, (Block, ExprId)>) {
+    for mut stmt in std::mem::take(block) {
+        stmt.blocks_mut().into_iter().for_each(|inner| place(inner, selections));
+        if let Stmt::Let { var, value } = &mut stmt
+            && let Some((before, selected)) = selections.remove(var)
+        {
+            block.extend(before);
+            *value = selected;
+        }
+        block.push(stmt);
     }
 }

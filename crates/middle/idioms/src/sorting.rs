@@ -1,15 +1,20 @@
 //! Sorted lists. A sort gives a variable for each rank at once. Its network is chosen only when dead
 //! code is pruned, since only then is it known which ranks are read.
 
+use crate::bisection;
 use crate::bytes::{self, Byte};
+use crate::tally::{Item, List};
 use crate::facts::Interval;
 use crate::network::{Keep, Network};
 use crate::pass::Pass;
-use foldwork_ir::{BinaryOp, ExprId, Formula, Stmt, Term, Type, VarId};
+use foldwork_ir::{BinaryOp, Block, ExprId, Formula, Stmt, Term, Type, VarId};
 use std::collections::{BTreeMap, HashMap};
 
 /// The most steps, by [`estimate`], in all the networks of a kernel.
 const STEPS: usize = 10_000;
+
+/// A network of more steps than this compiles slowly, and gives way to a bisection where one serves.
+pub(crate) const LARGE_NETWORK: usize = 1500;
 
 #[derive(Default)]
 pub(crate) struct Sorts {
@@ -86,10 +91,10 @@ impl Pass {
         Some(values)
     }
 
-    /// The value of each rank's variable that `is_read`.
-    pub(crate) fn networks(&mut self, is_read: impl Fn(VarId) -> bool) -> HashMap<VarId, ExprId> {
+    /// The value of each rank's variable that `is_read`, and the statements that must come before it.
+    pub(crate) fn selections(&mut self, is_read: impl Fn(VarId) -> bool) -> HashMap<VarId, (Block, ExprId)> {
         let mut values = HashMap::new();
-        for sort in &self.sorts.all {
+        for sort in std::mem::take(&mut self.sorts.all) {
             let ranks: Vec<usize> =
                 (0..sort.ranks.len()).filter(|&rank| is_read(sort.ranks[rank])).collect();
             if ranks.is_empty() {
@@ -97,12 +102,29 @@ impl Pass {
             }
             let (inputs, copies): (Vec<ExprId>, Vec<usize>) = sort.inputs.iter().unzip();
             let network = Network::select(&copies, &ranks);
-            let outputs =
-                network.apply(&inputs, |keep, a, b| self.arena.binary(sort.operation(keep), a, b));
-            values.extend(ranks.iter().map(|&rank| sort.ranks[rank]).zip(outputs));
-            self.notes.push(sort.note(network.steps.len(), ranks.len()));
+            let (steps, vars) = (network.steps.len(), ranks.iter().map(|&rank| sort.ranks[rank]));
+            let bisecting = ranks.len() * bisection::estimate(inputs.len());
+            if sort.packed && steps > LARGE_NETWORK && bisecting <= 2 * steps {
+                let found = ranks.iter().map(|&rank| self.nested(|pass| pass.by_bisection(&sort, rank)));
+                values.extend(vars.zip(found));
+                self.notes.push(sort.note("bisection", ranks.len()));
+            } else {
+                let step = |keep, a, b| self.arena.binary(sort.operation(keep), a, b);
+                let found = network.apply(&inputs, step).into_iter().map(|id| (Block::new(), id));
+                values.extend(vars.zip(found));
+                let way = format!("a network of {steps} minima and maxima");
+                self.notes.push(sort.note(&way, ranks.len()));
+            }
         }
         values
+    }
+
+    fn by_bisection(&mut self, sort: &Sort, rank: usize) -> ExprId {
+        let item = |(&value, &copies): (&ExprId, &usize)| Item { within: None, value, weight: self.arena.constant(copies as i32) };
+        let list = List { items: sort.inputs.iter().map(item).collect(), loops: Vec::new() };
+        let test = Formula::new(&mut self.arena).var(self.any_count).gt(rank as i64).id;
+        let whole = self.arena.constant(sort.ranks.len() as i32);
+        self.bisect_bytes(list, test, whole)
     }
 }
 
@@ -116,11 +138,11 @@ impl Sort {
         }
     }
 
-    fn note(&self, steps: usize, read: usize) -> String {
+    fn note(&self, way: &str, read: usize) -> String {
         let (subject, length) = (&self.subject, self.ranks.len());
         let channels = if self.packed { ", on four channels at once" } else { "" };
         format!(
-            "{subject} by a network of {steps} minima and maxima, which finds {read} of {length} ranks{channels}."
+            "{subject} by {way}, which finds {read} of {length} ranks{channels}."
         )
     }
 }

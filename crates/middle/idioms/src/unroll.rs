@@ -14,7 +14,7 @@ struct Budget {
 }
 
 const PLAIN: Budget = Budget { steps: 64, nodes: 1200, growth: 8000 };
-/// A histogram can also be filled by a loop, at some cost.
+/// A histogram can also be filled by a loop, at some cost. A network needs it unrolled.
 const FOR_HISTOGRAM: Budget = Budget { steps: 64, nodes: 16_000, growth: 20_000 };
 /// Cells need constant indices.
 const FOR_CELLS: Budget = Budget { steps: 256, nodes: 60_000, growth: 20_000 };

@@ -6,7 +6,7 @@
 use crate::Interval;
 use foldwork_ir::{
     Arena, BinaryOp, BufferId, CompareOp, Expr, ExprId, Fold, Kernel, Range, Role, State, Stmt,
-    Type, VarId, each_stmt,
+    Type, UnaryOp, Value, VarId, each_stmt,
 };
 use std::cmp::Ordering;
 use std::collections::HashMap;
@@ -75,6 +75,25 @@ impl Ranges {
             self.known.insert(id, interval);
         }
         self.known[&root]
+    }
+
+    /// False if a float is surely never -0.
+    pub fn may_be_negative_zero(&mut self, arena: &Arena, mut id: ExprId) -> bool {
+        while self.of(arena, id).contains(Value::float(arena.ty(id), 0.0)) {
+            match arena[id] {
+                Expr::Const(zero) => return zero.bits() != 0,
+                Expr::Cast(_, from) => return arena.ty(from).is_float(),
+                Expr::Unary(UnaryOp::Abs, _) => return false,
+                Expr::Binary(BinaryOp::Mul, a, b) if a == b => return false,
+                Expr::Unary(UnaryOp::Sqrt, a) | Expr::Binary(BinaryOp::Add | BinaryOp::Sub, a, _) => id = a,
+                // A negative number could round to -0.
+                Expr::Binary(BinaryOp::Mul | BinaryOp::Div, a, b)
+                    if self.of(arena, a).is_within(0.0, f64::INFINITY)
+                        && self.of(arena, b).is_within(f64::MIN_POSITIVE, f64::INFINITY) => id = a,
+                _ => return true,
+            }
+        }
+        false
     }
 
     /// Of every value that the kernel stores in a buffer of its own.
@@ -201,6 +220,12 @@ impl Ranges {
             },
             Expr::Unary(op, a) => of(a).unary(op),
             Expr::Binary(BinaryOp::Mul, a, b) if a == b => of(a).square(),
+            Expr::Binary(BinaryOp::Sub, a, b)
+                if let Expr::Unary(op @ (UnaryOp::Floor | UnaryOp::Trunc), whole) = arena[b]
+                    && whole == a =>
+            {
+                of(a).fraction(op)
+            }
             Expr::Binary(op, a, b) => of(a).binary(op, of(b)),
             Expr::Compare(op, a, b) if a == b && !of(a).may_be_nan() => {
                 Interval::point(op.holds(Some(Ordering::Equal)).into())

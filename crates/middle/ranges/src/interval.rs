@@ -104,7 +104,7 @@ impl Interval {
         }
     }
 
-    pub(crate) fn may_be_nan(self) -> bool {
+    pub fn may_be_nan(self) -> bool {
         self.nan
     }
 
@@ -123,6 +123,13 @@ impl Interval {
             }
             _ => mapped,
         }
+    }
+
+    /// Of `x - op(x)`, where `op` rounds down or towards zero.
+    pub(crate) fn fraction(self, op: UnaryOp) -> Interval {
+        let is_signed = op == UnaryOp::Trunc && self.low.as_f64() < 0.0;
+        let ends = [-i64::from(is_signed), 1].map(|n| Value::int(self.ty(), n));
+        Interval::spanning(ends, !self.is_within(f64::MIN, f64::MAX))
     }
 
     pub(crate) fn square(self) -> Interval {

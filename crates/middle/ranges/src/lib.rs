@@ -12,6 +12,7 @@ mod interval;
 mod prune;
 mod simplify;
 mod slide;
+mod steps;
 mod storage;
 mod tabulate;
 mod unroll;
@@ -48,11 +49,13 @@ pub enum Pass {
     Prune,
     /// Computes a tensor just ahead of its readers, in a ring of rows.
     Slide,
+    /// Looks up, in a table for each row, what a fold computes from its index alone.
+    Steps,
 }
 
 impl Pass {
     /// In the order in which they should run.
-    pub const ALL: [Pass; 8] = [
+    pub const ALL: [Pass; 9] = [
         Pass::Unroll,
         Pass::Inline,
         Pass::Simplify,
@@ -61,15 +64,17 @@ impl Pass {
         Pass::Storage,
         Pass::Prune,
         Pass::Slide,
+        Pass::Steps,
     ];
 
     /// `threads` is an `i64` of at least 1, in scope throughout the kernel. It decides how work is
     /// cut up, and never a result.
     pub fn run(self, kernel: &mut Kernel, threads: ExprId) {
-        if !kernel.body.iter().any(|stmt| is_nest(&kernel.arena, stmt)) {
-            return;
-        }
+        let has_nest = kernel.body.iter().any(|stmt| is_nest(&kernel.arena, stmt));
         match self {
+            // Fused stages are no longer nests.
+            Pass::Steps => steps::run(kernel),
+            _ if !has_nest => {}
             Pass::Unroll => unroll::run(kernel),
             Pass::Inline => each_nest(kernel, inline::run),
             Pass::Simplify => simplify::run(kernel),

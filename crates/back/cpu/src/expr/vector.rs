@@ -2,7 +2,7 @@
 
 use super::scalar::{comparison, operator};
 use super::{Val, helper_name};
-use crate::function::Function;
+use crate::function::{Function, Unit};
 use crate::names::{literal, scalar_type};
 use foldwork_ir::{BinaryOp, CompareOp, Expr, ExprId, Type, UnaryOp, Value};
 use foldwork_ranges::Channel;
@@ -104,14 +104,14 @@ impl Function<'_> {
 
     fn binary(&mut self, op: BinaryOp, a: ExprId, b: ExprId) -> String {
         let ty = self.unit.arena.ty(a);
-        // Beside most constants, the rules for NaN and for zeros need no work.
-        let bound = self.unit.arena.as_const(b).filter(|bound| !bound.is_nan());
-        let is_not = |zero: f64| bound.is_some_and(|bound| bound != Value::float(ty, zero));
         match op {
-            BinaryOp::Max if is_not(-0.0) => self.helper_on("greater", &[a, b]),
-            BinaryOp::Min if is_not(0.0) => self.helper_on("lesser", &[a, b]),
+            BinaryOp::Max | BinaryOp::Min
+                if let Some(pair) = [[a, b], [b, a]].into_iter().find(|&pair| self.is_plain(op, pair)) =>
+            {
+                self.helper_on(if op == BinaryOp::Max { "greater" } else { "lesser" }, &pair)
+            }
             BinaryOp::Div | BinaryOp::Rem
-                if matches!(ty, Type::I32 | Type::U32) && bound.is_none() =>
+                if matches!(ty, Type::I32 | Type::U32) && self.unit.arena.as_const(b).is_none() =>
             {
                 self.divide(op, a, b)
             }
@@ -120,6 +120,18 @@ impl Function<'_> {
                 self.vector_binary(op, ty, &a, &b)
             }
         }
+    }
+
+    /// Whether a minimum or a maximum may give `b` on a tie or a NaN, as the targets' own do.
+    fn is_plain(&mut self, op: BinaryOp, [a, b]: [ExprId; 2]) -> bool {
+        let Unit { arena, ranges, .. } = self.unit;
+        let (ty, second) = (arena.ty(b), ranges.of(arena, b));
+        let wins_ties = match op {
+            _ if !ty.is_float() => true,
+            BinaryOp::Max => !ranges.may_be_negative_zero(arena, b),
+            _ => !second.contains(Value::float(ty, 0.0)) || !ranges.may_be_negative_zero(arena, a),
+        };
+        wins_ties && !second.may_be_nan()
     }
 
     fn select(&mut self, c: ExprId, a: ExprId, b: ExprId) -> String {

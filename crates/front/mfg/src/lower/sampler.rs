@@ -115,14 +115,9 @@ impl<'p> Lowering<'p> {
         };
         let clamped: Vec<ExprId> = indices.iter().zip(&tensor.extents).map(clamp).collect();
         let index = self.flat(&tensor.extents, &clamped);
-        let element = self.read(tensor, index);
-        let Address::Border(border) = address else { return element };
+        let Address::Border(border) = address else { return self.read(tensor, index) };
         let inside = self.inside(&tensor.extents, indices);
-        let choose = |(a, b): (&Scalar, &Scalar)| Scalar {
-            ty: a.ty,
-            id: self.arena().select(inside, a.id, b.id),
-        };
-        element.iter().zip(border).map(choose).collect()
+        self.read_or(tensor, index, inside, border)
     }
 
     fn nearest(&mut self, tensor: &Tensor, address: &Address, at: &[ExprId]) -> Value {

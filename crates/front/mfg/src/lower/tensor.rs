@@ -173,12 +173,40 @@ impl<'p> Lowering<'p> {
                     .map(|Scalar { ty, id }| Scalar { ty, id: self.pin("element", id) })
                     .collect()
             }
-            Storage::Pixels(buffer, depth) => unpack(&self.formula(), buffer, depth, index),
-            Storage::Layer(layer, depth) => {
-                let buffer = self.layer(layer, depth);
-                unpack(&self.formula(), buffer, depth, index)
+            Storage::Pixels(..) | Storage::Layer(..) => {
+                let (word, depth) = self.word(tensor, index).expect("the tensor holds pixels");
+                unpack(&self.formula(), word, depth)
             }
         }
+    }
+
+    /// An element where `inside` holds, and else `border`. Pixels are chosen whole if they can be,
+    /// which keeps their channels together for the passes.
+    pub(super) fn read_or(&mut self, tensor: &Tensor, index: ExprId, inside: ExprId, border: &[Scalar]) -> Value {
+        let arena = &self.filter.kernel.arena;
+        let fits = |level: &Scalar| {
+            let (least, greatest) = level.ty.in_memory().int_range();
+            arena.as_int(level.id).is_some_and(|n| (least..=greatest).contains(&n.into()))
+        };
+        if border.iter().all(|level| level.ty.is_narrow() && fits(level))
+            && let Some((word, depth)) = self.word(tensor, index)
+        {
+            let f = self.formula();
+            return unpack(&f, f.term(inside).select(f.term(word), pack(&f, depth, border)).id, depth);
+        }
+        let element = self.read(tensor, index);
+        let choose = |(a, b): (&Scalar, &Scalar)| Scalar { ty: a.ty, id: self.arena().select(inside, a.id, b.id) };
+        element.iter().zip(border).map(choose).collect()
+    }
+
+    /// An element as one word, if the tensor holds pixels.
+    fn word(&mut self, tensor: &Tensor, index: ExprId) -> Option<(ExprId, Depth)> {
+        let (buffer, depth) = match tensor.storage {
+            Storage::Pixels(buffer, depth) => (buffer, depth),
+            Storage::Layer(layer, depth) => (self.layer(layer, depth), depth),
+            Storage::Planes(_) | Storage::Local(_) => return None,
+        };
+        Some((self.arena().load(buffer, index), depth))
     }
 
     pub(super) fn read_planes(
@@ -285,8 +313,8 @@ impl<'p> Lowering<'p> {
     }
 }
 
-fn unpack(f: &Formula, buffer: BufferId, depth: Depth, index: ExprId) -> Value {
-    let pixel = f.term(index).load_from(buffer);
+fn unpack(f: &Formula, word: ExprId, depth: Depth) -> Value {
+    let pixel = f.term(word);
     let channel = |place| Ty::I32.of(pixel >> (place * depth.bits())).cast(f, depth.channel());
     CHANNEL_PLACES.map(channel).to_vec()
 }

@@ -10,21 +10,12 @@ use super::{Line, Tap};
 use crate::facts::Interval;
 use crate::pass::Pass;
 use crate::plan::Reason;
-use crate::{bytes, sorting};
-use foldwork_ir::{BufferId, Expr, ExprId, Fold, Order, Range, State, Stmt, Type, UnaryOp, VarId};
+use crate::bisection::{self, PACKED_WEIGHT};
+use crate::bytes::{self, Byte};
+use crate::sorting::{self, LARGE_NETWORK};
+use crate::tally::List;
+use foldwork_ir::{BufferId, Expr, ExprId, Type, UnaryOp, VarId};
 use std::collections::{HashMap, HashSet};
-
-/// The most whole weight that a network takes, since it gets each value as often as its weight.
-const NETWORK_WEIGHT: i128 = 256;
-
-/// The least position on `line` at which `test` holds of the running sum.
-struct Question {
-    buffer: BufferId,
-    line: Line,
-    /// It stands for the running sum in `test`.
-    count: VarId,
-    test: ExprId,
-}
 
 impl Pass {
     /// The results of a fold that is a search. A fold that goes over a whole line of running sums
@@ -75,14 +66,14 @@ impl Pass {
         let outcomes = Outcome::of(&self.arena, step, seeds, &nexts, (atom, rises))
             .ok_or("the search does not give the first index at which its test changes")?;
         let test = if rises { atom } else { self.arena.unary(UnaryOp::Not, atom) };
-        let question = Question { buffer, line, count, test };
-        let position = self.by_network(&question).unwrap_or_else(|| self.by_bisection(&question));
+        let any_count = self.arena.var(self.any_count);
+        let test = self.arena.substitute(test, &[(count, any_count)]);
         let (last_bin, last) = (self.i32(line.last()), self.i32(line.count - 1));
         let whole = match self.histograms[&buffer].bins.get(&last_bin) {
             Some(&known) => self.make(Expr::Cast(Type::I32, known)),
             None => self.count_up_to(buffer, line, last),
         };
-        let found = self.test(&question, whole);
+        let (position, found) = (self.position(buffer, line, test, whole), self.test(test, whole));
         self.histogram(buffer).searched = true;
         Ok(outcomes
             .iter()
@@ -108,40 +99,46 @@ impl Pass {
         tests.iter().next().copied().filter(|_| hidden && tests.len() == 1)
     }
 
-    fn test(&mut self, question: &Question, count: ExprId) -> ExprId {
-        let test = self.arena.substitute(question.test, &[(question.count, count)]);
-        self.build(|_| test)
+    /// The least position on `line` at which `test` holds of the running sum.
+    fn position(&mut self, buffer: BufferId, line: Line, test: ExprId, whole: ExprId) -> ExprId {
+        let zero = self.i32(0);
+        let mut list = self.list(buffer, |pass, Tap { index, weight }| {
+            let place = pass.place(index, line)?;
+            let weight = pass.make(Expr::Select(place.on_line, weight, zero));
+            (weight != zero).then_some((place.position, weight))
+        });
+        let name = &self.arena[buffer].name;
+        let subject = format!("The histogram `{name}` is never built: its search is a rank selection");
+        let positions: Vec<ExprId> = list.items.iter().map(|item| item.value).collect();
+        let words = bytes::words(&self.arena, &positions);
+        let words = words.filter(|_| self.most_weight(&list) <= PACKED_WEIGHT);
+        let rounds = (line.count as u64).next_power_of_two().ilog2();
+        let bisecting = match words {
+            Some(_) => bisection::estimate(positions.len()),
+            None => 3 * positions.len() * rounds as usize,
+        };
+        if let Some(position) = self.by_network(&list, test, bisecting, &subject) {
+            return position;
+        }
+        let Some((words, shift)) = words else {
+            self.notes.push(format!("{subject} by bisection, in {rounds} rounds."));
+            return self.bisect(list, test, rounds);
+        };
+        self.notes.push(format!("{subject} by bisection, in 8 rounds, on four channels at once."));
+        list.items.iter_mut().zip(words).for_each(|(item, word)| item.value = word);
+        Byte { word: self.bisect_bytes(list, test, whole), shift }.make(&mut self.arena)
     }
 
-    /// With small constant weights: sorts the positions, each as often as its weight. The running sum
-    /// first reaches `n` at the `n`-th of them.
-    fn by_network(&mut self, question: &Question) -> Option<ExprId> {
-        let taps = Some(&self.histograms[&question.buffer])
-            .filter(|histogram| histogram.loops.is_empty())?
-            .taps
-            .clone();
-        let (mut list, mut used) = (Vec::new(), 0);
-        for Tap { index, weight } in taps {
-            let Some(place) = self.place(index, question.line) else { continue };
-            let weight = self
-                .arena
-                .as_int(weight)
-                .filter(|_| self.arena.as_const(place.on_line) == Some(true.into()))?;
-            if list.len() as i128 + i128::from(weight) > NETWORK_WEIGHT {
-                return None;
-            }
-            list.extend(std::iter::repeat_n(place.position, weight as usize));
-            used += usize::from(weight > 0);
+    /// With small constant weights: sorts the positions, each as often as its weight, if that takes
+    /// at most `budget` steps. The running sum first reaches `n` at the `n`-th of them.
+    fn by_network(&mut self, list: &List, test: ExprId, budget: usize, subject: &str) -> Option<ExprId> {
+        let mut repeated = Vec::new();
+        for item in &list.items {
+            let weight = self.arena.as_int(item.weight).filter(|_| item.within.is_none())? as usize;
+            (sorting::estimate(repeated.len() + weight) <= budget.min(LARGE_NETWORK)).then_some(())?;
+            repeated.extend(std::iter::repeat_n(item.value, weight));
         }
-        let sharing = if bytes::words(&self.arena, &list).is_some() { 4 } else { 1 };
-        if sorting::estimate(list.len()) / sharing > 3 * used * rounds(question.line) as usize {
-            return None;
-        }
-        let name = &self.arena[question.buffer].name;
-        let sorted = self.sorted(
-            &list,
-            format!("The histogram `{name}` is never built: its search is a rank selection"),
-        )?;
+        let sorted = self.sorted(&repeated, subject.to_owned())?;
         let firsts: Vec<ExprId> = [self.i32(0)].into_iter().chain(sorted).collect();
         firsts
             .into_iter()
@@ -150,37 +147,9 @@ impl Pass {
             .map(|(n, first)| (n as i128, first))
             .reduce(|(_, later), (n, first)| {
                 let count = self.i32(n);
-                let test = self.test(question, count);
+                let test = self.test(test, count);
                 (n, self.make(Expr::Select(test, first, later)))
             })
             .map(|(_, position)| position)
     }
-
-    /// With any weights: finds the position bit by bit, counting the weight below each guess.
-    fn by_bisection(&mut self, question: &Question) -> ExprId {
-        let rounds = rounds(question.line);
-        let positions = Interval::new(0, (1 << rounds) - 1);
-        let (index, round) =
-            self.variable("round", Type::I32, Interval::new(0, (rounds - 1).into()));
-        let [(var, low), (result, position)] =
-            ["position"; 2].map(|name| self.variable(name, Type::I32, positions));
-        let (body, next) = self.nested(|pass| {
-            let half = pass.build(|f| (f.constant(1 << (rounds - 1)) >> round).id);
-            let guess = pass.build(|f| (f.term(low) + half - 1).id);
-            let count = pass.count_up_to(question.buffer, question.line, guess);
-            let test = pass.test(question, count);
-            pass.build(|f| (f.term(low) + half).unless(f.term(test), low).id)
-        });
-        let zero = self.i32(0);
-        let range = Range { index, start: zero, end: self.i32(rounds.into()) };
-        let states = vec![State { var, seed: zero, next, result }];
-        self.block.push(Stmt::Fold(Fold::new(range, states, body, Order::Sequential)));
-        let name = &self.arena[question.buffer].name;
-        self.notes.push(format!("The histogram `{name}` is never built: its search is a rank selection by bisection, in {rounds} rounds."));
-        position
-    }
-}
-
-fn rounds(line: Line) -> u32 {
-    (line.count as u64).next_power_of_two().ilog2()
 }
