@@ -3,7 +3,7 @@
     python bench/filters.py [peers] [threads] [memory] [FILTER.mfg ...]
 
 With no argument it runs the three named parts. For each filter given, it prints the time to compile
-and to run it.
+and to run it. $CC may name a compiler and a `-march`.
 """
 
 import ctypes
@@ -25,6 +25,8 @@ import halide_filters
 from common import ROOT, Array, aligned, binary, compile_c, foldwork, kernel, print_table, python_timer, race
 
 FULL_HD, UHD_8K = (1920, 1080), (7680, 4320)
+# As in `foldwork run`, a `-march` in $CC stands.
+NATIVE = "" if "-march=" in os.environ.get("CC", "") else "-march=native"
 PARAMETERS: dict[str, float] = {"gaussian_blur": 4, "sobel": 1.0, "exposure": 1.0}
 
 Peers = dict[str, Callable[[], object]]
@@ -39,7 +41,7 @@ def picture(size: tuple[int, int]) -> Array:
 
 @functools.cache
 def plain_c() -> ctypes.CDLL:
-    return compile_c((ROOT / "bench" / "filters.c").read_text(), "-O3 -march=native")
+    return compile_c((ROOT / "bench" / "filters.c").read_text(), f"-O3 {NATIVE}")
 
 
 def c_call(function: Callable[..., object], name: str, image: Array, out: Array) -> Callable[[], object]:
@@ -74,7 +76,7 @@ def peers() -> None:
     targets = {"histogram_median": 50, "median3": 1 / 3, "median7": 2} | dict.fromkeys(PARAMETERS, 0.8)
     rows = []
     for name, target in targets.items():
-        run = c_call(getattr(kernel(name), f"fw_{name}"), name, image, ours)
+        run = c_call(getattr(kernel(name, flags=f"-O2 {NATIVE}"), f"fw_{name}"), name, image, ours)
         rivals = peers_of(name, image, theirs)
         assert run() == 0
         for label, rival in rivals.items():

@@ -13,7 +13,7 @@ from common import Array
 Peer = Callable[[Array, float, Array], object]
 """Takes the image, the parameter and the array for the result."""
 
-TARGET = hl.get_host_target().with_feature(hl.TargetFeature.StrictFloat)
+TARGET = hl.get_jit_target_from_environment().with_feature(hl.TargetFeature.StrictFloat)
 LANES = TARGET.natural_vector_size(hl.Float(32))
 
 c, x, y, k, strip, inner = (hl.Var(name) for name in ("c", "x", "y", "k", "strip", "inner"))

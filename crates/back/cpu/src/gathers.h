@@ -72,13 +72,7 @@ FW_INLINE $V $NAME(const $T *table, $X index, int pairs) { /* in 1, 2, 4 or 8 ti
 //: lookupbyte vector
 FW_INLINE $V $NAME(const uint8_t *table, $V index, int is_short) { /* a short table has 256 bytes */
 #if $SIZE == 64 && defined(__AVX512VBMI__)
-    if (is_short) {
-        $V part[4];
-        FW_UNROLL for (int k = 0; k < 4; k++) __builtin_memcpy(part + k, table + 64 * k, 64);
-        __asm__("vpermt2b %2, %1, %0" : "+v"(part[0]) : "v"(index), "v"(part[1]));
-        __asm__("vpermt2b %2, %1, %0" : "+v"(part[2]) : "v"(index), "v"(part[3]));
-        return @choose(index << 24 >> 31, part[2], part[0]) & 255;
-    }
+    if (is_short) return @translate(table, index) & 255;
 #endif
     (void)is_short;
     return @words(table, index, 1) & 255;
@@ -109,4 +103,39 @@ FW_INLINE void $NAME(const $T *from, const int64_t *starts, $V *square) {
 FW_INLINE void $NAME($T *to, const int64_t *starts, $V *square) {
     @transpose(square);
     FW_UNROLL for (int k = 0; k < $LANES; k++) @store(to + starts[k], square[k]);
+}
+//: translate vector
+FW_INLINE $V $NAME(const uint8_t *table, $V word) { /* each byte, by a table of 256 */
+#if $SIZE == 64 && defined(__AVX512VBMI__)
+    $V part[4];
+    FW_UNROLL for (int k = 0; k < 4; k++) __builtin_memcpy(part + k, table + 64 * k, 64);
+    __asm__("vpermt2b %2, %1, %0" : "+v"(part[0]) : "v"(word), "v"(part[1]));
+    __asm__("vpermt2b %2, %1, %0" : "+v"(part[2]) : "v"(word), "v"(part[3]));
+    return @choose(($I)(($B)word < 128), part[0], part[2]);
+#elif $SIZE >= 32
+#if $SIZE == 64
+#define FW_SIXTEEN "vbroadcasti32x4"
+#else
+#define FW_SIXTEEN "vbroadcasti128"
+#endif
+    $V found[8] = {{0}};
+    FW_UNROLL for (int k = 0; k < 16; k++) { /* a shuffle gives 0 where the top bit is set */
+        $V part;
+        __asm__(FW_SIXTEEN " %1, %0" : "=v"(part) : "m"(*(const uint8_t (*)[16])(table + 16 * k)));
+        __asm__("vpshufb %1, %0, %0" : "+v"(part) : "v"(k < 8 ? word : ($V)(($B)word ^ 128)));
+        found[k % 8] |= part;
+    }
+#undef FW_SIXTEEN
+    FW_UNROLL for (int bit = 0; bit < 3; bit++) {
+        const $I even = ($I)(($B)(word & 0x10101010 << bit) == 0);
+        FW_UNROLL for (int k = 0; k < 4 >> bit; k++) found[k] = @choose(even, found[2 * k], found[2 * k + 1]);
+    }
+    return found[0];
+#else
+    uint8_t bytes[sizeof word];
+    __builtin_memcpy(bytes, &word, sizeof word);
+    FW_UNROLL for (int k = 0; k < (int)sizeof word; k++) bytes[k] = table[bytes[k]];
+    __builtin_memcpy(&word, bytes, sizeof word);
+    return word;
+#endif
 }

@@ -2,6 +2,14 @@
 
 //: add
 FW_INLINE $V $NAME($V a, $V b) { return ($V)(($U)a + ($U)b); }
+//: addnow vector
+FW_INLINE $V $NAME($V a, $V b) { /* gcc would put off a long sum until all its terms had been spilled */
+    a += b;
+#if defined(__AVX2__) && !defined(__clang__) && $SIZE >= 16
+    __asm__("" : "+v"(a));
+#endif
+    return a;
+}
 //: sub
 FW_INLINE $V $NAME($V a, $V b) { return ($V)(($U)a - ($U)b); }
 //: mul scalar

@@ -27,6 +27,9 @@ pub fn decode(bytes: &[u8]) -> io::Result<Picture<'static>> {
     }
     let damaged = |error: ImageError| match error {
         ImageError::IoError(_) => Error::other("the image file is truncated or damaged"),
+        ImageError::Unsupported(_) if format == ImageFormat::Tiff => Error::other(format!(
+            "this kind of TIFF cannot be read; save it as RGB, RGBA or grey, or as a PNG ({error})"
+        )),
         other => Error::other(other),
     };
     let mut reader = ImageReader::with_format(Cursor::new(bytes), format);
@@ -88,24 +91,26 @@ fn from_array(array: &Array) -> io::Result<Picture<'static>> {
     };
     check_size(width, height)?;
     let samples = match array.encoding().element {
-        Element::U8 => Samples::U8(to_rgba(array.bytes(), channels, u8::MAX).into()),
+        Element::U8 => Samples::U8(to_rgba(array.bytes(), channels, u8::MAX, u8::from).into()),
         Element::U16 => {
-            let native: Vec<u16> = array.numbers().map(|n| n.to_f64() as u16).collect();
-            Samples::U16(to_rgba(&native, channels, u16::MAX).into())
+            let order = if array.encoding().swapped { u16::swap_bytes } else { u16::from };
+            let samples = array.bytes().as_chunks().0;
+            let native = |bytes| order(u16::from_ne_bytes(bytes));
+            Samples::U16(to_rgba(samples, channels, [u8::MAX; 2], native).into())
         }
         other => return Err(Error::other(format!("an image holds uint8 or uint16, not {other}"))),
     };
     Ok(Picture { width, height, samples, profile: None })
 }
 
-fn to_rgba<T: Copy>(samples: &[T], channels: usize, opaque: T) -> Vec<T> {
+fn to_rgba<T: Copy, U>(samples: &[T], channels: usize, opaque: T, read: impl Fn(T) -> U) -> Vec<U> {
     let widen = |pixel: &[T]| match *pixel {
         [red, green, blue] => [red, green, blue, opaque],
         _ => [pixel[0], pixel[0], pixel[0], opaque],
     };
     if channels == 4 {
-        samples.to_vec()
+        samples.iter().copied().map(read).collect()
     } else {
-        samples.chunks(channels).flat_map(widen).collect()
+        samples.chunks(channels).flat_map(widen).map(read).collect()
     }
 }

@@ -43,13 +43,16 @@ impl Pass {
             let (list, zero) = (pass.pinned(list), pass.arena.constant(0_u32));
             let whole = pass.pin("whole", whole);
             pass.rounds(8, zero, Interval::of(Type::U32), |pass, low, round| {
-                let halves = pass.build(|f| (f.constant(0x8080_8080_u32) >> f.term(round).cast(Type::U32)).id);
+                let halves = pass
+                    .build(|f| (f.constant(0x8080_8080_u32) >> f.term(round).cast(Type::U32)).id);
                 let high = pass.build(|f| (f.term(low) + halves).id);
                 let counts = pass.count_bytes_below(list, high, whole);
                 let tests = counts.map(|count| pass.test(test, count));
                 pass.build(|f| {
-                    let raised = |n: usize| f.constant(255_u32 << (8 * n)).unless(f.term(tests[n]), 0);
-                    (f.term(low) + (((raised(0) | raised(1)) | (raised(2) | raised(3))) & halves)).id
+                    let raised =
+                        |n: usize| f.constant(255_u32 << (8 * n)).unless(f.term(tests[n]), 0);
+                    (f.term(low) + (((raised(0) | raised(1)) | (raised(2) | raised(3))) & halves))
+                        .id
                 })
             })
         })
@@ -62,7 +65,8 @@ impl Pass {
             item.value = self.build(|f| {
                 let (word, high) = (f.term(item.value), f.term(high));
                 // One less than `high` in the bytes that count, and equal to it in the rest.
-                let clamped = word.binary(BinaryOp::MaxBytes, high - ONES).binary(BinaryOp::MinBytes, high);
+                let clamped =
+                    word.binary(BinaryOp::MaxBytes, high - ONES).binary(BinaryOp::MinBytes, high);
                 if fits { clamped.id } else { (high - clamped).id }
             });
         }
@@ -88,12 +92,19 @@ impl Pass {
         improve: impl FnOnce(&mut Pass, ExprId, ExprId) -> ExprId,
     ) -> ExprId {
         let ty = self.arena.ty(seed);
-        let (index, round) = self.variable("round", Type::I32, Interval::new(0, (rounds - 1).into()));
-        let [(var, guess), (result, last)] = ["position"; 2].map(|name| self.variable(name, ty, guesses));
+        let (index, round) =
+            self.variable("round", Type::I32, Interval::new(0, (rounds - 1).into()));
+        let [(var, guess), (result, last)] =
+            ["position"; 2].map(|name| self.variable(name, ty, guesses));
         let (body, next) = self.nested(|pass| improve(pass, guess, round));
         let [start, end] = [0, rounds as i32].map(|n| self.arena.constant(n));
         let states = vec![State { var, seed, next, result }];
-        self.block.push(Stmt::Fold(Fold::new(Range { index, start, end }, states, body, Order::Sequential)));
+        self.block.push(Stmt::Fold(Fold::new(
+            Range { index, start, end },
+            states,
+            body,
+            Order::Sequential,
+        )));
         last
     }
 
@@ -102,7 +113,8 @@ impl Pass {
         let mut weights = std::collections::HashMap::new();
         for item in list.items.iter_mut().filter(|item| item.within.is_none()) {
             item.value = self.pin("value", item.value);
-            item.weight = *weights.entry(item.weight).or_insert_with(|| self.pin("weight", item.weight));
+            item.weight =
+                *weights.entry(item.weight).or_insert_with(|| self.pin("weight", item.weight));
         }
         list
     }

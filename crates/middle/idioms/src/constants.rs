@@ -1,6 +1,8 @@
 //! Small tensors that depend on nothing given at run time become tables of constants.
 
-use foldwork_ir::{Arena, BufferId, Expr, ExprId, Kernel, Order, Range, Role, Stmt, Value, VarId, each_stmt};
+use foldwork_ir::{
+    Arena, BufferId, Expr, ExprId, Kernel, Order, Range, Role, Stmt, Value, VarId, each_stmt,
+};
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 const MOST_ELEMENTS: usize = 1024;
@@ -29,7 +31,9 @@ pub(crate) fn tabulate(kernel: &mut Kernel) {
         }
         let is_own = |buffer| allocated.contains(&buffer) && writers[&buffer] == 1;
         let filled = stmt.writes().into_iter().all(is_own).then(|| run.fill(arena, stmt));
-        let Some(filled) = filled.flatten().filter(|filled| !filled.is_empty()) else { return true };
+        let Some(filled) = filled.flatten().filter(|filled| !filled.is_empty()) else {
+            return true;
+        };
         for (buffer, values) in filled {
             let old = arena[buffer].clone();
             let table = arena.new_buffer(old.name, old.ty, old.shape, Role::Table(values));
@@ -94,7 +98,13 @@ impl Evaluation {
         }
     }
 
-    fn repeat(&mut self, arena: &Arena, range: Range, body: &[Stmt], nexts: &[(VarId, ExprId)]) -> Option<()> {
+    fn repeat(
+        &mut self,
+        arena: &Arena,
+        range: Range,
+        body: &[Stmt],
+        nexts: &[(VarId, ExprId)],
+    ) -> Option<()> {
         let ends = self.values(arena, &[range.start, range.end])?;
         for index in ends[0].as_int()..ends[1].as_int() {
             self.vars.insert(range.index, Value::from_bits(ends[0].ty(), index as u64));

@@ -3,10 +3,10 @@
 
 use crate::bisection;
 use crate::bytes::{self, Byte};
-use crate::tally::{Item, List};
 use crate::facts::Interval;
 use crate::network::{Keep, Network};
 use crate::pass::Pass;
+use crate::tally::{Item, List};
 use foldwork_ir::{BinaryOp, Block, ExprId, Formula, Stmt, Term, Type, VarId};
 use std::collections::{BTreeMap, HashMap};
 
@@ -92,7 +92,10 @@ impl Pass {
     }
 
     /// The value of each rank's variable that `is_read`, and the statements that must come before it.
-    pub(crate) fn selections(&mut self, is_read: impl Fn(VarId) -> bool) -> HashMap<VarId, (Block, ExprId)> {
+    pub(crate) fn selections(
+        &mut self,
+        is_read: impl Fn(VarId) -> bool,
+    ) -> HashMap<VarId, (Block, ExprId)> {
         let mut values = HashMap::new();
         for sort in std::mem::take(&mut self.sorts.all) {
             let ranks: Vec<usize> =
@@ -105,7 +108,8 @@ impl Pass {
             let (steps, vars) = (network.steps.len(), ranks.iter().map(|&rank| sort.ranks[rank]));
             let bisecting = ranks.len() * bisection::estimate(inputs.len());
             if sort.packed && steps > LARGE_NETWORK && bisecting <= 2 * steps {
-                let found = ranks.iter().map(|&rank| self.nested(|pass| pass.by_bisection(&sort, rank)));
+                let found =
+                    ranks.iter().map(|&rank| self.nested(|pass| pass.by_bisection(&sort, rank)));
                 values.extend(vars.zip(found));
                 self.notes.push(sort.note("bisection", ranks.len()));
             } else {
@@ -120,7 +124,11 @@ impl Pass {
     }
 
     fn by_bisection(&mut self, sort: &Sort, rank: usize) -> ExprId {
-        let item = |(&value, &copies): (&ExprId, &usize)| Item { within: None, value, weight: self.arena.constant(copies as i32) };
+        let item = |(&value, &copies): (&ExprId, &usize)| Item {
+            within: None,
+            value,
+            weight: self.arena.constant(copies as i32),
+        };
         let list = List { items: sort.inputs.iter().map(item).collect(), loops: Vec::new() };
         let test = Formula::new(&mut self.arena).var(self.any_count).gt(rank as i64).id;
         let whole = self.arena.constant(sort.ranks.len() as i32);
@@ -141,9 +149,7 @@ impl Sort {
     fn note(&self, way: &str, read: usize) -> String {
         let (subject, length) = (&self.subject, self.ranks.len());
         let channels = if self.packed { ", on four channels at once" } else { "" };
-        format!(
-            "{subject} by {way}, which finds {read} of {length} ranks{channels}."
-        )
+        format!("{subject} by {way}, which finds {read} of {length} ranks{channels}.")
     }
 }
 

@@ -101,8 +101,11 @@ impl Tally<'_> {
                     self.pass.block.push(stmt);
                 }
                 // Bytes are spread into halves as late as they can be.
-                Stmt::Fold(ref fold) if sums.len() == 2 && self.pass.weight_of(self.items, fold) <= BYTE => {
-                    let (zero, one) = (self.pass.arena.constant(0_u32), self.pass.arena.constant(1));
+                Stmt::Fold(ref fold)
+                    if sums.len() == 2 && self.pass.weight_of(self.items, fold) <= BYTE =>
+                {
+                    let (zero, one) =
+                        (self.pass.arena.constant(0_u32), self.pass.arena.constant(1));
                     let bytes = self.fold(fold, vec![zero])[0];
                     self.add(&mut sums, bytes, one);
                 }
@@ -170,7 +173,8 @@ impl Tally<'_> {
         for state in &mut states {
             (state.next, state.result) = (self.copy(state.next), self.fresh(state.result));
         }
-        let sum = |n: usize| State { var: vars[n], seed: seeds[n], next: nexts[n], result: results[n] };
+        let sum =
+            |n: usize| State { var: vars[n], seed: seeds[n], next: nexts[n], result: results[n] };
         states.extend((0..seeds.len()).map(sum));
         self.pass.block.push(Stmt::Fold(Fold::new(range, states, body, fold.order)));
         // A loop that adds nothing here is left to be pruned.

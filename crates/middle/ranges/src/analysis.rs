@@ -85,11 +85,15 @@ impl Ranges {
                 Expr::Cast(_, from) => return arena.ty(from).is_float(),
                 Expr::Unary(UnaryOp::Abs, _) => return false,
                 Expr::Binary(BinaryOp::Mul, a, b) if a == b => return false,
-                Expr::Unary(UnaryOp::Sqrt, a) | Expr::Binary(BinaryOp::Add | BinaryOp::Sub, a, _) => id = a,
+                Expr::Unary(UnaryOp::Sqrt, a)
+                | Expr::Binary(BinaryOp::Add | BinaryOp::Sub, a, _) => id = a,
                 // A negative number could round to -0.
                 Expr::Binary(BinaryOp::Mul | BinaryOp::Div, a, b)
                     if self.of(arena, a).is_within(0.0, f64::INFINITY)
-                        && self.of(arena, b).is_within(f64::MIN_POSITIVE, f64::INFINITY) => id = a,
+                        && self.of(arena, b).is_within(f64::MIN_POSITIVE, f64::INFINITY) =>
+                {
+                    id = a
+                }
                 _ => return true,
             }
         }

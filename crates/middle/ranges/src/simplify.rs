@@ -1,8 +1,10 @@
 //! Drops the operations that ranges decide, and weakens those that they can.
 
 use crate::{Interval, Ranges, each_nest};
-use foldwork_ir::{Arena, BinaryOp, CompareOp, Expr, ExprId, Kernel, Role, Type, UnaryOp};
+use foldwork_ir::{Arena, BinaryOp, CompareOp, Expr, ExprId, Formula, Kernel, Role, Type, UnaryOp};
 use std::collections::HashMap;
+
+const MOST_DIVIDENDS: i128 = 1024;
 
 pub(crate) fn run(kernel: &mut Kernel) {
     let mut ranges = Ranges::new(kernel);
@@ -40,6 +42,7 @@ fn simpler(arena: &mut Arena, ranges: &mut Ranges, id: ExprId) -> Option<ExprId>
             let interval = ranges.of(arena, a);
             by_constant(arena, op, a, interval, arena.as_int(b)?)
         }
+        Expr::Binary(BinaryOp::Div, a, b) => without_division(arena, ranges, a, b),
         // Targets convert to signed integers more readily.
         Expr::Cast(Type::U32, a) if arena.ty(a).is_float() => {
             let zero = arena.int(arena.ty(a), 0);
@@ -49,6 +52,26 @@ fn simpler(arena: &mut Arena, ranges: &mut Ranges, id: ExprId) -> Option<ExprId>
         }
         _ => None,
     }
+}
+
+/// A small integer over a constant, as one or two products that are found to give the same bits.
+fn without_division(
+    arena: &mut Arena,
+    ranges: &mut Ranges,
+    a: ExprId,
+    b: ExprId,
+) -> Option<ExprId> {
+    let Expr::Cast(Type::F32, whole) = arena[a] else { return None };
+    let divisor = arena.as_const(b).filter(|_| arena.ty(whole).is_int())?.as_f64();
+    let (low, high) = ranges.of(arena, whole).ends();
+    (high - low < MOST_DIVIDENDS).then_some(())?;
+    let factors =
+        (1..32_u8).step_by(2).map(|n| (f32::from(n), (1.0 / (divisor * f64::from(n))) as f32));
+    let (first, second) = factors.into_iter().find(|(first, second)| {
+        let same = |x: f32| (x * first * second).to_bits() == (x / divisor as f32).to_bits();
+        second.is_normal() && (low..=high).map(|n| n as f32).all(same)
+    })?;
+    Some((Formula::new(arena).term(a) * f64::from(first) * f64::from(second)).id)
 }
 
 fn by_constant(

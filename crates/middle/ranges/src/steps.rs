@@ -1,15 +1,19 @@
-//! What a fold computes from its index alone is the same for every pixel of a row. If it is costly,
+//! What folds compute from their indices alone is the same for every pixel of a row. If it is costly,
 //! it is computed once for the row, and looked up.
 
 use crate::{Ranges, defined_in, invariants};
 use foldwork_ir::{
-    Arena, BinaryOp, Block, Expr, ExprId, Fold, Formula, Kernel, Order, Parallel, Range, Role, Stmt,
-    Type, VarId, each_stmt, each_stmt_mut,
+    Arena, BinaryOp, Block, Expr, ExprId, Fold, Formula, Kernel, Order, Parallel, Range, Role,
+    Stmt, Type, VarId, each_stmt, each_stmt_mut,
 };
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-const MOST_STEPS: i128 = 1024;
+const MOST_ELEMENTS: i128 = 1 << 19;
 const MOST_TABLES: usize = 16;
+const MOST_TRIED: usize = 256;
+
+/// A table that never has more elements than this gets a constant size, and so stays off the heap.
+const SHORT: i64 = 1024;
 
 /// What a lookup must save, and what a division or a conversion to an integer costs, in simple operations.
 const LEAST_COST: usize = 4;
@@ -43,27 +47,31 @@ fn tabulate(arena: &mut Arena, ranges: &mut Ranges, row: &mut Parallel) -> Block
     let mut inner = defined_in(&row.body);
     inner.insert(row.range.index);
     let fixed = invariants(arena, &nodes, &inner);
+    folds.retain(|range| fixed.contains(&range.start) && fixed.contains(&range.end));
+    folds.iter().for_each(|range| _ = inner.remove(&range.index));
+    let mut stepping = invariants(arena, &nodes, &inner);
+    stepping.retain(|id| !fixed.contains(id));
+
+    let mut wanted = BTreeSet::new();
+    each_stmt(&row.body, &mut |stmt| wanted.extend(stmt.exprs()));
+    let others = nodes.iter().filter(|id| !stepping.contains(id));
+    wanted.extend(others.flat_map(|&id| arena[id].operands()));
+    wanted.retain(|id| stepping.contains(id));
     let bounded = Bounded::new(arena, &nodes, row.range.index);
     let mut lookups = HashMap::new();
-    for range in folds {
-        let steps = ranges.most_steps(arena, range);
-        if !(fixed.contains(&range.start) && fixed.contains(&range.end) && (2..=MOST_STEPS).contains(&steps)) {
-            continue;
-        }
-        inner.remove(&range.index);
-        let mut stepping = invariants(arena, &nodes, &inner);
-        inner.insert(range.index);
-        stepping.retain(|id| !fixed.contains(id));
-        let mut wanted = BTreeSet::new();
-        each_stmt(&row.body, &mut |stmt| wanted.extend(stmt.exprs()));
-        wanted.extend(nodes.iter().filter(|id| !stepping.contains(id)).flat_map(|&id| arena[id].operands()));
-        wanted.retain(|&id| stepping.contains(&id) && arena.ty(id) != Type::Bool);
-        for id in wanted {
-            let own = arena.post_order([id], |id| !stepping.contains(&id));
-            let cost: usize = own.iter().map(|&id| cost(arena, id)).sum();
-            if cost >= LEAST_COST && lookups.len() < MOST_TABLES && !bounded.needs(arena, id, &own) {
-                lookups.insert(id, table(arena, range, steps as i64, id, &mut fills));
-            }
+    for _ in 0..MOST_TRIED {
+        let Some(id) = wanted.pop_last().filter(|_| lookups.len() < MOST_TABLES) else { break };
+        let own = arena.post_order([id], |id| !stepping.contains(&id));
+        let is_used = |range: &Range| own.iter().any(|&id| arena[id] == Expr::Var(range.index));
+        let axes: Vec<Range> = folds.iter().copied().filter(is_used).collect();
+        let steps = axes.iter().map(|&range| ranges.most_steps(arena, range));
+        let length = steps.fold(1, i128::saturating_mul);
+        let cost: usize = own.iter().map(|&id| cost(arena, id)).sum();
+        let gains = cost >= LEAST_COST * axes.len().pow(2) && (2..=MOST_ELEMENTS).contains(&length);
+        if gains && arena.ty(id) != Type::Bool && !bounded.needs(arena, id, &own) {
+            lookups.insert(id, table(arena, &axes, length as i64, id, &mut fills));
+        } else {
+            wanted.extend(arena[id].operands().filter(|id| stepping.contains(id)));
         }
     }
     arena.rewrite_block(&mut row.body, &mut lookups, &mut |_, _| None);
@@ -96,16 +104,29 @@ impl Bounded {
     }
 }
 
-/// Adds to `fills` a table of `value` at each step of `range`, and returns its lookup.
-fn table(arena: &mut Arena, range: Range, steps: i64, value: ExprId, fills: &mut Block) -> ExprId {
-    let length = arena.constant(steps);
-    let buffer = arena.new_buffer("steps", arena.ty(value), vec![length], Role::Temp);
-    let step = arena.new_var("step", arena[range.index].ty);
+/// Adds to `fills` a table of `value`, at up to `most` steps of `axes`, and returns its lookup.
+fn table(arena: &mut Arena, axes: &[Range], most: i64, value: ExprId, fills: &mut Block) -> ExprId {
     let formula = Formula::new(arena);
-    let lookup = (formula.var(range.index) - range.start).load_from(buffer).id;
-    let (at, index) = (formula.var(step).id, (formula.var(step) - range.start).id);
-    let store = Stmt::Store { buffer, index, value: arena.substitute(value, &[(range.index, at)]) };
-    let fill = Fold::new(Range { index: step, ..range }, Vec::new(), vec![store], Order::Sequential);
-    fills.extend([Stmt::Alloc(buffer), Stmt::Fold(fill)]);
-    lookup
+    let (mut place, mut length) = (formula.constant(0), formula.constant(1));
+    for range in axes {
+        let (start, end) = (formula.term(range.start), formula.term(range.end));
+        let steps = (end.max(start) - start).cast(Type::I32);
+        place = place * steps + (formula.var(range.index) - start).cast(Type::I32);
+        length = length * steps;
+    }
+    let length = if most <= SHORT { formula.constant(most) } else { length.cast(Type::I64) }.id;
+    let place = place.id;
+    let buffer = arena.new_buffer("steps", arena.ty(value), vec![length], Role::Temp);
+    let (mut copies, mut renamed) = (Vec::new(), Vec::new());
+    for &range in axes {
+        let index = arena.new_var("step", arena[range.index].ty);
+        copies.push(Range { index, ..range });
+        renamed.push((range.index, arena.var(index)));
+    }
+    let [index, value] = [place, value].map(|id| arena.substitute(id, &renamed));
+    let fill = copies.into_iter().rfold(Stmt::Store { buffer, index, value }, |inner, range| {
+        Stmt::Fold(Fold::new(range, Vec::new(), vec![inner], Order::Sequential))
+    });
+    fills.extend([Stmt::Alloc(buffer), fill]);
+    arena.load(buffer, place)
 }

@@ -8,10 +8,11 @@ use crate::function::Function;
 use crate::helpers::lanes;
 use crate::names::scalar_type;
 use foldwork_ir::{
-    Arena, BinaryOp, BufferId, Expr, ExprId, Fold, Formula, Order, Parallel, Stmt, Type, each_stmt,
+    Arena, BinaryOp, BufferId, Expr, ExprId, Fold, Formula, Order, Parallel, Role, Stmt, Type,
+    each_stmt,
 };
 use foldwork_ranges::Varying;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 /// The most elements that each lane may have to itself. All are on the stack, a vector for each.
 const MOST_PRIVATE: i64 = 4096;
@@ -23,6 +24,9 @@ pub(super) struct Body<'p> {
     each: &'p Parallel,
     varying: Varying,
     unread: HashSet<BufferId>,
+    /// The images in memory that it uses, with the lengths of their rows. A processor does not
+    /// foresee the accesses of a short loop within each pixel, nor those of a strip of columns.
+    images: HashMap<BufferId, ExprId>,
     /// Only then may lanes have buffers of their own, or take different numbers of steps.
     is_over_pixels: bool,
 }
@@ -30,13 +34,30 @@ pub(super) struct Body<'p> {
 impl<'p> Body<'p> {
     pub(super) fn new(arena: &Arena, each: &'p Parallel) -> Body<'p> {
         let mut unread: HashSet<BufferId> = each.body.iter().flat_map(Stmt::writes).collect();
-        for id in arena.nodes_in(&each.body) {
+        let nodes = arena.nodes_in(&each.body);
+        for &id in &nodes {
             if let Expr::Load(buffer, _) = arena[id] {
                 unread.remove(&buffer);
             }
         }
         let is_over_pixels = arena[each.range.index].ty == Type::I32;
-        Body { each, varying: Varying::new(arena, each), unread, is_over_pixels }
+        // What the loop uses is in scope.
+        let used: HashSet<ExprId> =
+            nodes.into_iter().chain(arena.nodes([each.range.end])).collect();
+        let images = arena.buffers().filter_map(|(id, buffer)| match buffer.shape[..] {
+            [_, row] if is_over_pixels && buffer.role != Role::Temp => arena[row]
+                .operands()
+                .find(|length| used.contains(length))
+                .map(|length| (id, length)),
+            _ => None,
+        });
+        Body {
+            each,
+            varying: Varying::new(arena, each),
+            unread,
+            images: images.collect(),
+            is_over_pixels,
+        }
     }
 
     /// A whole vector of iterations from `first` on.
@@ -78,7 +99,11 @@ impl<'p> Body<'p> {
     }
 
     fn write(&self, function: &mut Function) -> Option<()> {
+        function.lanes.written = self.each.body.iter().flat_map(Stmt::writes).collect();
         function.lanes.unread = self.unread.clone();
+        if function.unit.arena.as_const(self.each.range.start).is_none() {
+            function.lanes.fetched = self.images.clone();
+        }
         self.block(function, &self.each.body)
     }
 
@@ -245,6 +270,7 @@ impl<'p> Body<'p> {
                 function.declare(state.var, "const ", &held);
             }
         }
+        function.lanes.fetched = self.images.clone();
         self.block(function, &fold.body)?;
         for state in &fold.states {
             let arena = &mut function.unit.arena;

@@ -4,6 +4,7 @@ use super::{Stride, Val};
 use crate::function::Function;
 use crate::names::scalar_type;
 use foldwork_ir::{BufferId, ExprId, Type};
+use foldwork_ranges::Channel;
 
 /// The most elements that are picked from registers.
 const SHORT_TABLE: i64 = 256;
@@ -14,6 +15,9 @@ const PERMUTED: u64 = 32;
 impl Function<'_> {
     pub(super) fn gather(&mut self, buffer: BufferId, index: ExprId) -> Val {
         let (name, ty) = (self.unit.buffer(buffer), self.unit.arena[buffer].ty);
+        if let Some(found) = self.translate(buffer, index) {
+            return found;
+        }
         let is_near =
             matches!(self.known(index), Val::Near(_) | Val::Ramp { stride: Stride::Known(1), .. });
         let (first, last) = self.unit.interval(index).ends();
@@ -41,6 +45,24 @@ impl Function<'_> {
         let call =
             self.vector_call(if is_near { "loadnear" } else { "gather" }, ty, &[&name, &index]);
         self.vector_temp(ty, call)
+    }
+
+    /// Looks up a channel in a table of bytes, and with it the pixel's other channels.
+    fn translate(&mut self, table: BufferId, index: ExprId) -> Option<Val> {
+        let Channel { word, byte } = Channel::of(&self.unit.arena, index)?;
+        let suits = self.unit.arena[table].ty == Type::U8
+            && self.constant_length(table)? >= SHORT_TABLE
+            && !self.lanes.written.contains(&table);
+        let key = (table, suits.then(|| self.vector(word))?);
+        let vector = self.vector_type(Type::I32);
+        if !self.lanes.translated.contains_key(&key) {
+            let args = [self.unit.buffer(table), format!("({vector}){}", key.1)];
+            let call = self.vector_call("translate", Type::I32, &[&args[0], &args[1]]);
+            let all = self.temp(&vector, call);
+            self.lanes.translated.insert(key.clone(), all);
+        }
+        let all = &self.lanes.translated[&key];
+        Some(Val::Widened(self.temp(&vector, format!("{all} >> {} & 255", 8 * byte))))
     }
 
     /// Idle lanes read element 0, which exists because some lane reads one.

@@ -16,6 +16,7 @@ impl Function<'_> {
                 return Val::Scalar(self.temp(scalar_type(ty), format!("{name}[{index}]")));
             }
             Val::Ramp { first, stride } if !is_private && self.lanes.active.is_none() => {
+                self.fetch_next_row(buffer, &first);
                 self.spaced("load", ty, format!("{name} + {first}"), &stride, None)
             }
             _ => return self.gather(buffer, index),
@@ -44,6 +45,7 @@ impl Function<'_> {
             (Val::Scalar(index), Val::Scalar(value)) => format!("{name}[{index}] = {value}"),
             (Val::Ramp { first, stride }, _) => {
                 let value = self.vector(value);
+                self.fetch_next_row(buffer, &first);
                 let is_streamed = self.lanes.is_streaming && matches!(stride, Stride::Known(1));
                 self.spaced(
                     if is_streamed { "stream" } else { "store" },
@@ -97,6 +99,13 @@ impl Function<'_> {
         let start = self.vector_call("mul", Type::I32, &[&index, &count]);
         let vector = self.vector_type(Type::I32);
         self.temp(&vector, format!("{start} + {iota}"))
+    }
+
+    fn fetch_next_row(&mut self, buffer: BufferId, index: &str) {
+        let Some(&row) = self.lanes.fetched.get(&buffer) else { return };
+        let (address, row) = (format!("{} + {index}", self.unit.buffer(buffer)), self.scalar(row));
+        let call = self.scalar_call("fetch", self.unit.arena[buffer].ty, &[&address, &row]);
+        self.line(format!("{call};"));
     }
 
     fn spaced(

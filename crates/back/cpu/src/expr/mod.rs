@@ -38,8 +38,13 @@ pub(crate) enum Val {
 pub(crate) struct Lanes {
     /// Buffers that each lane has to itself. Element `n` of all lanes is vector `n`.
     pub(crate) private: HashSet<BufferId>,
-    /// Buffers that the loop never loads from.
+    /// Buffers that the loop stores to, and those of them that it never loads from.
+    pub(crate) written: HashSet<BufferId>,
     pub(crate) unread: HashSet<BufferId>,
+    /// Images whose next row is fetched ahead of each access, with the lengths of their rows.
+    pub(crate) fetched: HashMap<BufferId, ExprId>,
+    /// For a table and the name of some words, the name of their bytes looked up in it.
+    pub(crate) translated: HashMap<(BufferId, String), String>,
     /// Which lanes are running, if not all. At least one is, and the rest compute nonsense.
     pub(crate) active: Option<ExprId>,
     /// How many lanes, from the first, are running, if the loop may end within this vector.

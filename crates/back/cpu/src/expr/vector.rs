@@ -106,10 +106,12 @@ impl Function<'_> {
         let ty = self.unit.arena.ty(a);
         match op {
             BinaryOp::Max | BinaryOp::Min
-                if let Some(pair) = [[a, b], [b, a]].into_iter().find(|&pair| self.is_plain(op, pair)) =>
+                if let Some(pair) =
+                    [[a, b], [b, a]].into_iter().find(|&pair| self.is_plain(op, pair)) =>
             {
                 self.helper_on(if op == BinaryOp::Max { "greater" } else { "lesser" }, &pair)
             }
+            BinaryOp::Add if ty == Type::U32 => self.helper_on("addnow", &[a, b]),
             BinaryOp::Div | BinaryOp::Rem
                 if matches!(ty, Type::I32 | Type::U32) && self.unit.arena.as_const(b).is_none() =>
             {

@@ -182,7 +182,13 @@ impl<'p> Lowering<'p> {
 
     /// An element where `inside` holds, and else `border`. Pixels are chosen whole if they can be,
     /// which keeps their channels together for the passes.
-    pub(super) fn read_or(&mut self, tensor: &Tensor, index: ExprId, inside: ExprId, border: &[Scalar]) -> Value {
+    pub(super) fn read_or(
+        &mut self,
+        tensor: &Tensor,
+        index: ExprId,
+        inside: ExprId,
+        border: &[Scalar],
+    ) -> Value {
         let arena = &self.filter.kernel.arena;
         let fits = |level: &Scalar| {
             let (least, greatest) = level.ty.in_memory().int_range();
@@ -192,10 +198,17 @@ impl<'p> Lowering<'p> {
             && let Some((word, depth)) = self.word(tensor, index)
         {
             let f = self.formula();
-            return unpack(&f, f.term(inside).select(f.term(word), pack(&f, depth, border)).id, depth);
+            return unpack(
+                &f,
+                f.term(inside).select(f.term(word), pack(&f, depth, border)).id,
+                depth,
+            );
         }
         let element = self.read(tensor, index);
-        let choose = |(a, b): (&Scalar, &Scalar)| Scalar { ty: a.ty, id: self.arena().select(inside, a.id, b.id) };
+        let choose = |(a, b): (&Scalar, &Scalar)| Scalar {
+            ty: a.ty,
+            id: self.arena().select(inside, a.id, b.id),
+        };
         element.iter().zip(border).map(choose).collect()
     }
 

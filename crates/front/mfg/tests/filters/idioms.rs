@@ -12,7 +12,12 @@ const PRELUDE: &str = "
     def mixed by [[1, -2, 1], [2, 3, -4], [1, 2, 1]]
     @bounds(3, 3)
     def computed |i, j| { 3 - abs(i - 1) * abs(j - 1) }
-    let s = sampler<input_u8>(address=.ClampToEdge)";
+    @bounds(3, 3)
+    def bell |i, j| { i32(99.0 * exp(-0.3 * (rsum(0..<i) |k| { computed(k, j) }))) }
+    @bounds(3, 3)
+    def tuned |i, j| { ifel(i == j, p, 1) }
+    let s = sampler<input_u8>(address=.ClampToEdge)
+    let bordered = sampler<input_u8>(address=.ClampToBorderValue, border_value=u8[1, 2, 3, 255])";
 
 /// Checks that the rewrites change no result of `body`, which gives an i32 or a pixel, and that
 /// they leave `note`. Returns how many local buffers stay in memory.
@@ -232,7 +237,10 @@ fn any_window_and_weights() {
         (add("c.x", "p * n"), BISECTION),
         (add("c.x", "ifel(c.w > 0, n, 0)"), BISECTION),
         (add("c.x", "i32(clamp(9.0 - 0.1 * c.y, 0.0, 9.0))"), BISECTION),
-        (add("c.x", "computed(i, j)"), BISECTION),
+        (add("c.x", "computed(i, j)"), NETWORK),
+        (add("c.x", "bell(i, j)"), BISECTION),
+        (add("c.x", "tuned(i, j)"), BISECTION),
+        (add("c.x", "9000 * n"), "in 8 rounds."),
         (
             "let _ = rsum(-p..<p + 1, -1..<2) |i, j| { mut! h(s(x + i, y + j).x) += 1 + abs(j) 0 }"
                 .to_owned(),
@@ -297,6 +305,59 @@ fn any_layout_of_channels() {
     // These indices run off their lines, into others.
     fires(&body("200, 3", 0, ""), BISECTION);
     fires(&body("3, 200", 1, " - 9"), BISECTION);
+}
+
+/// The filling of one line for each channel, `c`, with the weight `n`.
+fn by_channel(fill: &str, test: &str) -> String {
+    let adds: String = (0..4).map(|c| format!("mut! h(c.{c}, {c}) += n\n")).collect();
+    format!(
+        "@bounds(256, 4)\ndef h |_, _| {{ 0 }}\n{}\n{CUMSUM}
+         def m by reduce<h>.find_first_index(dim=0) |_, k, v| {{ {test} }}
+         u8[m(0), m(1), m(2), m(3)]",
+        fill.replace("ADD", &adds)
+    )
+}
+
+#[test]
+fn channels_are_bisected_together() {
+    let window =
+        |n: &str| format!("w.for_each |i, j, k| {{ let c = s(x + i, y + j)\nlet n = {n}\nADD}}");
+    let looped = |n: &str| {
+        format!(
+            "let _ = rsum(0..<p, -1..<2) |i, j| {{ let c = s(x + i, y + j)\nlet n = {n}\nADD 0 }}"
+        )
+    };
+    // The whole weights lie on each side of what a byte holds, and at what two hold.
+    let fills = [
+        window("17 * k"),
+        window("17 * k + (i == 1 && j == 1)"),
+        window("4369 * k"),
+        window("c.w"),
+        looped("1"),
+        looped("12"),
+        looped("c.y"),
+        format!("{}\n{}", window("k"), looped("9")),
+    ];
+    let tests = ["2 * v > h(255, k)", "v >= h(255, k)", "v > 40 * k + p", "v >= 0"];
+    for (n, fill) in fills.iter().enumerate() {
+        for test in [tests[n % 2], tests[2 + n / 4]] {
+            fires(&by_channel(fill, test), "bisection, in 8 rounds, on four channels");
+        }
+    }
+    let median = by_channel(&looped("1"), tests[0]);
+    let program = format!("{PRELUDE}\ndef result_u8 |x, y| {{\n{median}\n}}");
+    let kernel = Run::after(&program, foldwork_idioms::rewrite).filter.kernel;
+    assert_eq!(kernel.to_string().matches("in 0 .. 8").count(), 1, "{kernel}");
+}
+
+#[test]
+fn a_border_colour_keeps_channels_together() {
+    fires(&sorted(9, "i32(bordered(x + k - 4, y))", "u8[*t(4)]"), "four channels");
+}
+
+#[test]
+fn a_few_ranks_of_a_long_sort_are_bisected() {
+    fires(&sorted(121, "c", "u8[*t(60)]"), "by bisection, which finds 1 of 121 ranks");
 }
 
 #[test]

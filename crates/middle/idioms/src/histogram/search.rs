@@ -7,11 +7,11 @@ use super::monotone::Trend;
 use super::outcome::Outcome;
 use super::probe::Step;
 use super::{Line, Tap};
+use crate::bisection::{self, PACKED_WEIGHT};
+use crate::bytes::{self, Byte};
 use crate::facts::Interval;
 use crate::pass::Pass;
 use crate::plan::Reason;
-use crate::bisection::{self, PACKED_WEIGHT};
-use crate::bytes::{self, Byte};
 use crate::sorting::{self, LARGE_NETWORK};
 use crate::tally::List;
 use foldwork_ir::{BufferId, Expr, ExprId, Type, UnaryOp, VarId};
@@ -108,7 +108,8 @@ impl Pass {
             (weight != zero).then_some((place.position, weight))
         });
         let name = &self.arena[buffer].name;
-        let subject = format!("The histogram `{name}` is never built: its search is a rank selection");
+        let subject =
+            format!("The histogram `{name}` is never built: its search is a rank selection");
         let positions: Vec<ExprId> = list.items.iter().map(|item| item.value).collect();
         let words = bytes::words(&self.arena, &positions);
         let words = words.filter(|_| self.most_weight(&list) <= PACKED_WEIGHT);
@@ -131,11 +132,18 @@ impl Pass {
 
     /// With small constant weights: sorts the positions, each as often as its weight, if that takes
     /// at most `budget` steps. The running sum first reaches `n` at the `n`-th of them.
-    fn by_network(&mut self, list: &List, test: ExprId, budget: usize, subject: &str) -> Option<ExprId> {
+    fn by_network(
+        &mut self,
+        list: &List,
+        test: ExprId,
+        budget: usize,
+        subject: &str,
+    ) -> Option<ExprId> {
         let mut repeated = Vec::new();
         for item in &list.items {
             let weight = self.arena.as_int(item.weight).filter(|_| item.within.is_none())? as usize;
-            (sorting::estimate(repeated.len() + weight) <= budget.min(LARGE_NETWORK)).then_some(())?;
+            (sorting::estimate(repeated.len() + weight) <= budget.min(LARGE_NETWORK))
+                .then_some(())?;
             repeated.extend(std::iter::repeat_n(item.value, weight));
         }
         let sorted = self.sorted(&repeated, subject.to_owned())?;

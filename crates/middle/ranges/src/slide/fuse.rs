@@ -2,8 +2,8 @@
 
 use super::{Stage, row_and_column};
 use foldwork_ir::{
-    Arena, Block, BufferId, Expr, ExprId, Fold, Formula, Order, Parallel, Range,
-    Role, Stmt, Term, Type, each_stmt_mut,
+    Arena, Block, BufferId, Expr, ExprId, Fold, Formula, Order, Parallel, Range, Role, Stmt, Term,
+    Type, each_stmt_mut,
 };
 use std::collections::HashMap;
 
@@ -85,7 +85,9 @@ impl Strips {
         let sizes: Vec<usize> = kept.iter().map(|stage| stage.element_bytes(arena)).collect();
         let formula = Formula::new(arena);
         let rings = kept.iter().zip(sizes);
-        let bytes = rings.map(|(stage, size)| (ring_mask(&formula, stage) + 1) * size as i64).reduce(|a, b| a + b)?;
+        let bytes = rings
+            .map(|(stage, size)| (ring_mask(&formula, stage) + 1) * size as i64)
+            .reduce(|a, b| a + b)?;
         let multiples = (bytes.like(STRIP_BYTES / STRIP_COLUMNS) / bytes).max(1).cast(Type::I32);
         let width = formula.term(group[0].width);
         let columns = (multiples.min(STRIP_BYTES) * STRIP_COLUMNS).min(width);

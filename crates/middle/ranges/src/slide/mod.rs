@@ -10,7 +10,8 @@ mod fuse;
 use crate::bounds::Bounds;
 use crate::{Ranges, is_nest, loads};
 use foldwork_ir::{
-    Arena, BinaryOp, Block, BufferId, Expr, ExprId, Formula, Kernel, Parallel, Role, Stmt, Type, each_stmt,
+    Arena, BinaryOp, Block, BufferId, Expr, ExprId, Formula, Kernel, Parallel, Role, Stmt, Type,
+    each_stmt,
 };
 use std::collections::{BTreeSet, HashMap, HashSet};
 

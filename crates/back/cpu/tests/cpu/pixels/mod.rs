@@ -179,6 +179,33 @@ fn lookups_gathers_and_divisions_at_every_width_under_clang() {
 }
 
 #[test]
+fn extremes_keep_their_rules_for_zeros_and_nans() {
+    // Each is 0, -0 or NaN at some levels.
+    let values = [
+        "f32(b)",
+        "f32(g) / 255.0",
+        "f32(r) * -1.0",
+        "f32(a) / f32(b)",
+        "(f32(g) - 255.0) * 0.0",
+        "fract(f32(r) / f32(a))",
+    ];
+    let pairs =
+        values.iter().enumerate().flat_map(|(n, a)| values[..n].iter().map(move |b| (a, b)));
+    let classes: Vec<String> =
+        pairs.map(|(a, b)| format!("class(min({a}, {b})) + 3 * class(max({a}, {b}))")).collect();
+    let sums: Vec<String> = classes
+        .chunks(4)
+        .map(|chunk| chunk.iter().fold("0".into(), |sum, class| format!("({sum}) * 3 + {class}")))
+        .collect();
+    let subject = Subject::new(&format!(
+        "fn class |f: f32| {{ 1 + (1.0 / f < 0.0) - isnan(f) }}
+         def result_u8 |x, y| {{\nlet [b, g, r, a] = input_u8(x, y)\nu8[{}]\n}}",
+        sums.join(", ")
+    ));
+    subject.check_compiled(&subject.plain, "cc", &[(64, 8)]);
+}
+
+#[test]
 fn bands_of_fused_stages_do_not_show() {
     let subject = Subject::new(include_str!("../../../../../../docs/MFG/gaussian_blur.mfg"));
     let (kernel, run) = (subject.optimised(), subject.run(&mut Rng::with_seed(1), (200, 601)));

@@ -106,6 +106,18 @@ fn only_clamps_that_do_nothing_go() {
 }
 
 #[test]
+fn levels_are_divided_by_multiplying() {
+    expect(
+        |kernel| operations(kernel, &[BinaryOp::Div]),
+        &[
+            ("", "u8(to_ncolor(input_u8(x, y)) * 16777216.0 * (x + 1))", 0),
+            ("", "u8(vec4(f32(input_u8(x, y).x * 5) / 255.0 * x))", 1),
+            ("", "u8(vec4(f32(input_u8(x, y).x) / 0.0 * x))", 1),
+        ],
+    );
+}
+
+#[test]
 fn costly_functions_of_one_small_integer_become_tables() {
     expect(
         whole_tensors,
@@ -198,6 +210,36 @@ fn stages_fuse_only_if_they_read_nearby_rows() {
             (&summed, "u8(vec4(e(x, y) + total))", 1),
         ],
     );
+}
+
+#[test]
+fn costly_work_on_a_folds_index_is_done_once_for_each_row() {
+    let tables = |kernel: &Kernel| {
+        kernel.arena.buffers().filter(|(_, buffer)| buffer.name == "steps").count()
+    };
+    expect(
+        tables,
+        &[
+            ("", "u8(rsum(-p..<p) |i| { i32(s(x, y + i)) })", 1),
+            ("", "u8(rsum(-p..<p) |i| { i32(s(x + i32(0.7 * i), y)) })", 1),
+            ("", "u8(rsum(-p..<p) |i| { i32(s(x + (i * p - 1) * 2 + p, y)) })", 0),
+            ("", "u8(vec4(rsum(-p..<p, 0..<p) |i, j| { x * exp(0.1 * i * j) }))", 1),
+            ("", "u8(vec4(rsum(0..<9 * p, -p..<5 * p) |i, j| { x * sin(0.1 * i - j) }))", 1),
+            ("", "u8(rsum(-p..<x % 3) |i| { i32(s(x, y + i)) })", 0),
+            ("", "u8(rsum(0..<h) |i| { i32(s(x, y + i)) })", 0),
+        ],
+    );
+}
+
+#[test]
+fn strips_of_columns_do_not_show() {
+    let t = "@bounds(w, h)\ndef t |x, y| { f32(s(x + 1, y)) }\nlet e = sampler<t>(address=.ClampToEdge)";
+    for (column, has_strips) in [("x", true), ("x + 1", false)] {
+        let subject = filter(t, &format!("u8(e({column}, y - 9) - e(x, y + 1))"));
+        let kernel = subject.optimised();
+        assert_eq!(foldwork_cpu::emit(&kernel).contains("strip"), has_strips);
+        subject.check_compiled(&kernel, "cc", &[(127, 2), (128, 1), (129, 18), (300, 3)]);
+    }
 }
 
 #[test]

@@ -157,6 +157,9 @@ impl Job<'_> {
     pub(super) fn apply(&self, input: &Path, output: Option<&Path>) -> Result<Filtered> {
         let picture = read(input)?;
         let filtered = self.call.apply(view(&picture)).map_err(|error| about(input, error))?;
+        // The input makes room for what is written.
+        let Picture { width, height, samples, profile } = picture;
+        drop(samples);
         if let Some(output) = output {
             let image = &filtered.image;
             let samples = match image.as_slice::<u8>() {
@@ -165,7 +168,7 @@ impl Job<'_> {
             };
             console::written(
                 output,
-                foldwork_image::write(output, &Picture { samples, ..picture }),
+                foldwork_image::write(output, &Picture { width, height, samples, profile }),
             )?;
         }
         Ok(filtered)
