@@ -230,6 +230,6 @@ impl Prepared<'_> {
             outputs: outputs.into_iter().map(|bytes| &mut *bytes).collect(),
         };
         let report = self.plan.compiled.run(&mut arguments)?;
-        Ok(Report { compile: self.compile_time, ..report })
+        Ok(Report { compile: self.compile_time + report.compile, ..report })
     }
 }

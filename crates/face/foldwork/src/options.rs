@@ -122,6 +122,8 @@ words! {
         Interp = "interp",
         /// RISC-V vector assembly, run under `qemu-riscv64`.
         Rvv = "rvv",
+        /// WGSL shaders on a Vulkan or Metal device. It has no `f64`, and needs the `gpu` feature.
+        Gpu = "gpu",
     }
 }
 
@@ -134,6 +136,8 @@ words! {
         Rvv = "rvv",
         /// LLVM IR, with `llvm.vector.reduce.*` for the folds.
         Llvm = "llvm",
+        /// WGSL compute shaders, under a comment that says how to dispatch them.
+        Wgsl = "wgsl",
         /// The compiler's intermediate representation, for reading.
         Ir = "ir",
     }

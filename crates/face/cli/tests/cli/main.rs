@@ -9,6 +9,8 @@ mod extensions;
 mod faults;
 #[cfg(feature = "filters")]
 mod filters;
+#[cfg(all(feature = "filters", feature = "gpu"))]
+mod gpu;
 mod layers;
 mod manual;
 mod options;

@@ -103,7 +103,11 @@ impl<'a> FilterCall<'a> {
             })
         });
         let prints = described.prints.iter().cloned().zip(values).collect();
-        Ok(Filtered { image: result, prints, report: Report { compile, ..report } })
+        Ok(Filtered {
+            image: result,
+            prints,
+            report: Report { compile: compile + report.compile, ..report },
+        })
     }
 
     fn size(&self, image: &View) -> Result<(u32, u32), Error> {

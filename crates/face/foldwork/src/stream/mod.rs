@@ -335,6 +335,8 @@ impl Stream<'_> {
         let mut totals = self.totals();
         totals.target = report.target;
         totals.kernel += report.kernel;
+        totals.adapter = report.adapter;
+        totals.transfer = report.transfer.map(|time| time + totals.transfer.unwrap_or_default());
         totals.instructions =
             report.instructions.map(|count| count + totals.instructions.unwrap_or(0));
         Ok(())

@@ -1,8 +1,11 @@
 //! From a lowered kernel to something that runs or can be read. Each target has a file of its own.
 
 mod cpu;
+#[cfg(feature = "gpu")]
+mod gpu;
 mod interp;
 mod rvv;
+mod wgsl;
 
 use crate::{Error, Format, Options, Order, Target};
 use foldwork_ir::{Arguments, Kernel, Verified};
@@ -22,6 +25,10 @@ pub struct Report {
     pub kernel: Duration,
     /// The instructions that the kernel retired, on [`Target::Rvv`].
     pub instructions: Option<u64>,
+    /// The device that ran the kernel, on [`Target::Gpu`].
+    pub adapter: Option<String>,
+    /// The time spent copying to and from that device, which is not in `kernel`.
+    pub transfer: Option<Duration>,
 }
 
 impl Report {
@@ -32,6 +39,8 @@ impl Report {
             compile: Duration::ZERO,
             kernel: Duration::ZERO,
             instructions: None,
+            adapter: None,
+            transfer: None,
         }
     }
 }
@@ -68,6 +77,12 @@ impl Compiled {
             Target::Cpu => cpu::build(&kernel, options, &mut warnings)?,
             Target::Interp => Box::new(interp::Interpreter),
             Target::Rvv => rvv::build(scalable, &kernel, options)?,
+            #[cfg(feature = "gpu")]
+            Target::Gpu => gpu::build(&kernel)?,
+            #[cfg(not(feature = "gpu"))]
+            Target::Gpu => {
+                return Err(Error::usage("this build of Foldwork lacks the `gpu` feature"));
+            }
         };
         Ok(Compiled { kernel, warnings, order, runner })
     }
@@ -80,7 +95,10 @@ impl Compiled {
         let mut report = Report::new(self.order, self.target());
         let start = Instant::now();
         self.runner.run(&self.kernel, arguments, &mut report)?;
-        Ok(Report { kernel: start.elapsed(), ..report })
+        if report.transfer.is_none() {
+            report.kernel = start.elapsed();
+        }
+        Ok(report)
     }
 }
 
@@ -97,15 +115,16 @@ pub(crate) fn emit(kernel: Kernel, format: Format, options: &Options) -> Result<
         Format::C => foldwork_cpu::emit(&optimise(kernel, Some(options.vscale()))?),
         Format::Rvv => rvv::assemble(kernel, options)?.text,
         Format::Llvm => foldwork_llvm::emit(&optimise(kernel, stated)?).map_err(Error::usage)?,
+        Format::Wgsl => wgsl::emit(kernel, options)?,
         Format::Ir => optimise(kernel, stated)?.to_string(),
     })
 }
 
 pub(crate) fn explain(kernel: Kernel, order: Order, options: &Options) -> Result<String, Error> {
-    let costs = if options.target == Target::Rvv {
-        rvv::assemble(kernel.clone(), options)?.notes
-    } else {
-        Vec::new()
+    let costs = match options.target {
+        Target::Rvv => rvv::assemble(kernel.clone(), options)?.notes,
+        Target::Gpu => wgsl::notes(kernel.clone(), options)?,
+        _ => Vec::new(),
     };
     let kernel = optimise(kernel, Some(options.vscale()))?;
     let mut text = format!("{}: {order} order, target {}\n", kernel.name, options.target);

@@ -39,6 +39,7 @@ pub(super) fn run(run: &Run) -> Result {
     if let Some(count) = report.instructions.filter(|_| !run.json) {
         console::remark(format_args!("{count} instructions retired"));
     }
+    super::name_device(&report, run);
     if run.json { json::print(&printed, &report, &[]) } else { listing::print(&printed) }
 }
 

@@ -46,12 +46,16 @@ pub(super) fn run(
     let failed = images.iter().zip(&reports).filter(|(_, report)| report.is_none());
     let failed: Vec<_> = failed.map(|(image, _)| image.to_string_lossy()).collect();
     let done = images.len() - failed.len();
-    if let Some(first) = reports.iter().flatten().next().filter(|_| run.json) {
+    if let Some(first) = reports.iter().flatten().next() {
         let mut total: Report = first.clone();
-        total.compile = compile;
+        total.compile = reports.iter().flatten().fold(compile, |sum, report| sum + report.compile);
+        total.transfer = reports.iter().flatten().map(|report| report.transfer).sum();
         total.kernel = reports.iter().flatten().map(|report| report.kernel).sum();
         total.instructions = reports.iter().flatten().map(|report| report.instructions).sum();
-        json::print(&[], &total, &[("written", json!(done)), ("failed", json!(failed))])?;
+        super::name_device(&total, run);
+        if run.json {
+            json::print(&[], &total, &[("written", json!(done)), ("failed", json!(failed))])?;
+        }
     }
     let summary = format!("wrote {done} of {} images to {}", images.len(), folder.display());
     if !failed.is_empty() {

@@ -86,7 +86,8 @@ pub(super) fn run(run: &Run) -> Result {
     }
     let Filtered { image, prints, mut report, .. } = job.apply(&images[0], output)?;
     prints.iter().for_each(|(text, value)| console::remark(format_args!("{text} = {value}")));
-    report.compile = compile;
+    report.compile += compile;
+    super::name_device(&report, run);
     if run.json { print_json(output.is_none().then_some(&image), &report) } else { Ok(Answer::Yes) }
 }
 

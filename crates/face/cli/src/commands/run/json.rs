@@ -14,7 +14,10 @@ pub(super) fn print(outputs: &[(&str, Array)], report: &Report, more: &[(&str, V
         map.serialize_entry("order", &report.order.to_string())?;
         map.serialize_entry("target", &report.target.to_string())?;
         let (compile, kernel) = (report.compile.as_secs_f64(), report.kernel.as_secs_f64());
-        map.serialize_entry("seconds", &json!({"compile": compile, "kernel": kernel}))?;
+        let mut seconds = json!({"compile": compile, "kernel": kernel});
+        report.transfer.iter().for_each(|time| seconds["transfer"] = json!(time.as_secs_f64()));
+        map.serialize_entry("seconds", &seconds)?;
+        report.adapter.iter().try_for_each(|name| map.serialize_entry("adapter", name))?;
         report.instructions.iter().try_for_each(|n| map.serialize_entry("instructions", n))?;
         more.iter().try_for_each(|(key, value)| map.serialize_entry(key, value))?;
         map.end()?;

@@ -11,9 +11,9 @@ mod listing;
 mod streamed;
 
 use crate::arguments::ProgramArguments;
-use crate::console::Result;
+use crate::console::{self, Result};
 use clap::ValueHint::FilePath;
-use foldwork::Options;
+use foldwork::{Options, Report};
 use std::ffi::OsString;
 
 #[derive(clap::Args)]
@@ -55,5 +55,13 @@ impl Run {
         let mut options = self.subject.choices.options();
         options.threads = self.threads;
         options
+    }
+}
+
+/// Tells a person which GPU ran the kernel, and where the time went.
+fn name_device(report: &Report, run: &Run) {
+    if let (Some(adapter), Some(transfer), false) = (&report.adapter, report.transfer, run.json) {
+        let kernel = report.kernel;
+        console::remark(format_args!("{adapter}: kernel {kernel:.2?}, transfer {transfer:.2?}"));
     }
 }

@@ -1,0 +1,23 @@
+//! The kernel as WGSL text, which needs no device.
+
+use super::optimise;
+use crate::{Error, Options};
+use foldwork_ir::Kernel;
+
+pub(super) fn emit(kernel: Kernel, options: &Options) -> Result<String, Error> {
+    foldwork_wgsl::emit(&optimise(kernel, Some(options.vscale()))?).map_err(explain)
+}
+
+pub(super) fn notes(kernel: Kernel, options: &Options) -> Result<Vec<String>, Error> {
+    foldwork_wgsl::explain(&optimise(kernel, Some(options.vscale()))?).map_err(explain)
+}
+
+pub(super) fn explain(error: foldwork_wgsl::Error) -> Error {
+    match error {
+        foldwork_wgsl::Error::F64 => Error::usage(format_args!(
+            "{error}. For the GPU, give a recurrence the type f32 (--type f32), or f32 arrays"
+        )),
+        foldwork_wgsl::Error::LoopCut => Error::machine(error),
+        _ => Error::usage(error),
+    }
+}

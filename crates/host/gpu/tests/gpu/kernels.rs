@@ -1,0 +1,68 @@
+//! Whole kernels on a device so small that all of the staging comes into play. In sequential order
+//! they have no tolerance.
+
+use crate::random_kernels;
+use crate::suite::{Call, GPU, assert_same, cramped, seeds, split};
+use fastrand::Rng;
+use foldwork::{Options, Order, Precision, Program};
+use foldwork_ir::{Expr, Kernel, Stmt, Type, UnaryOp, Value, each_stmt_mut};
+
+/// Quarters, some of them equal, and a few that are special.
+fn element(rng: &mut Rng, ty: Type, special: bool) -> Value {
+    match rng.usize(..200) {
+        0 if special => Value::float(ty, *rng.choice(&[f64::NAN, -0.0, f64::INFINITY]).unwrap()),
+        _ if ty.is_float() => Value::float(ty, f64::from(rng.i32(-40..40)) / 4.0),
+        _ => Value::from_bits(ty, rng.u64(..) >> rng.u32(..64)),
+    }
+}
+
+/// Replaces what only some devices round correctly.
+fn without_division(kernel: &mut Kernel) {
+    use foldwork_ir::BinaryOp::{Div, Sub};
+    kernel.rewrite(|arena, expr| match expr {
+        Expr::Binary(Div, a, b) if arena.ty(a).is_float() => Some(arena.binary(Sub, a, b)),
+        Expr::Unary(UnaryOp::Sqrt, a) => Some(a),
+        _ => None,
+    });
+}
+
+#[test]
+#[ignore = "needs Vulkan"]
+fn random_kernels_give_the_interpreters_bits() {
+    for seed in seeds(16) {
+        let mut rng = Rng::with_seed(seed);
+        let mut kernel = random_kernels::kernel(&mut rng, None);
+        without_division(&mut kernel);
+        each_stmt_mut(&mut kernel.body, &mut |stmt| {
+            if let Stmt::Fold(fold) = stmt {
+                fold.order = foldwork_ir::Order::Sequential;
+            }
+        });
+        let kernel = split(kernel);
+        let shape = *rng.choice(&[[0, 40], [3, 300], [67, 36], [260, 5], [33, 1]]).unwrap();
+        let params = shape.map(|n: i64| Value::from(n)).to_vec();
+        let call = Call::new(&kernel, params, |ty| element(&mut rng, ty, true));
+        let gpu = if seed % 3 == 0 { GPU.clone() } else { cramped(16384, rng.u64(20..400)) };
+        let context = format_args!("seed {seed}, {shape:?}, {:?}\n{}", gpu.limits(), *kernel);
+        assert_same(call.on_any(&gpu, &kernel), &call.interpreted(&kernel), context);
+    }
+}
+
+#[test]
+#[ignore = "needs Vulkan"]
+fn systems_of_every_shape_give_the_interpreters_bits() {
+    let mut options = Options::default();
+    (options.order, options.precision) = (Some(Order::Sequential), Some(Precision::F32));
+    for name in ["running_sum", "edit_distance", "trsv", "lu", "matmul", "conv2d", "softmax", "rot"]
+    {
+        let mut rng = Rng::with_seed(0);
+        let mut kernel = Program::open(name, &options).unwrap().call().lower().unwrap();
+        without_division(&mut kernel);
+        let kernel = split(kernel);
+        let side = if kernel.params.len() > 3 { 6 } else { 35_i64 };
+        let call = Call::new(&kernel, vec![side.into(); kernel.params.len()], |ty| {
+            element(&mut rng, ty, false)
+        });
+        assert_same(call.on(&cramped(2048, 16), &kernel), &call.interpreted(&kernel), name);
+    }
+}
