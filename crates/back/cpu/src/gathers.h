@@ -113,22 +113,25 @@ FW_INLINE $V $NAME(const uint8_t *table, $V word) { /* each byte, by a table of 
     __asm__("vpermt2b %2, %1, %0" : "+v"(part[2]) : "v"(word), "v"(part[3]));
     return @choose(($I)(($B)word < 128), part[0], part[2]);
 #elif $SIZE >= 32
-#if $SIZE == 64
-#define FW_SIXTEEN "vbroadcasti32x4"
-#else
-#define FW_SIXTEEN "vbroadcasti128"
-#endif
-    $V found[8] = {{0}};
+    $V found[8] = {{0}}, part;
     FW_UNROLL for (int k = 0; k < 16; k++) { /* a shuffle gives 0 where the top bit is set */
-        $V part;
-        __asm__(FW_SIXTEEN " %1, %0" : "=v"(part) : "m"(*(const uint8_t (*)[16])(table + 16 * k)));
+#if $SIZE == 64
+        __asm__("vbroadcasti32x4 %1, %0" : "=v"(part) : "m"(*(const uint8_t (*)[16])(table + 16 * k)));
+#else
+        __asm__("vbroadcasti128 %1, %0" : "=x"(part) : "m"(*(const uint8_t (*)[16])(table + 16 * k)));
+#endif
         __asm__("vpshufb %1, %0, %0" : "+v"(part) : "v"(k < 8 ? word : ($V)(($B)word ^ 128)));
         found[k % 8] |= part;
     }
-#undef FW_SIXTEEN
     FW_UNROLL for (int bit = 0; bit < 3; bit++) {
-        const $I even = ($I)(($B)(word & 0x10101010 << bit) == 0);
-        FW_UNROLL for (int k = 0; k < 4 >> bit; k++) found[k] = @choose(even, found[2 * k], found[2 * k + 1]);
+        const $U odd = ($U)word << (3 - bit); /* in the top bit of each byte */
+        FW_UNROLL for (int k = 0; k < 4 >> bit; k++) {
+#if $SIZE == 64
+            found[k] = @choose(($I)(($B)odd < 128), found[2 * k], found[2 * k + 1]);
+#else
+            __asm__("vpblendvb %3, %2, %1, %0" : "=x"(found[k]) : "x"(found[2 * k]), "x"(found[2 * k + 1]), "x"(odd));
+#endif
+        }
     }
     return found[0];
 #else

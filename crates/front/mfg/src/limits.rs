@@ -3,7 +3,7 @@
 use foldwork_diagnostic::{Diagnostic, Span};
 
 pub(crate) const PROGRAM_BYTES: usize = 1 << 20;
-/// Of any other file in a package.
+/// Of any other file in a package, and of all that a filter loads together.
 pub(crate) const FILE_BYTES: usize = 256 << 20;
 /// Of expressions and blocks, with functions inlined.
 pub(crate) const NESTING: usize = 200;

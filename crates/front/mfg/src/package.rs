@@ -145,7 +145,10 @@ fn read_at_most(reader: impl Read, limit: usize) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     reader.take(limit as u64 + 1).read_to_end(&mut bytes)?;
     if bytes.len() > limit {
-        return Err(io::Error::other(format!("it passes the limit of {} MiB", limit >> 20)));
+        return Err(io::Error::new(
+            io::ErrorKind::FileTooLarge,
+            format!("it passes the limit of {} MiB", limit >> 20),
+        ));
     }
     Ok(bytes)
 }

@@ -1,4 +1,5 @@
 use crate::{Picture, Samples, is_npy};
+use codecs::metadata::Orientation;
 use codecs::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits};
 use foldwork_data::{Array, Element, Location, Wanted};
 use std::io::{self, Cursor, Error};
@@ -19,32 +20,14 @@ pub fn read(path: &Path) -> io::Result<Picture<'static>> {
 
 /// Decodes an image, and turns it upright by its EXIF tag.
 pub fn decode(bytes: &[u8]) -> io::Result<Picture<'static>> {
-    let format = codecs::guess_format(bytes).ok().filter(ImageFormat::reading_enabled);
-    let format =
-        format.ok_or_else(|| Error::other("this is not a PNG, JPEG, WebP, TIFF or BMP image"))?;
-    if format == ImageFormat::Jpeg && !jpeg_is_whole(bytes) {
-        return Err(Error::other("the JPEG file is truncated"));
-    }
-    let damaged = |error: ImageError| match error {
-        ImageError::IoError(_) => Error::other("the image file is truncated or damaged"),
-        ImageError::Unsupported(_) if format == ImageFormat::Tiff => Error::other(format!(
-            "this kind of TIFF cannot be read; save it as RGB, RGBA or grey, or as a PNG ({error})"
-        )),
-        other => Error::other(other),
-    };
-    let mut reader = ImageReader::with_format(Cursor::new(bytes), format);
-    let mut limits = Limits::default();
-    limits.max_alloc = Some(16 * MAX_PIXELS);
-    reader.limits(limits);
-    let mut decoder = reader.into_decoder().map_err(damaged)?;
-    let (width, height) = decoder.dimensions();
-    check_size(width as usize, height as usize)?;
+    let mut decoder = open(bytes)?;
     // Damaged metadata is no reason to refuse the pixels.
-    let orientation = decoder.orientation().ok();
+    let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
     let is_rgb = |profile: &Vec<u8>| profile.get(16..20) == Some(b"RGB ");
     let profile = decoder.icc_profile().ok().flatten().filter(is_rgb);
+    check_memory(&decoder, orientation)?;
     let mut image = DynamicImage::from_decoder(decoder).map_err(damaged)?;
-    orientation.into_iter().for_each(|orientation| image.apply_orientation(orientation));
+    image.apply_orientation(orientation);
     let (width, height) = (image.width() as usize, image.height() as usize);
     let samples = if image.color().bytes_per_pixel() == image.color().channel_count() {
         Samples::U8(image.into_rgba8().into_raw().into())
@@ -52,6 +35,53 @@ pub fn decode(bytes: &[u8]) -> io::Result<Picture<'static>> {
         Samples::U16(image.into_rgba16().into_raw().into())
     };
     Ok(Picture { width, height, samples, profile })
+}
+
+/// How many pixels [`decode`] would give, from the header alone.
+pub fn count_pixels(bytes: &[u8]) -> io::Result<u64> {
+    let (width, height) = open(bytes)?.dimensions();
+    Ok(u64::from(width) * u64::from(height))
+}
+
+fn open(bytes: &[u8]) -> io::Result<impl ImageDecoder> {
+    let format = codecs::guess_format(bytes).ok().filter(ImageFormat::reading_enabled);
+    let format =
+        format.ok_or_else(|| Error::other("this is not a PNG, JPEG, WebP, TIFF or BMP image"))?;
+    if format == ImageFormat::Jpeg && !jpeg_is_whole(bytes) {
+        return Err(Error::other("the JPEG file is truncated"));
+    }
+    let mut reader = ImageReader::with_format(Cursor::new(bytes), format);
+    let mut limits = Limits::default();
+    limits.max_alloc = Some(16 * MAX_PIXELS);
+    reader.limits(limits);
+    let decoder = reader.into_decoder().map_err(|error| match error {
+        ImageError::Unsupported(_) if format == ImageFormat::Tiff => Error::other(format!(
+            "this kind of TIFF cannot be read; save it as RGB, RGBA or grey, or as a PNG ({error})"
+        )),
+        other => damaged(other),
+    })?;
+    let (width, height) = decoder.dimensions();
+    check_size(width as usize, height as usize)?;
+    Ok(decoder)
+}
+
+fn damaged(error: ImageError) -> Error {
+    match error {
+        ImageError::IoError(_) => Error::other("the image file is truncated or damaged"),
+        other => Error::other(other),
+    }
+}
+
+/// The codecs abort when memory runs out, so what they will need is asked for first.
+fn check_memory(decoder: &impl ImageDecoder, orientation: Orientation) -> io::Result<()> {
+    let ((width, height), colour) = (decoder.dimensions(), decoder.color_type());
+    let sample = if colour.bytes_per_pixel() == colour.channel_count() { 1 } else { 2 };
+    let (own, rgba) = (decoder.total_bytes(), u64::from(width) * u64::from(height) * 4 * sample);
+    let is_copied = own != rgba || orientation != Orientation::NoTransforms;
+    let needed = usize::try_from(own + if is_copied { own.max(rgba) } else { 0 });
+    Vec::<u8>::new().try_reserve_exact(needed.unwrap_or(usize::MAX)).map_err(|_| {
+        Error::other(format!("there is not enough memory for an image of {width} by {height}"))
+    })
 }
 
 fn check_size(width: usize, height: usize) -> io::Result<()> {

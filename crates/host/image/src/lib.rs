@@ -3,7 +3,7 @@
 mod decode;
 mod encode;
 
-pub use decode::{MAX_PIXELS, decode, read};
+pub use decode::{MAX_PIXELS, count_pixels, decode, read};
 pub use encode::{check_format, write};
 
 use foldwork_data::Element;

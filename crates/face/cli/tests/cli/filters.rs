@@ -71,6 +71,22 @@ fn depths_are_converted_and_layers_and_loaded_files_are_read() {
 }
 
 #[test]
+fn huge_pictures_are_refused_from_their_headers() {
+    let bench = Bench::new();
+    let loads = "def a by load(\"big.bmp\")\ndef b by load(\"big.bmp\")";
+    bench.write("two.mfg", &format!("{loads}\ndef result_u8 |x, y| {{ a(x, y) }}"));
+    save(&bench, "big.bmp", bytes(&[0; 4]));
+    let mut file = std::fs::read(bench.path("big.bmp")).unwrap();
+    file[18..26].copy_from_slice([16_000_u32.to_le_bytes(); 2].as_flattened());
+    std::fs::write(bench.path("big.bmp"), file).unwrap();
+    bench.refuses("foldwork check two.mfg", &["big.bmp", "together pass the limit"]);
+    if cfg!(target_os = "linux") {
+        let line = "ulimit -v 900000; foldwork run median3 big.bmp --target interp --out a.png";
+        bench.refuses(line, &["not enough memory for an image of 16000 by 16000"]);
+    }
+}
+
+#[test]
 fn every_kind_of_setting_arrives_without_recompiling() {
     let bench = Bench::new();
     bench.write("cc.sh", "echo ran >> log; exec cc \"$@\"").write(

@@ -8,7 +8,7 @@ pub use call::{FilterCall, Filtered};
 use crate::program::not_found;
 use crate::target::{self, Compiled};
 use crate::{Error, Format, Options, Order, Target, catalog, plan};
-use foldwork_image::Picture;
+use foldwork_image::{MAX_PIXELS, Picture, count_pixels, decode};
 use foldwork_ir::{Kernel, Stmt, each_stmt_mut};
 use foldwork_mfg::{self as mfg, Origin, Package};
 use std::collections::{BTreeMap, BTreeSet};
@@ -72,15 +72,7 @@ impl Filter {
         }
         let filter = mfg::compile(&package, &user_language())
             .map_err(|errors| Error::program(package.source(), &errors))?;
-        let mut loaded = BTreeMap::new();
-        for image in &filter.images {
-            if let Origin::File { name, bytes, .. } = &image.origin {
-                let picture = foldwork_image::decode(bytes).map_err(|error| {
-                    Error::usage(format_args!("{}: {name}: {error}", package.source().name()))
-                })?;
-                loaded.insert(image.buffer.clone(), picture);
-            }
-        }
+        let loaded = load(package.source().name(), &filter)?;
         Ok(Filter { package, filter, options: options.clone(), loaded, compiled: OnceLock::new() })
     }
 
@@ -182,6 +174,28 @@ impl std::fmt::Debug for Filter {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         f.debug_tuple("Filter").field(&self.file_name()).finish()
     }
+}
+
+/// Decodes each file that `filter` loads, if all together are within the limit of one image.
+fn load(program: &str, filter: &mfg::Filter) -> Result<BTreeMap<String, Picture<'static>>, Error> {
+    let files = filter.images.iter().filter_map(|image| match &image.origin {
+        Origin::File { name, bytes, .. } => Some((&image.buffer, name, bytes)),
+        Origin::Layer(_) => None,
+    });
+    let refusal = |name: &str, cause| Error::usage(format_args!("{program}: {name}: {cause}"));
+    let mut pixels = 0;
+    for (_, name, bytes) in files.clone() {
+        pixels += count_pixels(bytes).map_err(|error| refusal(name, error.to_string()))?;
+        if pixels > MAX_PIXELS {
+            let cause =
+                format!("the loaded pictures together pass the limit of {MAX_PIXELS} pixels");
+            return Err(refusal(name, cause));
+        }
+    }
+    let decoded = files.map(|(buffer, name, bytes)| {
+        Ok((buffer.clone(), decode(bytes).map_err(|error| refusal(name, error.to_string()))?))
+    });
+    decoded.collect()
 }
 
 /// The language of messages, by POSIX's order of precedence.

@@ -12,6 +12,7 @@ use foldwork_diagnostic::{Diagnostic, Span};
 use foldwork_ir::{
     self as ir, Arena, BufferId, ExprId, Kernel, Parallel, Range, Requirement, Role, Stmt, Type,
 };
+use std::io;
 
 /// The element of a global tensor that is being computed.
 #[derive(Clone)]
@@ -165,7 +166,7 @@ impl<'p> Lowering<'p> {
     }
 
     fn load(&mut self, name: Name, file: &str, span: Span) -> Lowered<Binding<'p>> {
-        let bytes = match self.package.read(file) {
+        let bytes = match self.read_file(file) {
             Ok(bytes) => bytes,
             Err(cause) => {
                 return self
@@ -179,6 +180,23 @@ impl<'p> Lowering<'p> {
         let origin = Origin::File { name: file.to_owned(), bytes, width, height };
         let buffer = self.input(buffer, Depth::U8, origin, &extents);
         Ok(Tensor::new(extents, vec![Ty::U8; 4], Storage::Pixels(buffer, Depth::U8)).bind())
+    }
+
+    /// Once the limit is passed, nothing more is read.
+    fn read_file(&mut self, file: &str) -> io::Result<Vec<u8>> {
+        if self.loaded_bytes <= limits::FILE_BYTES {
+            let read = self.package.read(file);
+            self.loaded_bytes += match &read {
+                Ok(bytes) => bytes.len(),
+                Err(cause) if cause.kind() == io::ErrorKind::FileTooLarge => limits::FILE_BYTES + 1,
+                Err(_) => 0,
+            };
+            if self.loaded_bytes <= limits::FILE_BYTES {
+                return read;
+            }
+        }
+        let limit = limits::FILE_BYTES >> 20;
+        Err(io::Error::other(format!("the loaded files together pass the limit of {limit} MiB")))
     }
 
     fn intermediate(

@@ -74,6 +74,8 @@ struct Lowering<'p> {
     result: Option<BufferId>,
     result_span: Option<Span>,
     computed_tensors: u32,
+    /// Of the files that `load` has read.
+    loaded_bytes: usize,
     local_accesses: usize,
     depth: usize,
     loop_depth: usize,
@@ -116,6 +118,7 @@ impl<'p> Lowering<'p> {
             result: None,
             result_span: None,
             computed_tensors: 0,
+            loaded_bytes: 0,
             local_accesses: 0,
             depth: 0,
             loop_depth: 0,

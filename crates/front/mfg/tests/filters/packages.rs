@@ -96,6 +96,16 @@ fn bad_packages_say_why() {
     assert!(refusal(&path("d.mar")).contains("limit of 1 MiB"));
 }
 
+#[test]
+fn loaded_files_share_one_limit() {
+    let folder = tempfile::tempdir().unwrap();
+    File::create(folder.path().join("a.png")).unwrap().set_len(129 << 20).unwrap();
+    let twice = format!("def u by load(\"a.png\")\n{}", &program("a.png")[3..]);
+    fs::write(folder.path().join("f.mfg"), twice).unwrap();
+    let text = open(folder.path(), "en").unwrap_err();
+    assert_eq!(text.matches("together pass the limit of 256 MiB").count(), 1, "{text}");
+}
+
 const PARAMETERS: &str = r#"
     @param_i32 n(SLIDER, label="A \"size\"")
     @param_f32 x(SLIDER)

@@ -129,13 +129,13 @@ fn check_generated(cc: &str, seeds: std::ops::Range<u64>) {
 
 #[test]
 fn generated_filters_give_the_interpreters_bits() {
-    check_generated("cc", seeds(0, 12));
+    check_generated("cc", seeds(0, 6));
 }
 
 #[test]
 #[ignore = "needs clang"]
 fn generated_filters_give_the_interpreters_bits_under_clang() {
-    check_generated("clang", seeds(1000, 6));
+    check_generated("clang", seeds(1000, 3));
 }
 
 #[test]

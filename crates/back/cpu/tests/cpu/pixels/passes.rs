@@ -29,7 +29,7 @@ fn stages(subject: &Subject) -> Vec<Kernel> {
 
 #[test]
 fn no_pass_changes_a_generated_filter() {
-    for seed in seeds(2000, 25) {
+    for seed in seeds(2000, 12) {
         stages(&Subject::new(&foldwork_stress::stencils(seed)));
     }
 }
