@@ -7,7 +7,10 @@ use crate::lower::vector::{Shape, Strip, mnemonic};
 use crate::lower::{Lowering, class_of};
 use crate::machine::Arg::{Both, Def, Imm, Use};
 use crate::machine::{Class, Config, Inst, Reg};
-use foldwork_ir::{BinaryOp, ExprId, Fold, Range, Type};
+use foldwork_ir::{BinaryOp, Expr, ExprId, Fold, Range, Type};
+
+/// The registers that hold rows which are loaded and not yet reduced.
+const REGISTERS_AHEAD: u32 = 16;
 
 /// Where a total's partial result lies.
 #[derive(Clone, Copy, PartialEq)]
@@ -64,14 +67,35 @@ impl Lowering {
         totals.iter().zip(regs).map(name).collect()
     }
 
-    /// The total of a short row, in element 0. It takes the seed from `head`, and needs none if it
-    /// is idempotent.
-    pub(in crate::lower) fn row_total(
+    /// The totals of short rows, each in element 0. A row takes its seed from the register beside
+    /// it, and needs none if it is idempotent.
+    pub(in crate::lower) fn row_totals(
         &mut self,
         range: Range,
-        total: Total,
-        head: Option<Reg>,
-    ) -> Reg {
+        rows: &[(Total, Option<Reg>)],
+    ) -> Vec<Reg> {
+        let (strips, term) = (self.fixed_strips(range, true), rows[0].0.term);
+        let (Some(&[(first, lanes)]), Expr::Load(..)) = (strips.as_deref(), self.arena[term])
+        else {
+            return rows.iter().map(|&(total, head)| self.row_total(range, total, head)).collect();
+        };
+        // An in-order core overlaps reductions only if no load stands between them. At m8
+        // too few rows fit for that to gain.
+        let group = (self.arena.ty(term).bits() / self.ratio).max(1);
+        let ahead = if group == 8 { 1 } else { REGISTERS_AHEAD / group };
+        let mut results = Vec::new();
+        for rows in rows.chunks(ahead as usize) {
+            let mut strip = Strip::new(range.index, first, self.fixed_shape(lanes, self.ratio));
+            let loaded: Vec<Reg> =
+                rows.iter().map(|row| self.vector(&mut strip, row.0.term)).collect();
+            for (&(total, head), terms) in rows.iter().zip(loaded) {
+                results.push(self.reduce(strip.shape, total, terms, head.unwrap_or(terms)));
+            }
+        }
+        results
+    }
+
+    fn row_total(&mut self, range: Range, total: Total, head: Option<Reg>) -> Reg {
         if let Some(strips) = self.fixed_strips(range, true) {
             return self.fixed_totals(range, &strips, &[total], vec![head])[0];
         }

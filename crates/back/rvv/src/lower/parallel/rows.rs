@@ -85,7 +85,6 @@ impl Lowering {
     fn row_group(&mut self, Rows { each, fold, total, head }: Rows, first: ExprId, size: i64) {
         let (ty, index) = (self.arena.ty(total.term), each.range.index);
         let has_own_seeds = self.arena.uses(total.seed, |var| var == index);
-        let mut results = Vec::new();
         let mut heads = vec![head; size as usize];
         if has_own_seeds && total.ordered {
             self.across_rows(index, first, size, ty, |this, strip| {
@@ -98,11 +97,13 @@ impl Lowering {
                 }
             });
         }
+        let mut totals = Vec::new();
         for (row, head) in (0..).zip(heads) {
             let at = self.build(first, |first| first + row);
             let term = self.arena.substitute(total.term, &[(index, at)]);
-            results.push(self.row_total(fold.range, Total { term, ..total }, head));
+            totals.push((Total { term, ..total }, head));
         }
+        let results = self.row_totals(fold.range, &totals);
         self.across_rows(index, first, size, ty, |this, strip| {
             let mut totals = results[0];
             for (row, &result) in (0..).zip(&results).skip(1) {
