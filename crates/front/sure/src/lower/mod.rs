@@ -30,6 +30,9 @@ use crate::{System, resolve};
 use foldwork_ir::{Kernel, Order, Type};
 use foldwork_poly::{Affine, Result, Undecided};
 
+/// The most parameters that a kernel leaves open. The solver's time grows as their fourth power.
+const MOST_FREE: usize = 24;
+
 #[derive(Clone, Debug)]
 pub struct Options {
     /// The kernel's name.
@@ -52,7 +55,11 @@ pub(crate) fn lower(file: &File, checked: &System, options: &Options) -> Result<
         lower_within(&Context { system: &system, facts, options })
     };
     // With every parameter a number, the questions are fewer and simpler.
-    attempt(vec![true; values.len()]).or_else(|_| attempt(vec![false; values.len()]))
+    let fixed = || attempt(vec![false; values.len()]);
+    if checked.parameters.iter().filter(|each| !each.derived).count() > MOST_FREE {
+        return fixed();
+    }
+    attempt(vec![true; values.len()]).or_else(|_| fixed())
 }
 
 fn lower_within(context: &Context) -> Result<Kernel> {

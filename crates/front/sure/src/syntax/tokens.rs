@@ -2,31 +2,57 @@
 
 use super::Name;
 use foldwork_diagnostic::{Diagnostic, Span};
-use logos::{FilterResult, Lexer, Logos};
+use logos::{Lexer, Logos};
 
 pub(super) type Parsed<T> = Result<T, Diagnostic>;
 
+/// Long runs are taken by callbacks, and blanks are passed over by a loop: in a debug build, the
+/// lexer's own repetition and skipping use stack for each step.
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
-#[logos(skip r"\s+")]
-#[logos(skip r"//[^\r\n]*")]
 pub(super) enum Token {
+    #[regex(r"\s", |lexer| take_until(lexer, |c| !c.is_whitespace()))]
+    #[token("//", |lexer| take_until(lexer, |c| c == '\r' || c == '\n'))]
+    Blank,
     #[regex("[A-Za-z_][A-Za-z0-9_]*")]
     Name,
-    /// Takes in whatever clings to the digits, so that `1.5.2` is one bad number and not two good.
-    #[regex("[0-9.]([0-9A-Za-z_.]|[eE][+-])*")]
+    #[regex("[0-9.]", take_number)]
     Number,
     #[regex(r"[-+*/()\[\]{},;:|]|[<>=]=?")]
     Symbol,
-    #[token("/*", skip_comment)]
+    /// One that is closed becomes a blank.
+    #[token("/*")]
     OpenComment,
     Stray,
     End,
 }
 
-fn skip_comment(lexer: &mut Lexer<Token>) -> FilterResult<(), ()> {
-    let end = lexer.remainder().find("*/");
-    lexer.bump(end.map_or(lexer.remainder().len(), |end| end + 2));
-    if end.is_some() { FilterResult::Skip } else { FilterResult::Emit(()) }
+fn take_until(lexer: &mut Lexer<Token>, ends: impl FnMut(char) -> bool) {
+    lexer.bump(lexer.remainder().find(ends).unwrap_or(lexer.remainder().len()));
+}
+
+/// Takes in whatever clings to the digits, so that `1.5.2` is one bad number and not two good.
+fn take_number(lexer: &mut Lexer<Token>) {
+    let mut last = '0';
+    take_until(lexer, |c| {
+        let follows_e = matches!(std::mem::replace(&mut last, c), 'e' | 'E');
+        !(c.is_ascii_alphanumeric() || c == '_' || c == '.' || follows_e && (c == '+' || c == '-'))
+    });
+}
+
+fn next(lexer: &mut Lexer<Token>) -> Token {
+    loop {
+        match lexer.next().map_or(Token::End, |token| token.unwrap_or(Token::Stray)) {
+            Token::Blank => {}
+            Token::OpenComment => {
+                let end = lexer.remainder().find("*/");
+                lexer.bump(end.map_or(lexer.remainder().len(), |end| end + 2));
+                if end.is_none() {
+                    return Token::OpenComment;
+                }
+            }
+            token => return token,
+        }
+    }
 }
 
 pub(super) struct Tokens<'a> {
@@ -50,7 +76,7 @@ impl<'a> Tokens<'a> {
     pub(super) fn advance(&mut self) -> &'a str {
         let text = self.current();
         self.last = self.span;
-        self.token = self.lexer.next().map_or(Token::End, |token| token.unwrap_or(Token::Stray));
+        self.token = next(&mut self.lexer);
         self.span = self.lexer.span().into();
         text
     }
@@ -66,7 +92,8 @@ impl<'a> Tokens<'a> {
     /// The text of the token after the current one.
     pub(super) fn second(&self) -> &'a str {
         let mut ahead = self.lexer.clone();
-        ahead.next().map_or("", |_| self.slice(ahead.span().into()))
+        next(&mut ahead);
+        self.slice(ahead.span().into())
     }
 
     pub(super) fn at(&self, text: &str) -> bool {

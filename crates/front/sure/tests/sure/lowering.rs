@@ -12,20 +12,9 @@ fn every_spec_gives_the_simulators_bits() {
 }
 
 #[test]
-fn compiled_specs_give_the_simulators_bits() {
-    let names = [
-        "iamax",
-        "softmax",
-        "edit_distance",
-        "fir",
-        "gram_schmidt",
-        "heat",
-        "shear",
-        "two_step_axpy",
-        "zigzag",
-    ];
-    for name in names {
-        assert!(compare(&text(name), LARGE + 1, &[native]) >= 3, "{name}");
+fn every_spec_gives_the_simulators_bits_when_compiled() {
+    for (name, text) in specs() {
+        assert!(compare(&text, LARGE + 1, &[native]) >= 3, "{name}");
     }
 }
 
