@@ -8,6 +8,9 @@ use foldwork_ir::{Arena, BufferId, Expr, ExprId, Memo, Role, Stmt, Type, VarId, 
 use foldwork_ranges::{Interval, Ranges};
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+/// The bytes of C in one function beyond which the C compiler's time would grow as their square.
+const HUGE: usize = 128 << 10;
+
 pub(crate) struct Unit {
     pub(crate) arena: Arena,
     pub(crate) ranges: Ranges,
@@ -57,7 +60,10 @@ impl Unit {
     pub(crate) fn define(&mut self, head: &str, write: impl FnOnce(&mut Function)) {
         let mut function = Function::new(self);
         function.braces(head, write);
-        let code = function.code;
+        let mut code = function.code;
+        if code.len() > HUGE {
+            code = format!("FW_HUGE {}", code.replace("FW_UNROLL ", ""));
+        }
         self.definitions += &format!("\n{code}");
     }
 

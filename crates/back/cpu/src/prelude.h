@@ -36,9 +36,11 @@
 #define FW_INLINE static inline __attribute__((always_inline, unused))
 #ifdef __clang__
 #define FW_UNROLL _Pragma("unroll")
+#define FW_HUGE
 #define FW_UNROLL_SOME _Pragma("unroll 4")
 #else
 #define FW_UNROLL _Pragma("GCC unroll 64")
+#define FW_HUGE __attribute__((optimize("O1", "fp-contract=off")))
 #define FW_UNROLL_SOME _Pragma("GCC unroll 4")
 #endif
 
