@@ -80,7 +80,7 @@ const GRAMMAR: &[(char, &[&str], &[&str])] = &[
             "normalize(§V)",
             "linear2gammaA(§V)",
             "to_xyza(§C)",
-            "§V.wxzz",
+            "(§V.wxzz)",
             "[§F, *§V.xy, §F]",
             "ifel(§V §t §V, §V, §V)",
             "earlier(§I, §I)",

@@ -12,6 +12,7 @@ mod filters;
 #[cfg(all(feature = "filters", feature = "gpu"))]
 mod gpu;
 mod layers;
+mod limits;
 mod manual;
 mod options;
 mod rvv;

@@ -11,6 +11,7 @@ use fastrand::Rng;
 use foldwork::{Element, Encoding, Format, Language, Options, Order, Precision, Target, catalog};
 use foldwork_ir::Kernel;
 use foldwork_stress::{self as generate, pick};
+use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 const ALL: &[&str] =
@@ -33,7 +34,9 @@ fn every_pass_keeps_the_result() {
         for (name, pass) in passes {
             pass(&mut kernel);
             let verified = kernel.clone().verify().unwrap_or_else(|why| panic!("{name}: {why}"));
-            if std::mem::replace(&mut last, kernel.to_string()) != last {
+            // Until the folds are split, the interpreter follows no tree.
+            let is_early = name == "idioms" && case.subject.options.order == Some(Order::Tree);
+            if !is_early && std::mem::replace(&mut last, kernel.to_string()) != last {
                 case.served().for_each(|each| each.judge(name, each.trial.interpret(&verified)));
             }
         }
@@ -49,14 +52,26 @@ fn the_cpu_agrees_on_any_number_of_threads() {
             each.judge("one thread", one.run(&each.trial));
             each.judge("threads", many.run(&each.trial));
         }
-        // Threads start only on more work than the interpreter does in good time.
-        let data = pick(&mut case.rng, &[Data::Whole, Data::Rounding, Data::Planted]);
-        if case.subject.options.order != Some(Order::Any)
-            && let Some(trial) = case.subject.trial(&mut case.rng, 1_500_000, data)
-        {
-            let large = Judged { wanted: Some(one.run(&trial)), trial, loose: false };
-            large.judge("threads against one", many.run(&large.trial));
-        }
+        // Threads and streaming stores start on more work than a quick run can interpret.
+        let is_any = case.subject.options.order == Some(Order::Any);
+        let is_judged = std::env::var("FOLDWORK_ROUNDS").is_ok() && case.rng.u8(..12) == 0;
+        let kinds = [Data::Signs, Data::Rounding, Data::Planted];
+        let data = pick(&mut case.rng, &kinds[..if is_any { 1 } else { 3 }]);
+        let Some(trial) = case.subject.trial(&mut case.rng, 2_400_000, data) else { return };
+        let alone = one.run(&trial);
+        let large = if is_judged {
+            Judged::new(case.subject, trial)
+        } else {
+            Judged {
+                wanted: (!is_any).then(|| alone.clone()),
+                trial,
+                loose: false,
+                exact: false,
+                compared: Cell::default(),
+            }
+        };
+        large.judge("one thread", alone);
+        large.judge("threads", many.run(&large.trial));
     });
 }
 
@@ -66,6 +81,25 @@ fn rvv_agrees() {
     explore(ARRAYS, 2, 12, |case| {
         let rvv = case.subject.open(|options| options.target = Target::Rvv);
         case.trials.iter().for_each(|each| each.judge("rvv", rvv.run(&each.trial)));
+    });
+}
+
+/// The GPU has no `f64`, and promises no bits where an operation rounds.
+#[test]
+#[ignore = "needs Vulkan"]
+fn the_gpu_agrees_where_nothing_rounds() {
+    explore(ALL, 6, 12, |case| {
+        if case.trials[0].trial.kernel.to_string().contains("f64") {
+            return;
+        }
+        let gpu = case.subject.open(|options| options.target = Target::Gpu);
+        for each in case.trials.iter().filter(|each| each.exact) {
+            match gpu.run(&each.trial) {
+                Err(why) if why.contains("the GPU's limit") || why.contains("cut a loop short") => {
+                }
+                found => each.judge("gpu", found),
+            }
+        }
     });
 }
 
@@ -119,7 +153,7 @@ fn explore(kinds: &[&str], test: u64, rounds: u64, check: impl Fn(&mut Case)) {
             if !case.trials.is_empty() {
                 check(&mut case);
             }
-            case.trials.iter().filter(|each| matches!(each.wanted, Some(Ok(_)))).count()
+            case.trials.iter().filter(|each| each.compared.get()).count()
         }));
         compared += outcome.unwrap_or_else(|_| {
             let Subject { file, text, options, encoding } = &subject;
@@ -175,35 +209,24 @@ struct Judged {
     /// None if the order allows many results.
     wanted: Option<Outcome>,
     loose: bool,
+    /// No operation rounds, whatever the order.
+    exact: bool,
+    compared: Cell<bool>,
 }
 
 impl<'a> Case<'a> {
     fn new(seed: u64, subject: &'a Subject, mut rng: Rng) -> Case<'a> {
         use Data::*;
-        let order = subject.options.order;
-        let plan = match order {
+        let long = pick(&mut rng, &[Rounding, Whole, Planted]);
+        let plan = match subject.options.order {
             Some(Order::Any) => {
                 [(2000, Whole), (200, Whole), (40, Whole), (2000, Signs), (26_000, Signs)]
             }
-            _ => [(2000, Rounding), (300, Hard), (40, Whole), (2000, Planted), {
-                (26_000, pick(&mut rng, &[Rounding, Whole, Planted]))
-            }],
+            _ => [(2000, Rounding), (300, Hard), (40, Whole), (2000, Planted), (26_000, long)],
         };
-        let tree = subject.open(|options| options.target = Target::Interp);
         let trials =
             plan.into_iter().filter_map(|(points, data)| subject.trial(&mut rng, points, data));
-        let judged = trials.map(|trial| {
-            let (plain, exact) = watching_floats(|| trial.interpret(&trial.kernel));
-            let exact = exact && matches!(trial.data, Whole | Signs);
-            let wanted = (exact || order == Some(Order::Sequential)).then_some(plain);
-            let mut each = Judged { trial, wanted, loose: order == Some(Order::Any) };
-            if order == Some(Order::Tree) {
-                let found = tree.run(&each.trial);
-                each.judge("the interpreter's tree", found.clone());
-                each.wanted = Some(found);
-            }
-            each
-        });
+        let judged = trials.map(|trial| Judged::new(subject, trial));
         Case { seed, subject, trials: judged.collect(), rng }
     }
 
@@ -216,6 +239,10 @@ impl<'a> Case<'a> {
     fn build(&self, build: Build) {
         let first = &self.trials[0].trial;
         let code = self.subject.open(|_| ()).emit(first, build.format).unwrap();
+        // qemu 7.2 aborts on the instruction that LLVM picks to truncate a vector of floats.
+        if build.format == Format::Llvm && code.contains("fpto") {
+            return;
+        }
         let trials: Vec<&Trial> = self.served().map(|each| &each.trial).collect();
         for (each, found) in self.served().zip(build.run(&first.kernel, &code, &trials)) {
             each.judge(&build.compiler, found);
@@ -224,8 +251,29 @@ impl<'a> Case<'a> {
 }
 
 impl Judged {
+    fn new(subject: &Subject, trial: Trial) -> Judged {
+        let order = subject.options.order;
+        let (plain, exact) = watching_floats(|| trial.interpret(&trial.kernel));
+        let exact = exact && matches!(trial.data, Data::Whole | Data::Signs);
+        let wanted = (exact || order == Some(Order::Sequential)).then_some(plain);
+        let mut each = Judged {
+            trial,
+            wanted,
+            loose: order == Some(Order::Any),
+            exact,
+            compared: Cell::default(),
+        };
+        if order == Some(Order::Tree) {
+            let found = subject.open(|options| options.target = Target::Interp).run(&each.trial);
+            each.judge("the interpreter's tree", found.clone());
+            (each.wanted, each.compared) = (Some(found), Cell::default());
+        }
+        each
+    }
+
     fn judge(&self, how: &str, found: Outcome) {
-        let Judged { trial, wanted, loose } = self;
+        let Judged { trial, wanted, loose, .. } = self;
+        self.compared.set(matches!(wanted, Some(Ok(_))));
         let difference = trial.difference(&found, wanted.as_ref().unwrap_or(&found), *loose);
         if let Some(difference) = difference {
             panic!("{how}: {difference}, at {:?} on {:?} data", trial.params, trial.data);

@@ -1,3 +1,4 @@
+mod deep;
 mod differential;
 mod standalone;
 mod subject;

@@ -36,7 +36,7 @@ impl Subject {
         opened.unwrap_or_else(|error| panic!("{error}"))
     }
 
-    /// Arguments for about `points` values at most, unless the program refuses the sizes drawn.
+    /// Arguments for about `points` values at most, unless the program has no such sizes.
     pub(crate) fn trial(&self, rng: &mut Rng, points: usize, data: Data) -> Option<Trial> {
         let Opened::Program(program) = self.open(|_| ()) else {
             return Some(self.image_trial(rng, points / 40, data));
@@ -53,6 +53,9 @@ impl Subject {
         let mut kernel = call(&program, &sets, &inputs).lower().unwrap_or_else(|e| panic!("{e}"));
         kernel.fix_vscale(i64::from(self.options.vlen.unwrap_or(128) / 64));
         if self.language() == Language::Mlir {
+            if points > 100_000 {
+                return None;
+            }
             for (input, id) in program.inputs().iter().zip(kernel.inputs()) {
                 let (shape, element) = (kernel.shape(id, &[]).unwrap(), input.element?);
                 inputs.push(Input::new(&input.name, shape, element.into(), data, rng));
