@@ -62,7 +62,7 @@ pub(crate) fn stage(
     let known: HashMap<VarId, Value> =
         kernel.params.iter().copied().zip(params.iter().copied()).collect();
     let mut kernel = Kernel::clone(kernel);
-    nest::separate(&mut kernel);
+    nest::separate(&mut kernel.arena, &kernel.params, &mut kernel.body, None);
     pin(&mut kernel, &known);
     let ranges = Ranges::new(&kernel);
     let Kernel { mut arena, params, body, .. } = kernel;

@@ -1,21 +1,42 @@
 //! A reduction over two or more indices, such as the sum of an image, arrives as a fold that hands
-//! its states to a split fold at every step. In the kernel's own block it is separated: each outer
+//! its states to a split fold at every step. Where few rows run it, it is separated: each outer
 //! step gets a total of its own, in parallel, and a split fold joins those.
 
 use super::grid::count;
 use foldwork_ir::{
-    Arena, Block, Expr, Fold, Formula, Kernel, Parallel, Part, Range, Reduction, Role, State, Stmt,
-    Type,
+    Arena, Block, Expr, Fold, Formula, Parallel, Part, Range, Reduction, Role, State, Stmt, Type,
+    VarId,
 };
 
-pub(super) fn separate(kernel: &mut Kernel) {
-    for stmt in std::mem::take(&mut kernel.body) {
-        separate_in(&mut kernel.arena, stmt, &mut kernel.body);
+/// With more rows than this, such as the bins of a histogram, a thread for each will do.
+const FEW_ROWS: i64 = 4096;
+
+/// The block is run by this many `rows`; `None` stands for the kernel's own block.
+pub(super) fn separate(arena: &mut Arena, params: &[VarId], block: &mut Block, rows: Option<i64>) {
+    for mut stmt in std::mem::take(block) {
+        if let Stmt::Parallel(each) = &mut stmt {
+            let steps = count(&Formula::new(arena), each.range);
+            let rows = arena.as_int(steps).map(|steps| steps.saturating_mul(rows.unwrap_or(1)));
+            if rows.is_some_and(|rows| rows <= FEW_ROWS) {
+                separate(arena, params, &mut each.body, rows);
+            }
+        }
+        // Within a row, the host could not learn how many totals there are.
+        let is_given = |id| match arena[id] {
+            Expr::Var(var) => params.contains(&var),
+            expr => !matches!(expr, Expr::Load(..)),
+        };
+        let is_sized = |range: Range| {
+            rows.is_none() || arena.nodes([range.start, range.end]).into_iter().all(is_given)
+        };
+        match stmt {
+            Stmt::Fold(fold) if is_sized(fold.range) => separate_fold(arena, params, fold, block),
+            other => block.push(other),
+        }
     }
 }
 
-fn separate_in(arena: &mut Arena, stmt: Stmt, out: &mut Block) {
-    let Stmt::Fold(mut fold) = stmt else { return out.push(stmt) };
+fn separate_fold(arena: &mut Arena, params: &[VarId], mut fold: Fold, out: &mut Block) {
     let Some(reductions) = handed_on(arena, &fold) else { return out.push(Stmt::Fold(fold)) };
     let Some(Stmt::Fold(mut inner)) = fold.body.pop() else { unreachable!("it was just seen") };
     let index = arena.new_var(arena[fold.range.index].name.clone(), arena[fold.range.index].ty);
@@ -36,7 +57,8 @@ fn separate_in(arena: &mut Arena, stmt: Stmt, out: &mut Block) {
         parts.push(Part::Reduction(Reduction { state: n, op, term }));
     }
     let mut body = std::mem::take(&mut fold.body);
-    separate_in(arena, Stmt::Fold(inner), &mut body);
+    body.push(Stmt::Fold(inner));
+    separate(arena, params, &mut body, Some(FEW_ROWS));
     body.extend(stores);
     out.push(Stmt::Parallel(Parallel { range: fold.range, body }));
     out.push(Stmt::Fold(Fold { range: Range { index, ..fold.range }, states, parts, ..fold }));

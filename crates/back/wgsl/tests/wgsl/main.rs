@@ -1,6 +1,7 @@
 //! Emitted modules, as naga judges them. The tests of `foldwork-gpu` run such shaders.
 
 use foldwork::{Filter, Format, Language, Options, Order, Precision, Program, catalog};
+use foldwork_wgsl::{Findings, Limits};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 
 /// With no optional capability, so that any WebGPU device can run it.
@@ -13,14 +14,14 @@ fn validate(text: &str) -> naga::Module {
     module
 }
 
-fn recurrence(name: &str, order: Order) -> String {
+fn program(name: &str, order: Order) -> Program {
     let mut options = Options::default();
     (options.order, options.precision) = (Some(order), Some(Precision::F32));
-    Program::open(name, &options)
-        .unwrap()
-        .call()
-        .emit(Format::Wgsl)
-        .unwrap_or_else(|error| panic!("{name}: {error}"))
+    Program::open(name, &options).unwrap()
+}
+
+fn recurrence(name: &str, order: Order) -> String {
+    program(name, order).call().emit(Format::Wgsl).unwrap_or_else(|error| panic!("{name}: {error}"))
 }
 
 #[test]
@@ -64,4 +65,22 @@ fn a_users_names_stay_names() {
         text.replace("fw_zero_", "__struct") + "\ndef result_u8 |x, y| { u8(vec4(thread(x, y))) }";
     let filter = Filter::from_source("a\n}\u{2028}fn.mfg", &text, &Options::default()).unwrap();
     assert_eq!(validate(&filter.emit(Format::Wgsl).unwrap()).entry_points.len(), 2);
+}
+
+#[test]
+fn gigabytes_are_cut_into_bindings_up_to_the_limit() {
+    let mut kernel = program("iamax", Order::Tree).call().lower().unwrap();
+    foldwork_folds::split(&mut kernel);
+    let kernel = kernel.verify().unwrap();
+    let plan =
+        |n: i64| foldwork_wgsl::plan(&kernel, &[n.into()], &Limits::HARDWARE, &Findings::default());
+    for (n, pieces) in [(1 << 28, 1), (3 << 30, 7)] {
+        let plan = plan(n).unwrap();
+        assert_eq!((plan.inputs[0].len(), plan.launches.len()), (pieces, 2));
+        assert_eq!(plan.inputs[0].iter().map(|piece| piece.bytes).sum::<u64>(), 4 * n as u64);
+        assert!(plan.pages.iter().all(|&bytes| bytes <= Limits::HARDWARE.binding_bytes));
+        assert!(plan.launches[0].groups[0] >= 4096);
+        plan.shaders.iter().for_each(|shader| _ = validate(&shader.source));
+    }
+    assert!(plan(1 << 32).unwrap_err().to_string().contains("limit is 4294967295"));
 }

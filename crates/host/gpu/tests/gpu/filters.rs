@@ -125,10 +125,14 @@ fn long_loops_go_on_in_further_dispatches() {
     let text = "let whole = input_u8.sum |x, y, pixel| { i32(pixel.x) }
         @print_expr(whole)
         @bounds(2)
+        def counts |k| { input_u8.sum |x, y, pixel| { i32(pixel.z) % 3 == k } }
+        @bounds(2)
+        def wedge |k| { rsum(0..<300, 0..<i32(input_u8(k, 0).x)) |i, j| { i * j } }
+        @bounds(2)
         def in_order |k| { input_u8.sum |x, y, pixel| { f32(pixel.y) * 0.3 + k } }
         @bounds(2)
         def ragged |k| { reduce(init=0, 0..<k * 300, k..<k * 250) |i, j, hash| { hash * 31 + i * j } }
-        def result_u8 |x, y| { u8[whole, i32(in_order(x % 2)), ragged(x % 2), 0] }";
+        def result_u8 |x, y| { u8[whole, i32(in_order(x % 2)), ragged(x % 2), counts(y) + wedge(x)] }";
     check(&GPU, text, (280, 240));
 }
 

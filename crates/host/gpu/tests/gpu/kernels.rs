@@ -5,7 +5,7 @@ use crate::random_kernels;
 use crate::suite::{Call, GPU, assert_same, cramped, seeds, split};
 use fastrand::Rng;
 use foldwork::{Options, Order, Precision, Program};
-use foldwork_ir::{Expr, Kernel, Stmt, Type, UnaryOp, Value, each_stmt_mut};
+use foldwork_ir::{Expr, Kernel, Stmt, Type, UnaryOp, Value, Verified, each_stmt_mut};
 
 /// Quarters, some of them equal, and a few that are special.
 fn element(rng: &mut Rng, ty: Type, special: bool) -> Value {
@@ -24,6 +24,19 @@ fn without_division(kernel: &mut Kernel) {
         Expr::Unary(UnaryOp::Sqrt, a) => Some(a),
         _ => None,
     });
+}
+
+fn in_order() -> Options {
+    let mut options = Options::default();
+    (options.order, options.precision) = (Some(Order::Sequential), Some(Precision::F32));
+    options
+}
+
+fn lowered(program: Program) -> Verified {
+    let mut kernel = program.call().lower().unwrap();
+    kernel.fix_vscale(2);
+    without_division(&mut kernel);
+    split(kernel)
 }
 
 #[test]
@@ -51,18 +64,47 @@ fn random_kernels_give_the_interpreters_bits() {
 #[test]
 #[ignore = "needs Vulkan"]
 fn systems_of_every_shape_give_the_interpreters_bits() {
-    let mut options = Options::default();
-    (options.order, options.precision) = (Some(Order::Sequential), Some(Precision::F32));
     for name in ["running_sum", "edit_distance", "trsv", "lu", "matmul", "conv2d", "softmax", "rot"]
     {
         let mut rng = Rng::with_seed(0);
-        let mut kernel = Program::open(name, &options).unwrap().call().lower().unwrap();
-        without_division(&mut kernel);
-        let kernel = split(kernel);
+        let kernel = lowered(Program::open(name, &in_order()).unwrap());
         let side = if kernel.params.len() > 3 { 6 } else { 35_i64 };
         let call = Call::new(&kernel, vec![side.into(); kernel.params.len()], |ty| {
             element(&mut rng, ty, false)
         });
         assert_same(call.on(&cramped(2048, 16), &kernel), &call.interpreted(&kernel), name);
+    }
+}
+
+#[test]
+#[ignore = "needs Vulkan"]
+fn random_recurrences_give_the_interpreters_bits() {
+    for seed in seeds(10) {
+        let (text, mut rng) = (foldwork_stress::folds(seed), Rng::with_seed(seed));
+        let kernel = lowered(Program::from_source("random.sure", &text, &in_order()).unwrap());
+        let mut sizes = [300, 40, 3].into_iter().cycle().skip(seed as usize % 3);
+        let params =
+            kernel.params.iter().filter_map(|_| sizes.next()).map(|n: i64| n.into()).collect();
+        let call = Call::new(&kernel, params, |ty| element(&mut rng, ty, true));
+        let gpu = if seed % 2 == 0 { GPU.clone() } else { cramped(16384, 100) };
+        assert_same(
+            call.on_any(&gpu, &kernel),
+            &call.interpreted(&kernel),
+            format_args!("seed {seed}\n{text}"),
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs Vulkan"]
+fn random_vector_reductions_give_the_interpreters_bits() {
+    let mut options = in_order();
+    options.precision = None;
+    let texts = (0..).map(foldwork_stress::vectors).filter(|text| !text.contains("f64"));
+    for (seed, text) in seeds(10).zip(texts) {
+        let mut rng = Rng::with_seed(seed);
+        let kernel = lowered(Program::from_source("random.mlir", &text, &options).unwrap());
+        let call = Call::new(&kernel, Vec::new(), |ty| element(&mut rng, ty, true));
+        assert_same(call.on(&GPU, &kernel), &call.interpreted(&kernel), text);
     }
 }
