@@ -43,6 +43,13 @@ impl Program {
         Ok(Program { source, options: options.clone(), front, interface, plans, divisions })
     }
 
+    /// Takes an input with its axes reversed, which is how a column-major array lies in memory.
+    /// Messages still give the axes as declared. It comes before any call, and is not stable.
+    #[doc(hidden)]
+    pub fn transposed(mut self, input: &str) -> Result<Program, Error> {
+        self.front.transpose(input).map(|()| self)
+    }
+
     /// The name by which messages call it.
     pub fn file_name(&self) -> &str {
         self.source.name()

@@ -1,8 +1,9 @@
 //! A Python call's arguments, named and held so that any thread can make the call.
 
-use crate::arrays::Input;
-use crate::error::UsageError;
-use foldwork::{Call, Number, Program, Tensor};
+use crate::arrays::{self, Input};
+use crate::error::{UsageError, unconverted};
+use foldwork::{Call, Encoding, Number, Program, Tensor};
+use numpy::PyArrayDescr;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyDict, PyFloat, PyInt, PyString, PyTuple, PyType};
@@ -51,20 +52,27 @@ enum Argument {
     Array(Input),
     Number(Number),
     Iota,
+    /// An array's type and shape, without its elements.
+    Outline(Encoding, Vec<usize>),
 }
 
 impl Arguments {
     /// `None` if a value needs converting first.
     pub(crate) fn new(named: Named) -> PyResult<Option<Arguments>> {
+        if named.iter().any(|(_, value)| arrays::is_column_major(value)) {
+            return Ok(None);
+        }
         let each = |(name, value)| Ok(argument(&value)?.map(|argument| (name, argument)));
         named.into_iter().map(each).collect::<PyResult<Option<_>>>().map(|all| all.map(Arguments))
     }
 
     /// From values that the package has converted.
     pub(crate) fn converted(values: &Bound<PyDict>) -> PyResult<Arguments> {
-        let named = values.iter().map(|(name, value)| Ok((name.extract()?, value)));
-        Arguments::new(named.collect::<PyResult<_>>()?)?
-            .ok_or_else(|| UsageError::new_err("an argument is not a numpy array or a number"))
+        let each = |(name, value): (Bound<PyAny>, Bound<PyAny>)| {
+            let argument = argument(&value)?.or_else(|| outline(&value));
+            Ok((name.extract()?, argument.ok_or_else(unconverted)?))
+        };
+        values.iter().map(each).collect::<PyResult<_>>().map(Arguments)
     }
 
     pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
@@ -72,7 +80,7 @@ impl Arguments {
     }
 
     pub(crate) fn has_array(&self) -> bool {
-        self.0.iter().any(|(_, argument)| matches!(argument, Argument::Array(_)))
+        self.0.iter().any(|(_, argument)| matches!(argument, Argument::Array(_) | Argument::Outline(..)))
     }
 
     pub(crate) fn call<'a>(&'a self, program: &'a Program) -> Call<'a> {
@@ -80,6 +88,7 @@ impl Arguments {
             Argument::Array(array) => call.input(name, array.view()),
             Argument::Number(number) => call.set(name, *number),
             Argument::Iota => call.iota(name),
+            Argument::Outline(encoding, shape) => call.outline(name, *encoding, shape),
         })
     }
 }
@@ -93,6 +102,11 @@ fn argument(value: &Bound<PyAny>) -> PyResult<Option<Argument>> {
         return Ok(Some(Argument::Iota));
     }
     Ok(number(value)?.map(Argument::Number))
+}
+
+fn outline(value: &Bound<PyAny>) -> Option<Argument> {
+    let (dtype, shape): (Bound<PyArrayDescr>, Vec<usize>) = value.extract().ok()?;
+    Some(Argument::Outline(arrays::encoding(&dtype)?, shape))
 }
 
 fn number(value: &Bound<PyAny>) -> PyResult<Option<Number>> {

@@ -2,6 +2,7 @@
 
 #![allow(unsafe_code)]
 
+use crate::error::unconverted;
 use foldwork::{Element, Encoding, View};
 use numpy::npyffi::{self, NPY_ORDER, PY_ARRAY_API};
 use numpy::prelude::*;
@@ -57,6 +58,11 @@ impl Input {
         Ok(Some(Input { memory: Memory::new(array, encoding.element), encoding, shape }))
     }
 
+    /// From an array that the package has converted.
+    pub(crate) fn converted(value: &Bound<PyAny>) -> PyResult<Input> {
+        Input::new(value)?.ok_or_else(unconverted)
+    }
+
     pub(crate) fn shape(&self) -> &[usize] {
         &self.shape
     }
@@ -68,7 +74,14 @@ impl Input {
     }
 }
 
-fn encoding(dtype: &Bound<PyArrayDescr>) -> Option<Encoding> {
+/// Whether it is contiguous only by columns, and too large to copy without a thought.
+pub(crate) fn is_column_major(value: &Bound<PyAny>) -> bool {
+    value.cast_exact::<PyUntypedArray>().is_ok_and(|array| {
+        !array.is_c_contiguous() && array.is_fortran_contiguous() && array.len() > 4096
+    })
+}
+
+pub(crate) fn encoding(dtype: &Bound<PyArrayDescr>) -> Option<Encoding> {
     let element = match (dtype.kind(), dtype.itemsize()) {
         (b'f', 2) if dtype.char() == b'e' => Element::F16,
         (b'f', 4) => Element::F32,

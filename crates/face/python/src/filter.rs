@@ -1,7 +1,7 @@
 //! An image filter. The package spells its settings as the command line does.
 
 use crate::arrays::{self, Input};
-use crate::error::{UsageError, raised, warn};
+use crate::error::{raised, warn};
 use crate::source::{Files, Options, word};
 use crate::waiting;
 use pyo3::prelude::*;
@@ -70,8 +70,8 @@ impl Filter {
         host: Host,
     ) -> PyResult<(Bound<'py, PyAny>, Prints)> {
         let py = image.py();
-        let image = pixels(image)?;
-        let layers = layers.iter().map(|(layer, image)| Ok((*layer, pixels(image)?)));
+        let image = Input::converted(image)?;
+        let layers = layers.iter().map(|(layer, image)| Ok((*layer, Input::converted(image)?)));
         let layers = layers.collect::<PyResult<Vec<_>>>()?;
         if !self.is_compiled.load(Ordering::Relaxed) {
             warn(py, &self.ask(py, |filter| Ok(filter.compile()?.to_vec()))?)?;
@@ -105,8 +105,4 @@ impl Filter {
         let filter = Arc::clone(&self.filter);
         waiting::compile(py, move || question(&filter))?.map_err(raised)
     }
-}
-
-fn pixels(image: &Bound<PyAny>) -> PyResult<Input> {
-    Input::new(image)?.ok_or_else(|| UsageError::new_err("an image is a numpy array of integers"))
 }

@@ -9,6 +9,7 @@ mod error;
 mod filter;
 mod program;
 mod source;
+mod stream;
 mod waiting;
 
 #[pyo3::pymodule]
@@ -18,6 +19,7 @@ mod _native {
         filter::Filter,
         program::Program,
         source::{Options, catalog, read_filter, read_program},
+        stream::{Axis, Cut, State, Stream},
         waiting::finish_compiling,
     };
 

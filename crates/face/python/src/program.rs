@@ -1,11 +1,13 @@
 //! A `.sure` or `.mlir` program, which the package subclasses.
 
 use crate::arguments::{self, Arguments, is_scalar};
-use crate::arrays::Output;
+use crate::arrays::{self, Output};
 use crate::error::{raised, warn};
 use crate::source::{Options, word};
+use crate::stream::Axis;
 use crate::waiting;
 use foldwork::{Call, Prepared, Tensor, ViewOptions};
+use numpy::PyArrayDescr;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyDict, PyTuple};
@@ -21,10 +23,13 @@ pub(crate) struct Program {
 #[pymethods]
 impl Program {
     #[new]
-    fn new(py: Python, file_name: String, text: String, options: &Options) -> PyResult<Program> {
+    fn new(py: Python, file_name: String, text: String, options: &Options, transposed: Vec<String>) -> PyResult<Program> {
         let is_built_in = foldwork::catalog::entries().iter().any(|entry| entry.text() == text);
         let options = options.0.clone();
-        let read = move || foldwork::Program::from_source(&file_name, &text, &options);
+        let read = move || {
+            let program = foldwork::Program::from_source(&file_name, &text, &options)?;
+            transposed.iter().try_fold(program, |program, input| program.transposed(input))
+        };
         Ok(Program { program: Arc::new(waiting::compile(py, read)?.map_err(raised)?), is_built_in })
     }
 
@@ -58,17 +63,18 @@ impl Program {
         settable.map(|parameter| (&*parameter.name, parameter.default)).collect()
     }
 
-    /// The name and the extents of each, and whether it is iota.
-    fn _inputs(&self) -> Vec<(&str, &str, bool)> {
+    /// The name and the extents of each.
+    fn _inputs(&self) -> Vec<(&str, &str)> {
         self.program.inputs().iter().map(describe).collect()
     }
 
-    fn _outputs(&self) -> Vec<(&str, &str, bool)> {
+    fn _outputs(&self) -> Vec<(&str, &str)> {
         self.program.outputs().iter().map(describe).collect()
     }
 
-    fn _check(&self, values: &Bound<PyDict>) -> PyResult<()> {
-        warn(values.py(), &self.ask(values, |call| call.check())?)
+    /// Runs the checks at the program's own sizes.
+    fn _verify(&self, py: Python) -> PyResult<()> {
+        warn(py, &self.ask(&PyDict::new(py), |call| call.check())?)
     }
 
     fn _explain(&self, values: &Bound<PyDict>) -> PyResult<String> {
@@ -91,14 +97,33 @@ impl Program {
         (options.tau, options.search, options.projection) = (tau, search, project);
         self.ask(values, move |call| call.view(&options))
     }
+
+    fn _axes(&self, values: &Bound<PyDict>) -> PyResult<Vec<Axis>> {
+        Ok(self.ask(values, |call| call.axes())?.into_iter().map(Axis::from).collect())
+    }
+
+    /// The type and the shape of each output of a call. A scalar has no axes.
+    fn _outline_outputs<'py>(
+        &self,
+        values: &Bound<'py, PyDict>,
+    ) -> PyResult<Vec<(Bound<'py, PyArrayDescr>, Vec<usize>)>> {
+        let (py, arguments) = (values.py(), Arc::new(Arguments::converted(values)?));
+        self.warn_of_samples(py, &arguments)?;
+        let prepared = self.prepare(py, &arguments)?;
+        let outputs = self.program.outputs().iter().zip(prepared.outputs());
+        let outline = outputs.map(|(declared, (_, element, shape))| {
+            (arrays::dtype(py, element), if is_scalar(declared) { vec![] } else { shape.to_vec() })
+        });
+        Ok(outline.collect())
+    }
 }
 
-fn describe(tensor: &Tensor) -> (&str, &str, bool) {
-    (&tensor.name, &tensor.extents, tensor.is_iota)
+fn describe(tensor: &Tensor) -> (&str, &str) {
+    (&tensor.name, &tensor.extents)
 }
 
 impl Program {
-    pub(crate) fn ask<T: Send + 'static>(
+    fn ask<T: Send + 'static>(
         &self,
         values: &Bound<PyDict>,
         question: impl FnOnce(Call) -> Result<T, foldwork::Error> + Send + 'static,

@@ -2,7 +2,7 @@
 
 use crate::error::raised;
 use crate::waiting;
-use foldwork::{Filter, Language};
+use foldwork::{Filter, Language, Program};
 use pyo3::prelude::*;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -45,12 +45,13 @@ pub(crate) fn catalog() -> Vec<(&'static str, &'static str)> {
 
 /// The file name and the text of a path or a catalog name, unless it is a filter.
 #[pyfunction]
-pub(crate) fn read_program(py: Python, path: PathBuf) -> PyResult<Option<(String, String)>> {
+pub(crate) fn read_program(py: Python, path: PathBuf, options: &Options) -> PyResult<Option<(String, String)>> {
     if Language::of(&path) == Language::Mfg {
         return Ok(None);
     }
-    let source = waiting::compile(py, move || foldwork::load_source(&path))?.map_err(raised)?;
-    Ok(Some((source.name().to_owned(), source.text().to_owned())))
+    let options = options.0.clone();
+    let program = waiting::compile(py, move || Program::open(path, &options))?.map_err(raised)?;
+    Ok(Some((program.file_name().to_owned(), program.text().to_owned())))
 }
 
 pub(crate) type Files = BTreeMap<String, Vec<u8>>;

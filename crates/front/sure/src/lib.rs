@@ -43,6 +43,13 @@ impl Spec {
         Ok(Spec { file, declared })
     }
 
+    /// The same system, for an input that is given as its transpose. Its own data does not follow.
+    pub fn transposed(mut self, input: &str) -> Result<Spec, Vec<Diagnostic>> {
+        self.file.transpose(input);
+        let declared = resolve::concrete(&self.file, None).map_err(limits::first_errors)?;
+        Ok(Spec { declared, ..self })
+    }
+
     /// In declared order, with the values that the file gives.
     pub fn parameters(&self) -> &[Parameter] {
         &self.declared.parameters

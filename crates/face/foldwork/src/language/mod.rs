@@ -142,6 +142,11 @@ pub(crate) trait Front: Send + Sync {
         Err(Error::usage("only a .sure program is a system of recurrences"))
     }
 
+    /// Makes it take the transpose of an input in place of the input.
+    fn transpose(&mut self, _input: &str) -> Result<(), Error> {
+        Err(Error::usage("only a .sure program can take a transposed input"))
+    }
+
     /// Every error at the request's sizes, or else the warnings.
     fn check(&self, request: &Request) -> Result<Vec<Diagnostic>, Error>;
 

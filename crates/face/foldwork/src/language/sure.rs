@@ -128,6 +128,12 @@ impl Front for Sure {
             .map_err(|errors| Error::program(&self.source, &errors))
     }
 
+    fn transpose(&mut self, input: &str) -> Result<(), Error> {
+        let transposed = self.spec.clone().transposed(input);
+        self.spec = transposed.map_err(|errors| Error::program(&self.source, &errors))?;
+        Ok(())
+    }
+
     fn check(&self, request: &Request) -> Result<Vec<Diagnostic>, Error> {
         let System { inputs, mut warnings, .. } = self.system(request)?;
         // Data that the call replaces need not fit.

@@ -3,6 +3,7 @@
 mod parser;
 mod term;
 mod tokens;
+mod transpose;
 
 pub(crate) use parser::parse;
 

@@ -1,0 +1,38 @@
+"""Write a reduction as its plain sequential definition, and run it as a SIMD, multi-threaded kernel.
+
+>>> import foldwork, numpy as np
+>>> iamax = foldwork.compile("iamax")
+>>> int(iamax(np.array([1.0, -5.0, 3.0, -2.0])))
+1
+"""
+
+import os
+
+from . import _native
+from ._compile import catalog, compile
+from ._errors import Error, FoldworkWarning, MachineError, ProgramError, SplitError, UsageError
+from ._kernel import Kernel
+from ._page import Page
+from ._stream import State, Stream
+
+__all__ = [
+    "Error",
+    "FoldworkWarning",
+    "Kernel",
+    "MachineError",
+    "Page",
+    "ProgramError",
+    "SplitError",
+    "State",
+    "Stream",
+    "UsageError",
+    "catalog",
+    "compile",
+]
+__version__: str = _native.VERSION
+
+# Tracebacks, help() and pickles then use the public names.
+for _name in __all__:
+    globals()[_name].__module__ = __name__
+
+os.register_at_fork(before=_native.finish_compiling)

@@ -1,0 +1,95 @@
+"""From a name, a path or source text to a kernel."""
+
+import os
+import re
+from typing import Literal, get_args
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from . import _native
+from ._errors import UsageError
+from ._filter import Filter
+from ._kernel import Kernel, Options, Recipe
+from ._program import Program
+
+Language = Literal["sure", "mlir", "mfg"]
+
+
+def compile(
+    program: str | os.PathLike[str],
+    order: Literal["sequential", "tree", "any"] | None = None,
+    target: Literal["cpu", "interp", "rvv", "gpu"] = "cpu",
+    *,
+    dtype: DTypeLike | None = None,
+    threads: int | None = None,
+    vlen: int | None = None,
+    lmul: int | None = None,
+    function: str | None = None,
+    language: Language | None = None,
+    name: str = "kernel",
+) -> Kernel:
+    """Reads and checks a program. Machine code is made at the first call, once for each element type.
+
+    Args:
+        program: A name from `catalog()`, a path, or source text.
+        order: How far float arithmetic may be regrouped. By default "tree" for a recurrence, what
+            its flags say for MLIR, and "sequential" for a filter.
+        target: What runs the kernel.
+        dtype: float32 or float64, for a recurrence. By default the widest of the float arrays in a call.
+        threads: By default all cores, and one in each Dask task.
+        vlen: The bits in a RISC-V vector register.
+        lmul: The RISC-V vector registers in a group.
+        function: The one to take from an MLIR file that has several.
+        language: That of source text. By default the text shows it.
+        name: What messages and the emitted function call source text.
+
+    Raises:
+        ProgramError: The program has errors.
+        UsageError: There is no such program, or an option is wrong.
+    """
+    for option, number in {"threads": threads, "vlen": vlen, "lmul": lmul}.items():
+        if number is not None and not 0 < number < 2**32:
+            raise UsageError(f"{option} cannot be {number}")
+    options = Options(order, target, _precision(dtype), threads, vlen, lmul, function)
+    if isinstance(program, str) and (language or _is_source(program)):
+        if language not in (None, *get_args(Language)):
+            raise UsageError(f"`{language}` is not one of {', '.join(get_args(Language))}")
+        language = language or _language(program)
+        kind = Filter if language == "mfg" else Program
+        kernel = kind(Recipe(f"{name}.{language}", program, options))
+    elif source := _native.read_program(program, _native.Options(*options)):
+        kernel = Program(Recipe(*source, options))
+    else:
+        file_name, text, files = _native.read_filter(program)
+        kernel = Filter(Recipe(file_name, text, options, tuple(files.items())))
+    kernel._check()
+    return kernel
+
+
+def catalog() -> dict[str, str]:
+    """The built-in programs: each name, and what it computes."""
+    return dict(_native.catalog())
+
+
+def _precision(dtype: DTypeLike | None) -> str | None:
+    if dtype is None:
+        return None
+    # numpy has no "f32", and the command line has no other name for it.
+    if isinstance(dtype, str) and dtype in ("f32", "f64"):
+        return dtype
+    if np.dtype(dtype).char not in "fd":
+        raise UsageError(f"a recurrence computes in float32 or float64, not {np.dtype(dtype)}")
+    return f"f{8 * np.dtype(dtype).itemsize}"
+
+
+def _is_source(program: str) -> bool:
+    """No program can be written without one of these characters."""
+    return any(mark in program for mark in "\n;{") and not os.path.exists(program)
+
+
+def _language(text: str) -> Language:
+    code = re.sub(r'"[^"\n]*"|(//|#).*', "", text)
+    if re.search(r"\bfunc\.func\b|%\w+\s*[:=]", code):
+        return "mlir"
+    return "mfg" if re.search(r"^\W*(@\w|(def|fn|let)\s+\w)", code, re.MULTILINE) else "sure"

@@ -1,0 +1,204 @@
+"""A call on Dask arrays, as a graph of Dask's own.
+
+Blocks along an independent axis are separate calls. Along the one streamed axis, each pass reduces
+every block to a state and merges the states in a tree. A kernel travels in its tasks, as source.
+"""
+
+import functools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import dask
+import dask.array as da
+import numpy as np
+from dask.base import tokenize
+from dask.layers import ArraySliceDep
+
+from ._chunking import Grid, Streamed, lay_out
+from ._kernel import restore
+from ._program import Program
+from ._reread import reread
+from ._stream import Pass, State
+from ._values import Array, Outline, convert, convert_all, is_lazy, tuple_type
+
+MERGED_AT_ONCE = 16
+
+
+def call(kernel: Program, values: Mapping[str, Any]) -> Any:
+    converted = convert_all(values)
+    outputs = kernel._outline_outputs(converted)
+    arrays = {
+        name: values[name] if is_lazy(values[name]) else da.from_array(value, chunks=-1)
+        for name, value in converted.items()
+        if is_lazy(values[name]) or isinstance(value, np.ndarray)
+    }
+    grid = lay_out(kernel._axes(converted), arrays)
+    # A size that is cut has another value in each block.
+    settings = {name: value for name, value in converted.items() if name not in arrays and name not in grid.chunks}
+    # Dask's tasks already occupy the cores.
+    options = kernel._recipe.options
+    worker = restore(Program, kernel._recipe._replace(options=options._replace(threads=options.threads or 1)))
+    assert isinstance(worker, Program)
+    graph = Graph(Job(worker, settings, tuple(grid.arrays), grid.streamed), grid)
+    lazy = graph.outputs(outputs)
+    return lazy[0] if len(lazy) == 1 else _lazy_tuple_type(kernel.outputs)(*lazy)
+
+
+@functools.cache
+def _lazy_tuple_type(names: tuple[str, ...]) -> Any:
+    def compute(outputs: tuple[Any, ...], **kwargs: Any) -> Any:
+        """Computes all the outputs together, which reads the data no more often than for one."""
+        return tuple_type(names)(*dask.compute(*outputs, **kwargs))
+
+    def reduce(outputs: tuple[Any, ...]) -> tuple[Any, ...]:
+        return _lazy_tuple, (names, tuple(outputs))
+
+    return type("Outputs", (tuple_type(names),), {"__slots__": (), "compute": compute, "__reduce__": reduce})
+
+
+def _lazy_tuple(names: tuple[str, ...], outputs: tuple[Any, ...]) -> Any:
+    return _lazy_tuple_type(names)(*outputs)
+
+
+@dataclass(frozen=True)
+class Job:
+    """What the tasks do. States and results travel in object arrays of one element."""
+
+    kernel: Program
+    settings: Mapping[str, Any]
+    names: tuple[str, ...]
+    streamed: Streamed | None
+
+    def call(self, rank: int, *blocks: Any) -> Array:
+        outputs = self.kernel(**self.settings, **self._named(blocks))
+        return _box(outputs if len(self.kernel.outputs) > 1 else (outputs,), rank)
+
+    def reduce(self, rank: int, span: tuple[slice], before: Array | None, *blocks: Any) -> Array:
+        this, pieces = self._enter(before, blocks)
+        return _box(this.reduce(span[0].start, pieces), rank)
+
+    def finish_piece(self, rank: int, span: tuple[slice], before: Array | None, *blocks: Any) -> Array:
+        this, pieces = self._enter(before, blocks)
+        return _box(this.open().finish_piece(span[0].start, pieces), rank)
+
+    def _named(self, blocks: Sequence[Any]) -> dict[str, Any]:
+        return {name: convert(name, _only(block)) for name, block in zip(self.names, blocks, strict=True)}
+
+    def _enter(self, before: Array | None, blocks: Sequence[Any]) -> tuple[Pass, list[Array]]:
+        assert self.streamed
+        axis, places, length, _ = self.streamed
+        values = {**self.settings, **self._named(blocks)}
+        pieces = [values[name] for name in places]
+        if before is not None:
+            whole: State = before.item()
+            return whole._pass.after(whole), pieces
+        outlines = {name: Outline(values[name].dtype, values[name].shape) for name in places}
+        return Pass(self.kernel, values | outlines, axis, places, length), pieces
+
+    def __dask_tokenize__(self) -> object:
+        # Numbers that are equal may still differ, as 0.0 and -0.0 do.
+        return repr((self.kernel._recipe, self.settings, self.names, self.streamed))
+
+
+def _box(content: object, rank: int) -> Array:
+    box = np.empty((1,) * rank, object)
+    box[(0,) * rank] = content
+    return box
+
+
+def _only(block: Any) -> Any:
+    """Along each axis that is not in the grid, Dask gives a list of one block."""
+    while isinstance(block, list):
+        (block,) = block
+    return block
+
+
+def _keep(states: Array, axis: object, keepdims: bool) -> Array:
+    return states
+
+
+def _merge(states: Array, axis: object, keepdims: bool) -> Array:
+    return _box(State.merge(*states.flat), states.ndim) if states.size else states
+
+
+def _finish(whole: Array) -> Array:
+    state: State = whole.item()
+    return _box(state._pass.after(state).open().finish(), whole.ndim)
+
+
+def _pick(outputs: Any, position: int) -> Any:
+    return _only(outputs).item()[position]
+
+
+@dataclass(frozen=True)
+class Graph:
+    job: Job
+    grid: Grid
+
+    def outputs(self, outlines: Sequence[tuple[np.dtype[Any], Sequence[int]]]) -> list[da.Array]:
+        pieces, whole = self._results()
+        arrays = []
+        for position, (dtype, shape) in enumerate(outlines):
+            labels = self.grid.output_labels(position, len(shape))
+            is_whole = self.grid.streamed is not None and self.grid.streamed.axis not in labels
+            extents = dict(zip(labels, shape, strict=True))
+            arrays.append(
+                da.blockwise(
+                    functools.partial(_pick, position=position),
+                    labels,
+                    whole if is_whole else pieces,
+                    tuple(self.grid.chunks),
+                    new_axes={label: n for label, n in extents.items() if label not in self.grid.chunks},
+                    adjust_chunks={label: self.grid.chunks[label] for label in labels if label in self.grid.chunks},
+                    token=f"foldwork-{self.job.kernel.outputs[position]}",
+                    meta=np.empty((0,) * len(shape), dtype),
+                )
+            )
+        return arrays
+
+    def _results(self) -> tuple[da.Array, da.Array]:
+        """The outputs from each block, and from one that stands for the whole streamed axis, which is the last."""
+        streamed, arrays = self.grid.streamed, self.grid.arrays
+        if streamed is None:
+            results = self._each_block("call", arrays)
+            return results, results
+        whole = None
+        for _ in range(streamed.passes):
+            states = self._each_block("reduce", arrays, *self._context(whole))
+            whole = da.reduction(
+                states,
+                _keep,
+                _merge,
+                axis=-1,
+                keepdims=True,
+                dtype=object,
+                split_every=MERGED_AT_ONCE,
+                name="foldwork-merge",
+                meta=states._meta,
+            )
+            arrays = arrays | {name: reread(self.grid.arrays[name], whole) for name in streamed.places}
+        pieces = self._each_block("finish_piece", arrays, *self._context(whole))
+        if whole is None:
+            return pieces, pieces[..., :1]
+        return pieces, whole.map_blocks(_finish, meta=whole._meta, token="foldwork-finish")
+
+    def _context(self, before: da.Array | None) -> tuple[Any, ...]:
+        """A block's span along the streamed axis, and the state that the last pass ended in."""
+        *_, axis = labels = tuple(self.grid.chunks)
+        return ArraySliceDep((self.grid.chunks[axis],)), (axis,), before, None if before is None else labels
+
+    def _each_block(self, method: str, arrays: Mapping[str, da.Array], *context: Any) -> da.Array:
+        labels = tuple(self.grid.chunks)
+        indexed = [part for name, array in arrays.items() for part in (array, self.grid.labels[name])]
+        names = [part.name for part in (*context, *indexed) if is_lazy(part)]
+        return da.blockwise(
+            functools.partial(getattr(self.job, method), len(labels)),
+            labels,
+            *context,
+            *indexed,
+            adjust_chunks=dict.fromkeys(labels, 1),
+            align_arrays=False,
+            name=f"foldwork-{method}-{tokenize(self.job, names)}",
+            meta=np.empty((0,) * len(labels), object),
+        )

@@ -1,0 +1,101 @@
+"""Kernels from `.sure` and `.mlir` programs."""
+
+import contextlib
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from . import _native
+from ._errors import Error, UsageError
+from ._kernel import Format, Kernel, Recipe, restore
+from ._page import Page
+from ._stream import Stream
+from ._values import Array, convert_all, is_lazy, tuple_type
+
+
+class Program(_native.Program, Kernel):
+    """A call goes straight to the compiled base class, which uses `_convert_and_call` and `_tuple`."""
+
+    def __new__(cls, recipe: Recipe) -> "Program":
+        options = _native.Options(*recipe.options)
+        return super().__new__(cls, recipe.file_name, recipe.text, options, recipe.transposed)
+
+    def __init__(self, recipe: Recipe) -> None:
+        self._recipe = recipe
+        self._tuple = tuple_type(self.outputs)
+
+    def _convert_and_call(self, /, *args: Any, **kwargs: Any) -> Any:
+        values = self._name(args, kwargs)
+        if any(map(is_lazy, values.values())):
+            from . import _dask
+
+            return _dask.call(self, values)
+        values = convert_all(values)
+        by_columns = {name: value for name, value in values.items() if _is_column_major(value)}
+        if by_columns and self._reads_columns(by_columns):
+            turned = restore(Program, self._recipe._replace(transposed=tuple(by_columns)))
+            # If the call is wrong, the plain one says so with the axes in the user's order.
+            with contextlib.suppress(UsageError):
+                return turned(**values | {name: array.T for name, array in by_columns.items()})
+        return self(**values | {name: np.ascontiguousarray(array) for name, array in by_columns.items()})
+
+    def _reads_columns(self, arrays: Mapping[str, Array]) -> bool:
+        """Where an output is a matrix too, a copy costs less than walking the two in different orders."""
+        ranks = {name: extents.count("[") for name, extents in self._inputs()}
+        return all(ranks.get(name) == array.ndim for name, array in arrays.items()) and all(
+            extents.count("[") < 2 for _, extents in self._outputs()
+        )
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return tuple(name for name, _ in self._inputs())
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        return tuple(name for name, _ in self._outputs())
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return dict(self._parameters())
+
+    def explain(self, /, *args: Any, **kwargs: Any) -> str:
+        return self._explain(convert_all(self._name(args, kwargs)))
+
+    def emit(self, format: Format = "c", /, *args: Any, **kwargs: Any) -> str:
+        return self._emit(format, convert_all(self._name(args, kwargs)))
+
+    def view(
+        self,
+        /,
+        *args: Any,
+        tau: Sequence[int] | None = None,
+        search: bool = False,
+        project: Sequence[int] | None = None,
+        **kwargs: Any,
+    ) -> Page:
+        values = self._name(args, kwargs)
+        if any(map(is_lazy, values.values())):
+            raise UsageError("a view shows the elements, so it takes no Dask array")
+        return Page(self._view(convert_all(values), tau, search, project))
+
+    def stream(self, /, *, axis: int | str = 0, length: int | None = None, **kwargs: Any) -> Stream:
+        return Stream(self, axis, length, convert_all(kwargs))
+
+    def _check(self) -> None:
+        self._verify()
+
+    def _repr_html_(self) -> str | None:
+        """A notebook shows the view, if there is one, and otherwise `repr`."""
+        try:
+            return self.view()._repr_html_()
+        except Error:
+            return None
+
+    def __repr__(self) -> str:
+        inputs, outputs = (", ".join(map("".join, tensors)) for tensors in (self._inputs(), self._outputs()))
+        return f"<foldwork.Kernel {self._recipe.file_name}: ({inputs}) -> {outputs}>"
+
+
+def _is_column_major(value: object) -> bool:
+    return isinstance(value, np.ndarray) and value.flags.f_contiguous and not value.flags.c_contiguous

@@ -1,0 +1,89 @@
+"""Arguments as the compiled module takes them, and results as the user gets them."""
+
+import collections
+import functools
+import numbers
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._errors import UsageError
+
+Array = NDArray[Any]
+
+
+class Outline(NamedTuple):
+    """An array without its elements."""
+
+    dtype: np.dtype[Any]
+    shape: tuple[int, ...]
+
+
+def is_lazy(value: object) -> bool:
+    """Whether it is a Dask array. Whoever has one has imported Dask."""
+    return isinstance(value, getattr(sys.modules.get("dask.array"), "Array", ()))
+
+
+def convert(name: str, value: Any) -> Any:
+    """A plain array, a number or "iota". A Dask array becomes its outline."""
+    if isinstance(value, Outline | int | float) or (isinstance(value, str) and value == "iota"):
+        return value
+    if is_lazy(value):
+        return _outline(name, value)
+    if isinstance(value, numbers.Real) and not isinstance(value, np.generic):
+        return float(value)
+    array = to_array(name, value)
+    return array if array.ndim else array.item()
+
+
+def convert_all(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: convert(name, value) for name, value in values.items()}
+
+
+def to_array(name: str, value: Any) -> Array:
+    if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
+        raise UsageError(f"`{name}` has masked elements: give its filled() or its compressed()")
+    try:
+        array = np.asarray(value)
+    except ValueError as error:
+        raise UsageError(f"`{name}` is not an array: {error}") from None
+    if array.dtype.hasobject and not isinstance(value, np.ndarray) and not array.ndim:
+        raise UsageError(f"`{name}` takes an array or a number, not a {type(value).__name__}")
+    return array.astype(_loadable(name, array.dtype), copy=False)
+
+
+def _loadable(name: str, dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """Kernels load booleans, integers and floats of up to 64 bits as they are."""
+    if dtype.char in "?bhilqBHILQefd":
+        return dtype
+    if not np.can_cast(dtype, np.float64, "same_kind"):
+        raise UsageError(f"`{name}` must hold real numbers, not {dtype}")
+    return np.dtype(np.float32 if np.can_cast(dtype, np.float32) else np.float64)
+
+
+def _outline(name: str, lazy: Any) -> Outline | int:
+    if np.isnan(lazy.shape).any():
+        raise UsageError(f"the sizes of the chunks of `{name}` are unknown: call its compute_chunk_sizes() first")
+    dtype = _loadable(name, lazy.dtype)
+    # With no axes, it will be a number, and no size or type depends on which.
+    return Outline(dtype, tuple(map(int, lazy.shape))) if lazy.ndim else 0
+
+
+@functools.cache
+def tuple_type(names: tuple[str, ...]) -> Any:
+    """The named tuple of these outputs. It pickles by the names, as no module has it."""
+    base: Any = collections.namedtuple("Outputs", names, rename=True)  # type: ignore[misc]
+
+    def reduce(outputs: tuple[Any, ...]) -> tuple[Any, ...]:
+        return results, (names, tuple(outputs))
+
+    base.__reduce__ = reduce
+    return base
+
+
+def results(names: tuple[str, ...], values: Sequence[Any]) -> Any:
+    """One output is itself, and several are a named tuple."""
+    return values[0] if len(values) == 1 else tuple_type(names)(*values)

@@ -1,0 +1,152 @@
+import os
+import signal
+import threading
+import time
+import weakref
+
+import dask
+import dask.array as da
+import distributed
+import numpy as np
+import pytest
+from programs import NUMBERED_ROWS, ROW_SCAN, STATS, bits, kernel, noise
+
+import foldwork
+
+N = 70_001
+CHUNKINGS = [-1, 8192, 1500, ((1, 0, 8190, 2, 40_000, N - 48_193),)]
+
+
+@pytest.mark.parametrize("chunks", CHUNKINGS)
+@pytest.mark.parametrize("program", [STATS, "iamax", "nrm2_scaled", "variance"], ids=lambda text: text[:12])
+def test_any_chunking_gives_the_bits_of_one_run(program, chunks):
+    x = noise(N)
+    assert bits(kernel(program)(da.from_array(x, chunks)).compute()) == bits(kernel(program)(x))
+
+
+def test_iamax_gives_the_first_global_index():
+    x = noise(N)
+    x[[30_000, 60_000]] = -1e9, 1e9
+    assert kernel("iamax")(da.from_array(x, 1500)).compute() == 30_000
+
+
+def test_the_result_is_lazy_and_an_ordinary_dask_array():
+    reads = []
+    x = da.from_array(noise(N), 30_000).map_blocks(lambda block: reads.append(1) or block, meta=noise(0))
+    result = kernel(STATS)(x)
+    assert (reads, result.At.shape, result.At.dtype) == ([], (), np.int64)
+    assert dask.compute(result)[0].At == result.compute().At == noise(N).argmax()
+    assert len(reads) == 2 * 3
+    assert (result.Sum * 2).compute() == 2 * kernel(STATS)(noise(N)).Sum
+    assert result.Sum.name == kernel(STATS)(x).Sum.name != kernel(STATS, "any", "interp")(x).Sum.name
+
+
+def test_inputs_may_be_chunked_apart_or_be_numpy_or_lazy_numbers():
+    x, y = noise(N), noise(N + 1)[1:]
+    lazy = da.from_array(x, 9000)
+    for other in da.from_array(y, 20_000), y:
+        assert bits(kernel("dot")(lazy, other, N=N).compute()) == bits(kernel("dot")(x, y))
+    alpha = lazy.astype(float).max()
+    assert bits(kernel("axpy")(lazy, y, Alpha=alpha).compute()) == bits(kernel("axpy")(x, y, Alpha=x.max()))
+    assert bits(kernel("dot")(lazy, Y=alpha).compute()) == bits(kernel("dot")(x, Y=x.max()))
+
+
+def test_empty_and_unknown_sizes():
+    assert kernel("iamax")(da.zeros(0, dtype="f4")).compute() == -1
+    x = da.from_array(noise(100), 30)
+    with pytest.raises(foldwork.UsageError, match="compute_chunk_sizes"):
+        kernel("sum")(x[x > 0])
+
+
+@pytest.mark.parametrize("chunks", [(3, -1), (-1, 8192), (4, 5000)])
+def test_row_wise_folds(chunks):
+    a, x = noise(7, 20_000), noise(20_000)
+    lazy = da.from_array(a, chunks)
+    for program, rest in [("gemv", [x]), ("softmax", []), (NUMBERED_ROWS, []), (ROW_SCAN, [])]:
+        result, expected = kernel(program)(lazy, *rest), kernel(program)(a, *rest)
+        assert (result.shape, result.dtype) == (expected.shape, expected.dtype)
+        assert bits(result.compute()) == bits(expected)
+
+
+def test_column_sums_and_products():
+    a, b = noise(9000, 6), noise(6, 5)
+    lazy = da.from_array(a, (1000, 4))
+    assert bits(kernel("gemv_t")(lazy, a[:, 0]).compute()) == bits(kernel("gemv_t")(a, a[:, 0]))
+    matmul = kernel("matmul", target="interp")
+    assert bits(matmul(lazy[995:1005], da.from_array(b, 3)).compute()) == bits(matmul(a[995:1005], b))
+
+
+def test_rows_that_must_be_whole_are_taken_a_few_at_a_time():
+    lazy = da.from_array(noise(16, 1000), (16, 250))
+    with dask.config.set({"array.chunk-size": "1kB"}):
+        assert kernel(ROW_SCAN)(lazy).chunks == ((4, 4, 4, 4),)
+        with pytest.raises(foldwork.SplitError, match="(?s)cannot be split along N.*Joining"):
+            kernel(ROW_SCAN)(lazy[:2])
+
+
+def test_a_program_that_cannot_be_split_says_so():
+    x = da.from_array(noise(100), 30)
+    with pytest.raises(foldwork.SplitError, match="best_run.sure cannot be split along N: ."):
+        kernel("best_run")(x)
+    assert kernel("best_run")(x.rechunk(-1)).compute() == kernel("best_run")(noise(100))
+    with pytest.raises(foldwork.SplitError, match="a filter cannot be split"):
+        kernel("sobel")(da.zeros((8, 8, 4), dtype="u1"))
+
+
+@pytest.mark.parametrize("program", [STATS, "nrm2_scaled"], ids=["one pass", "two passes"])
+def test_only_a_few_chunks_are_in_memory_at_once(program):
+    made, counts = [], []
+
+    def make(block_id):
+        block = noise(10_000) + block_id[0]
+        made.append(weakref.ref(block))
+        counts.append(sum(each() is not None for each in made))
+        return block
+
+    # Reversing adds a layer of plain tasks to the blockwise one.
+    x = da.map_blocks(make, chunks=((10_000,) * 64,), meta=noise(0))[::-1]
+    with dask.config.set({"array.chunk-size": "64kB"}):
+        result = kernel(program)(x).compute(scheduler="threads", num_workers=2)
+    assert max(counts) <= 8
+    assert bits(result) == bits(kernel(program)(x.compute()))
+
+
+@pytest.fixture(scope="module")
+def client():
+    cluster = distributed.LocalCluster(
+        n_workers=2, threads_per_worker=1, processes=True, host="127.0.0.1", dashboard_address=None,
+        worker_dashboard_address=None, memory_limit=0, silence_logs=50,
+    )  # fmt: skip
+    with cluster, distributed.Client(cluster, set_as_default=False) as client:
+        yield client
+
+
+def test_a_cluster_gives_the_same_bits(client):
+    x = noise(N)
+    with client.as_current(), dask.config.set({"array.chunk-size": "64kB"}):
+        persisted = client.persist(da.from_array(x, 6000) * 2)
+        for lazy, whole in (persisted, 2 * x), (persisted[::-1] + 1, 2 * x[::-1] + 1):
+            for program in STATS, "nrm2_scaled":
+                assert bits(kernel(program)(lazy).compute(scheduler=client)) == bits(kernel(program)(whole))
+
+
+def test_a_worker_killed_mid_run_changes_no_bit(client, tmp_path):
+    x, victim = noise(N), tmp_path / "victim"
+
+    def stall_once(block, block_id):
+        if block_id == (7,) and not victim.exists():
+            victim.with_suffix(".new").write_text(str(os.getpid()))
+            victim.with_suffix(".new").rename(victim)
+            threading.Event().wait()
+        return block
+
+    lazy = da.from_array(x, 5000).map_blocks(stall_once, meta=x[:0])
+    future = client.compute(kernel("variance")(lazy))
+    workers = client.run(os.getpid).values()
+    deadline = time.monotonic() + 60
+    while not victim.exists():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    assert int(victim.read_text()) in workers
+    os.kill(int(victim.read_text()), signal.SIGKILL)
+    assert bits(future.result(timeout=120)) == bits(kernel("variance")(x))
