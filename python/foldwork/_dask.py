@@ -191,7 +191,7 @@ class Graph:
     def _each_block(self, method: str, arrays: Mapping[str, da.Array], *context: Any) -> da.Array:
         labels = tuple(self.grid.chunks)
         indexed = [part for name, array in arrays.items() for part in (array, self.grid.labels[name])]
-        names = [part.name for part in (*context, *indexed) if is_lazy(part)]
+        names = [part.name for part in (*context, *arrays.values()) if is_lazy(part)]
         return da.blockwise(
             functools.partial(getattr(self.job, method), len(labels)),
             labels,

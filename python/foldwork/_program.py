@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,11 +13,14 @@ from ._page import Page
 from ._stream import Stream
 from ._values import Array, convert_all, is_lazy, tuple_type
 
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
 
 class Program(_native.Program, Kernel):
     """A call goes straight to the compiled base class, which uses `_convert_and_call` and `_tuple`."""
 
-    def __new__(cls, recipe: Recipe) -> "Program":
+    def __new__(cls, recipe: Recipe) -> "Self":
         options = _native.Options(*recipe.options)
         return super().__new__(cls, recipe.file_name, recipe.text, options, recipe.transposed)
 

@@ -194,21 +194,21 @@ class Stream:
         first = next(name for name in declared if name in outlines)
         # A piece is shorter than an extent that the program fixes.
         whole = {name: _with_fixed_extents(outline, declared[name]) for name, outline in outlines.items()}
-        others = {name: value for name, value in self._whole.items() if not isinstance(value, np.ndarray)}
-        axes = self._kernel._axes(others | whole)
+        axes = self._kernel._axes({**self._whole, **whole})
         for axis in axes:
             place = dict(axis.inputs).get(first)
             if self._axis == axis.name or (place is not None and self._axis in (place, place - len(declared[first]))):
                 break
         else:
             sizes = ", ".join(axis.name for axis in axes) or "none"
-            raise SplitError(f"`{first}` cannot be cut along the axis {self._axis!r}; the sizes that can be are: {sizes}")
+            raise SplitError(
+                f"`{first}` cannot be cut along the axis {self._axis!r}; the sizes that can be are: {sizes}"
+            )
         places = dict(axis.inputs)
         if stray := outlines.keys() - places.keys():
             raise UsageError(f"`{min(stray)}` does not have the axis {axis.name}: give it whole, to stream()")
-        for name, extents in declared.items():
-            if axis.name in extents and isinstance(self._whole.get(name), np.ndarray):
-                raise UsageError(f"`{name}` has the axis {axis.name}: give it in pieces, not to stream()")
+        if uncut := places.keys() - outlines.keys():
+            raise UsageError(f"`{min(uncut)}` has the axis {axis.name}: give it in pieces, not to stream()")
         return axis.name, places
 
     def __repr__(self) -> str:

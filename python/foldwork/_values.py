@@ -75,13 +75,12 @@ def _outline(name: str, lazy: Any) -> Outline | int:
 @functools.cache
 def tuple_type(names: tuple[str, ...]) -> Any:
     """The named tuple of these outputs. It pickles by the names, as no module has it."""
-    base: Any = collections.namedtuple("Outputs", names, rename=True)  # type: ignore[misc]
 
     def reduce(outputs: tuple[Any, ...]) -> tuple[Any, ...]:
         return results, (names, tuple(outputs))
 
-    base.__reduce__ = reduce
-    return base
+    fields = collections.namedtuple("Outputs", names, rename=True)  # type: ignore[misc]
+    return type("Outputs", (fields,), {"__slots__": (), "__reduce__": reduce})
 
 
 def results(names: tuple[str, ...], values: Sequence[Any]) -> Any:

@@ -6,9 +6,9 @@ from html.parser import HTMLParser
 
 import numpy as np
 import pytest
-from programs import MLIR_SUM, STATS, bits, kernel, noise
 
 import foldwork
+from programs import MLIR_SUM, STATS, bits, kernel, noise
 
 
 def test_one_output_is_a_scalar_or_an_array():

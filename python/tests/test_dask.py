@@ -9,9 +9,9 @@ import dask.array as da
 import distributed
 import numpy as np
 import pytest
-from programs import NUMBERED_ROWS, ROW_SCAN, STATS, bits, kernel, noise
 
 import foldwork
+from programs import NUMBERED_ROWS, ROW_SCAN, STATS, bits, kernel, noise
 
 N = 70_001
 CHUNKINGS = [-1, 8192, 1500, ((1, 0, 8190, 2, 40_000, N - 48_193),)]

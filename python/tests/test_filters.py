@@ -4,9 +4,9 @@ import shutil
 import numpy as np
 import pytest
 from PIL import Image
-from programs import bits, kernel
 
 import foldwork
+from programs import bits, kernel
 
 IMAGE = np.random.default_rng(0).integers(0, 256, (9, 13, 4), np.uint8)
 

@@ -10,9 +10,9 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from programs import STATS, bits, kernel, noise
 
 import foldwork
+from programs import STATS, bits, kernel, noise
 
 
 def test_python_runs_while_a_kernel_does():
@@ -103,7 +103,7 @@ except KeyboardInterrupt:
 
 
 def test_ctrl_c_ends_a_long_call_and_the_kernel_still_works():
-    done = subprocess.run([sys.executable, "-c", ENDLESS], capture_output=True, text=True, timeout=120)
+    done = subprocess.run([sys.executable, "-c", ENDLESS], check=False, capture_output=True, text=True, timeout=120)
     assert (done.returncode, done.stdout, done.stderr) == (0, "4194304.0\n", "")
 
 

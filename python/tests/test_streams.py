@@ -1,23 +1,20 @@
+import itertools
 import pickle
 import random
 import weakref
 
 import numpy as np
 import pytest
-from programs import MLIR_SUM, STATS, bits, kernel, noise
 
 import foldwork
+from programs import MLIR_SUM, STATS, bits, kernel, noise
 
 CUTS = [0, 1, 1, 8191, 8193, 20_000, 50_001]
 
 
-def spans(ends):
-    return list(zip(ends, ends[1:], strict=False))
-
-
 def test_states_merge_in_any_grouping_after_a_pickle():
     x, stream = noise(CUTS[-1]), kernel(STATS).stream()
-    states = [pickle.loads(pickle.dumps(stream.reduce(x[a:b], offset=a))) for a, b in spans(CUTS)]
+    states = [pickle.loads(pickle.dumps(stream.reduce(x[a:b], offset=a))) for a, b in itertools.pairwise(CUTS)]
     assert bits(states[-1].merge(*states[:-1]).finish()) == bits(kernel(STATS)(x))
     order = random.Random(1)
     while len(states) > 1:
@@ -31,7 +28,7 @@ def test_a_generator_is_folded_one_piece_at_a_time():
     x, alive = noise(CUTS[-1]), []
 
     def pieces():
-        for a, b in spans(CUTS):
+        for a, b in itertools.pairwise(CUTS):
             assert sum(each() is not None for each in alive) <= 2
             piece = x[a:b].copy()
             alive.append(weakref.ref(piece))

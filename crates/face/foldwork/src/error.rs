@@ -19,6 +19,8 @@ pub enum ErrorKind {
     Program,
     /// In what was asked: a name, an option, or the shape of an input.
     Usage,
+    /// In asking for pieces of a program that cannot be split.
+    Indivisible,
     /// In the machine: a tool is missing or fails, or memory runs out.
     Machine,
     /// In Foldwork.
@@ -46,6 +48,10 @@ impl Error {
 
     pub(crate) fn usage(message: impl fmt::Display) -> Error {
         Error::new(ErrorKind::Usage, message)
+    }
+
+    pub(crate) fn indivisible(message: impl fmt::Display) -> Error {
+        Error::new(ErrorKind::Indivisible, message)
     }
 
     pub(crate) fn machine(message: impl fmt::Display) -> Error {

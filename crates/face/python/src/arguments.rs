@@ -80,7 +80,9 @@ impl Arguments {
     }
 
     pub(crate) fn has_array(&self) -> bool {
-        self.0.iter().any(|(_, argument)| matches!(argument, Argument::Array(_) | Argument::Outline(..)))
+        self.0
+            .iter()
+            .any(|(_, argument)| matches!(argument, Argument::Array(_) | Argument::Outline(..)))
     }
 
     pub(crate) fn call<'a>(&'a self, program: &'a Program) -> Call<'a> {

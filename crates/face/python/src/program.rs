@@ -23,7 +23,13 @@ pub(crate) struct Program {
 #[pymethods]
 impl Program {
     #[new]
-    fn new(py: Python, file_name: String, text: String, options: &Options, transposed: Vec<String>) -> PyResult<Program> {
+    fn new(
+        py: Python,
+        file_name: String,
+        text: String,
+        options: &Options,
+        transposed: Vec<String>,
+    ) -> PyResult<Program> {
         let is_built_in = foldwork::catalog::entries().iter().any(|entry| entry.text() == text);
         let options = options.0.clone();
         let read = move || {
@@ -44,7 +50,6 @@ impl Program {
         else {
             return this.call_method(intern!(py, "_convert_and_call"), args, kwargs);
         };
-        this.get().warn_of_samples(py, &arguments)?;
         Program::results(this, this.get().run(py, arguments)?)
     }
 
@@ -99,7 +104,9 @@ impl Program {
     }
 
     fn _axes(&self, values: &Bound<PyDict>) -> PyResult<Vec<Axis>> {
-        Ok(self.ask(values, |call| call.axes())?.into_iter().map(Axis::from).collect())
+        let axes = self.ask(values, |call| call.axes())?;
+        self.warn_of_samples(values.py(), &Arguments::converted(values)?)?;
+        Ok(axes.into_iter().map(Axis::from).collect())
     }
 
     /// The type and the shape of each output of a call. A scalar has no axes.
@@ -108,7 +115,6 @@ impl Program {
         values: &Bound<'py, PyDict>,
     ) -> PyResult<Vec<(Bound<'py, PyArrayDescr>, Vec<usize>)>> {
         let (py, arguments) = (values.py(), Arc::new(Arguments::converted(values)?));
-        self.warn_of_samples(py, &arguments)?;
         let prepared = self.prepare(py, &arguments)?;
         let outputs = self.program.outputs().iter().zip(prepared.outputs());
         let outline = outputs.map(|(declared, (_, element, shape))| {
@@ -160,7 +166,7 @@ impl Program {
         loop {
             let prepared = arguments.call(&self.program).prepare_if_compiled().map_err(raised)?;
             if let Some(prepared) = prepared {
-                return Ok(prepared);
+                return self.warn_of_samples(py, arguments).map(|()| prepared);
             }
             let (program, arguments) = (Arc::clone(&self.program), Arc::clone(arguments));
             let compile = move || Ok(arguments.call(&program).prepare()?.warnings().to_vec());

@@ -45,7 +45,11 @@ pub(crate) fn catalog() -> Vec<(&'static str, &'static str)> {
 
 /// The file name and the text of a path or a catalog name, unless it is a filter.
 #[pyfunction]
-pub(crate) fn read_program(py: Python, path: PathBuf, options: &Options) -> PyResult<Option<(String, String)>> {
+pub(crate) fn read_program(
+    py: Python,
+    path: PathBuf,
+    options: &Options,
+) -> PyResult<Option<(String, String)>> {
     if Language::of(&path) == Language::Mfg {
         return Ok(None);
     }

@@ -99,7 +99,9 @@ impl Stream {
         let merged = self.open(py, move |stream| {
             let mut states = states.iter().map(|state| state.get().0.clone());
             let first = states.next();
-            first.map(|first| states.try_fold(first, |all, next| stream.merge(all, next))).transpose()
+            first
+                .map(|first| states.try_fold(first, |all, next| stream.merge(all, next)))
+                .transpose()
         })?;
         merged.map(State).ok_or_else(|| UsageError::new_err("there are no states to merge"))
     }

@@ -6,7 +6,7 @@
 use rayon_core::{ThreadPool, ThreadPoolBuilder};
 use std::ffi::c_void;
 use std::sync::atomic::{AtomicI64, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 /// As much as a main thread has, since a task may run on either.
 const STACK_BYTES: usize = 8 << 20;
@@ -44,14 +44,17 @@ unsafe impl Sync for Job {}
 
 impl Job {
     fn work(&self) {
-        loop {
-            let n = self.next.fetch_add(1, Ordering::Relaxed);
-            if n >= self.tasks {
-                return;
-            }
+        while self.do_one() {}
+    }
+
+    /// Says whether a task was left.
+    fn do_one(&self) -> bool {
+        let n = self.next.fetch_add(1, Ordering::Relaxed);
+        if n < self.tasks {
             // SAFETY: each `n` in range is taken once, and `env` lives until `run` returns.
             unsafe { (self.task)(self.env, n) }
         }
+        n < self.tasks
     }
 }
 
@@ -60,25 +63,33 @@ unsafe extern "C" fn run(pool: *const Pool, task: Task, env: *const c_void, task
     let threads = unsafe { (*pool).threads };
     let job = Job { task, env, tasks, next: AtomicI64::new(0) };
     let helpers = usize::try_from(threads.min(tasks) - 1).unwrap_or(0);
-    match workers(helpers) {
-        Some(workers) => workers.in_place_scope(|scope| {
-            (0..helpers).for_each(|_| scope.spawn(|_| job.work()));
-            job.work();
-        }),
-        None => job.work(),
+    // A scope ends only when its helpers have run, so a call works alone while another has them.
+    loop {
+        if let Some(workers) = workers(helpers) {
+            return workers.in_place_scope(|scope| {
+                (0..helpers).for_each(|_| scope.spawn(|_| job.work()));
+                job.work();
+            });
+        }
+        if !job.do_one() {
+            return;
+        }
     }
 }
 
-/// At least `count` threads; `None` if none are wanted, or the system has none to give.
+/// At least `count` idle threads; `None` if none are wanted, or none are to be had just now.
 fn workers(count: usize) -> Option<Arc<ThreadPool>> {
     static WORKERS: Mutex<Option<(u32, Arc<ThreadPool>)>> = Mutex::new(None);
     if count == 0 {
         return None;
     }
-    let mut shared = WORKERS.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut shared = WORKERS.try_lock().ok()?;
     let process = std::process::id();
     // A forked child inherits the pool without its threads, and must not even stop them.
     std::mem::forget(shared.take_if(|(owner, _)| *owner != process));
+    if shared.as_ref().is_some_and(|(_, workers)| Arc::strong_count(workers) > 1) {
+        return None;
+    }
     if shared.as_ref().is_none_or(|(_, workers)| workers.current_num_threads() < count) {
         let built = ThreadPoolBuilder::new().num_threads(count).stack_size(STACK_BYTES).build();
         *shared = Some((process, Arc::new(built.ok()?)));

@@ -89,7 +89,7 @@ impl NamedSize {
 
     pub(super) fn refusal(&self, program: &Program, why: impl std::fmt::Display) -> Error {
         let (file, name) = (program.file_name(), &self.name);
-        Error::usage(format_args!("{file} cannot be split along {name}: {why}"))
+        Error::indivisible(format_args!("{file} cannot be split along {name}: {why}"))
     }
 
     /// Each input with this size must be an array of its own rank, or take no storage.
