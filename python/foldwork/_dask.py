@@ -26,6 +26,8 @@ MERGED_AT_ONCE = 16
 
 
 def call(kernel: Program, values: Mapping[str, Any]) -> Any:
+    ranks = {name: extents.count("[") for name, extents in kernel._inputs()}
+    values = {name: _with_rank(value, ranks.get(name, 0)) for name, value in values.items()}
     converted = convert_all(values)
     outputs = kernel._outline_outputs(converted)
     arrays = {
@@ -43,6 +45,13 @@ def call(kernel: Program, values: Mapping[str, Any]) -> Any:
     graph = Graph(Job(worker, settings, tuple(grid.arrays), grid.streamed), grid)
     lazy = graph.outputs(outputs)
     return lazy[0] if len(lazy) == 1 else _lazy_tuple_type(kernel.outputs)(*lazy)
+
+
+def _with_rank(value: Any, rank: int) -> Any:
+    """A call overlooks extra axes of length 1, but a cut must know which axis is which."""
+    while 0 < rank < getattr(value, "ndim", 0) and 1 in value.shape:
+        value = value.squeeze(max(axis for axis, extent in enumerate(value.shape) if extent == 1))
+    return value
 
 
 @functools.cache

@@ -51,9 +51,11 @@ def test_inputs_may_be_chunked_apart_or_be_numpy_or_lazy_numbers():
     assert bits(kernel("dot")(lazy, Y=alpha).compute()) == bits(kernel("dot")(x, Y=x.max()))
 
 
-def test_empty_and_unknown_sizes():
+def test_empty_unit_and_unknown_sizes():
     assert kernel("iamax")(da.zeros(0, dtype="f4")).compute() == -1
+    assert kernel("gemv")(da.zeros((5, 0), dtype="f4", chunks=2), noise(0)).compute().tolist() == [0] * 5
     x = da.from_array(noise(100), 30)
+    assert kernel("iamax")(x[:, None]).compute() == kernel("iamax")(x[None]).compute() == abs(noise(100)).argmax()
     with pytest.raises(foldwork.UsageError, match="compute_chunk_sizes"):
         kernel("sum")(x[x > 0])
 

@@ -3,7 +3,7 @@
 use crate::arrays::{self, Input};
 use crate::error::{UsageError, unconverted};
 use foldwork::{Call, Encoding, Number, Program, Tensor};
-use numpy::PyArrayDescr;
+use numpy::{PyArrayDescr, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyDict, PyFloat, PyInt, PyString, PyTuple, PyType};
@@ -30,15 +30,24 @@ pub(crate) fn name<'py>(
                 if names.is_empty() { "none".to_owned() } else { names.join(", ") }
             )));
         };
-        if !is_scalar(input) && number(&value)?.is_some() {
+        if !is_scalar(input) && has_no_axes(&value)? {
             let Tensor { name, extents, .. } = input;
             return Err(UsageError::new_err(format!(
-                "{name}{extents} takes an array; to fill it with one number, write {name}={value}"
+                "{name}{extents} takes an array; to fill it with one number, write {name}=..."
             )));
         }
         named.push((input.name.clone(), value));
     }
     Ok(named)
+}
+
+fn has_no_axes(value: &Bound<PyAny>) -> PyResult<bool> {
+    if let Ok(array) = value.cast_exact::<PyUntypedArray>() {
+        return Ok(array.ndim() == 0);
+    }
+    let rank = value.getattr_opt("ndim")?;
+    Ok(number(value)?.is_some()
+        || rank.is_some_and(|rank| rank.extract().is_ok_and(|n: u8| n == 0)))
 }
 
 /// Whether it has one element at all sizes.
@@ -118,7 +127,7 @@ fn number(value: &Bound<PyAny>) -> PyResult<Option<Number>> {
         value.get_type().is_subclass(class.import(value.py(), "numpy", name)?)
     };
     let float = || value.extract().map(Number::F64);
-    if value.is_exact_instance_of::<numpy::PyUntypedArray>() {
+    if value.is_exact_instance_of::<PyUntypedArray>() {
         Ok(None)
     } else if value.is_instance_of::<PyFloat>() || is(&FLOATING, "floating")? {
         float().map(Some)
