@@ -210,6 +210,7 @@ def test_explain_and_emit_follow_the_arguments():
     assert iamax.explain().startswith("iamax: tree order, target cpu\n- ")
     assert "int fw_iamax(int64_t N, const double *X, int64_t *I)" in iamax.emit("c")
     assert "int fw_iamax(int64_t N, const float *X, int64_t *I)" in iamax.emit("c", noise(3))
+    assert "@compute" in iamax.emit("wgsl", noise(3))
     assert "vsetvli" in iamax.emit("rvv")
 
 

@@ -58,6 +58,13 @@ def test_a_fork_after_the_threads_exist():
     assert bits(in_a_fork(lambda: stats(x))) == bits(expected)
 
 
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_the_gpu_works_and_refuses_a_fork():
+    iamax, x = kernel("iamax", target="gpu"), noise(20_000)
+    assert iamax(x) == abs(x).argmax()
+    assert "forked" in in_a_fork(lambda: str(pytest.raises(foldwork.MachineError, iamax, x).value))
+
+
 @pytest.fixture
 def slow_compiler(tmp_path, monkeypatch):
     """Sets a C compiler that first waits, and gives a function that returns once it has started."""

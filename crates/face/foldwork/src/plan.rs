@@ -9,25 +9,30 @@ use crate::target::Compiled;
 use crate::{Array, Element, Encoding, Error, Program};
 use foldwork_diagnostic::{Diagnostic, Source};
 use foldwork_ir::{BufferId, Kernel, Value};
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, TryLockError};
 use std::time::{Duration, Instant};
 
 /// The kernels that one program keeps loaded.
 const MAX_KERNELS: usize = 64;
 
-/// The requests that it remembers. Each call with a new one searches them all.
-const MAX_PLANS: usize = 8;
+/// The plans that it keeps for calls on a few elements, where making one would be most of the time.
+const SMALL_PLANS: usize = 251;
+const SMALL_ELEMENTS: usize = 1024;
+
+/// The plans that it keeps for other calls. These may hold large filled inputs.
+const LARGE_PLANS: usize = 5;
 
 pub(crate) struct Plan {
     pub(crate) compiled: Arc<Compiled>,
     pub(crate) params: Vec<Value>,
     /// In the kernel's order.
     pub(crate) inputs: Vec<Input>,
-    pub(crate) outputs: Vec<(String, Element, Vec<usize>)>,
+    pub(crate) outputs: Arc<[(String, Element, Vec<usize>)]>,
     pub(crate) steps: OnceLock<f64>,
 }
 
+#[derive(Clone)]
 pub(crate) enum Input {
     /// The caller's array for the input at this place in the program.
     Given(usize),
@@ -46,10 +51,11 @@ impl Input {
 #[derive(Default)]
 pub(crate) struct Plans(Mutex<Memory>);
 
-/// The newest come first.
 #[derive(Default)]
 struct Memory {
-    plans: VecDeque<(Request, Arc<Plan>)>,
+    /// By [`slot`].
+    plans: BTreeMap<usize, (Request, Arc<Plan>)>,
+    /// The newest come first.
     kernels: VecDeque<(KernelKey, Arc<Compiled>)>,
 }
 
@@ -92,7 +98,13 @@ impl Plans {
 
 impl Memory {
     fn find(&mut self, program: &Program, request: &Request) -> Result<Option<Arc<Plan>>, Error> {
-        if let Some((_, plan)) = self.plans.iter().find(|(known, _)| known == request) {
+        if let Some((known, plan)) = self.plans.get_mut(&slot(request))
+            && differ_in_fills_at_most(known, request)
+        {
+            if known != request {
+                *plan = Arc::new(plan.refilled(program, request)?);
+                known.clone_from(request);
+            }
             return Ok(Some(Arc::clone(plan)));
         }
         let binding = program.front.bind(request, Purpose::Run)?;
@@ -107,10 +119,33 @@ impl Memory {
 
     fn keep(&mut self, request: &Request, plan: Plan) -> Arc<Plan> {
         let plan = Arc::new(plan);
-        self.plans.truncate(MAX_PLANS - 1);
-        self.plans.push_front((request.clone(), Arc::clone(&plan)));
+        self.plans.insert(slot(request), (request.clone(), Arc::clone(&plan)));
         plan
     }
+}
+
+/// A hash of the sizes and the types, under which consecutive lengths do not collide.
+fn slot(request: &Request) -> usize {
+    let (mut hash, mut elements) = (0usize, 1usize);
+    let mut mix = |number: usize| hash = hash.wrapping_mul(67).wrapping_add(number);
+    for &(_, value) in &request.sets {
+        mix(value as usize);
+        elements = elements.saturating_mul(value as usize);
+    }
+    for supply in request.supplies.iter().flatten() {
+        if let Supply::Array(layout) = supply {
+            mix(layout.encoding.element as usize);
+            layout.shape.iter().copied().for_each(&mut mix);
+            elements = elements.max(layout.shape.iter().fold(1, |n, &e| n.saturating_mul(e)));
+        }
+    }
+    if elements <= SMALL_ELEMENTS { hash % SMALL_PLANS } else { SMALL_PLANS + hash % LARGE_PLANS }
+}
+
+fn differ_in_fills_at_most(a: &Request, b: &Request) -> bool {
+    let is_fill = |supply: &Option<Supply>| matches!(supply, Some(Supply::Fill(_)));
+    let mut supplies = a.supplies.iter().zip(&b.supplies);
+    a.sets == b.sets && supplies.all(|(a, b)| a == b || (is_fill(a) && is_fill(b)))
 }
 
 fn key(binding: &Binding) -> KernelKey {
@@ -128,6 +163,26 @@ impl Plan {
         let inputs = inputs.collect::<Result<_, Error>>()?;
         let outputs = kernel.outputs().map(output).collect::<Result<_, Error>>()?;
         Ok(Plan { compiled, params: binding.params, inputs, outputs, steps: OnceLock::new() })
+    }
+
+    /// The plan for a request whose fills are other numbers, on which no size or kernel depends.
+    fn refilled(&self, program: &Program, request: &Request) -> Result<Plan, Error> {
+        let kernel = &self.compiled.kernel;
+        let inputs = kernel.inputs().zip(&self.inputs).map(|(buffer, input)| {
+            match (input, &request.supplies[place(program, kernel, buffer)?]) {
+                (Input::Made(old), Some(fill @ Supply::Fill(_))) => {
+                    make(kernel, buffer, old.shape(), fill).map(Input::Made)
+                }
+                _ => Ok(input.clone()),
+            }
+        });
+        Ok(Plan {
+            compiled: Arc::clone(&self.compiled),
+            params: self.params.clone(),
+            inputs: inputs.collect::<Result<_, Error>>()?,
+            outputs: Arc::clone(&self.outputs),
+            steps: self.steps.clone(),
+        })
     }
 }
 

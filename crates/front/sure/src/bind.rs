@@ -61,8 +61,9 @@ pub(crate) fn bind(
     for (known, parameter) in binder.known.iter_mut().zip(spec.parameters()) {
         known.get_or_insert((parameter.value, Origin::File));
     }
-    arrays.iter().try_for_each(|array| binder.verify(array))?;
-    binder.sizes()
+    let forms = binder.forms();
+    arrays.iter().try_for_each(|array| binder.verify(array, &forms))?;
+    binder.sizes(&forms)
 }
 
 fn input<'a>(spec: &'a Spec, name: &str) -> Option<&'a Declaration> {
@@ -183,9 +184,9 @@ impl<'a> Binder<'a> {
         low
     }
 
-    fn verify(&self, array: &Array) -> Result<(), BindError> {
+    fn verify(&self, array: &Array, forms: &Forms) -> Result<(), BindError> {
         let Declaration { name, extents, shape, .. } = array.declared;
-        let wanted = self.shape(array.declared);
+        let wanted = shape_of(array.declared, forms);
         let fits = wanted.as_ref().is_ok_and(|wanted| match &array.extents {
             Some(extents) => wanted == extents,
             None => {
@@ -226,11 +227,11 @@ impl<'a> Binder<'a> {
         Err(BindError { message, inputs })
     }
 
-    fn sizes(&self) -> Result<Sizes, BindError> {
+    fn sizes(&self, forms: &Forms) -> Result<Sizes, BindError> {
         let mut parameters = Vec::new();
-        for (name, form) in self.forms() {
+        for (name, form) in forms {
             let too_large = || fault(format!("`{name}` is too large: the limit is 2^60"));
-            parameters.push(form.ok_or_else(too_large)?.constant());
+            parameters.push(form.as_ref().ok_or_else(too_large)?.constant());
         }
         let shapes = |tensors: &[Tensor]| -> Result<Vec<Vec<i64>>, BindError> {
             let declarations = self.spec.file.statements.iter().filter_map(|each| match each {
@@ -241,22 +242,10 @@ impl<'a> Binder<'a> {
             });
             let first =
                 |declared: &&Declaration| tensors.iter().any(|each| each.span == declared.span);
-            declarations.filter(first).map(|declared| self.shape(declared)).collect()
+            declarations.filter(first).map(|declared| shape_of(declared, forms)).collect()
         };
         let (inputs, outputs) = (shapes(self.spec.inputs())?, shapes(self.spec.outputs())?);
         Ok(Sizes { parameters, inputs, outputs })
-    }
-
-    fn shape(&self, declared: &Declaration) -> Result<Vec<i64>, BindError> {
-        let (forms, name, shape) = (self.forms(), &declared.name.text, &declared.shape);
-        let extent = |term| match evaluate(term, &forms).map(|form| form.constant()) {
-            Ok(extent @ 0..) => Ok(extent),
-            Ok(extent) => {
-                Err(fault(format!("{name}{shape} would have a negative extent, {extent}")))
-            }
-            Err(_) => Err(fault(format!("{name}{shape} is too large: the limit is 2^60"))),
-        };
-        declared.extents.iter().map(extent).collect()
     }
 
     /// Each parameter in terms of the unknown ones, which are columns; `None` where it is not affine.
@@ -275,18 +264,23 @@ impl<'a> Binder<'a> {
 
     /// The unknown parameters on which some terms depend.
     fn uses(&self, terms: &[Term]) -> Vec<usize> {
-        self.reached(terms).into_iter().filter(|&used| self.known[used].is_none()).collect()
+        if self.known.iter().all(Option::is_some) {
+            return Vec::new();
+        }
+        let mut used = self.reached(terms);
+        used.retain(|&used| self.known[used].is_none());
+        used
     }
 
     /// The parameters, other than derived ones, on which some terms depend.
     fn reached(&self, terms: &[Term]) -> Vec<usize> {
-        let mut terms: Vec<&Term> = terms.iter().collect();
-        let mut reached = Vec::new();
-        let definitions: Vec<_> = self.spec.file.parameters().enumerate().collect();
-        for (position, (name, definition)) in definitions.into_iter().rev() {
-            if terms.iter().any(|term| term.mentions(&|text| text == name.text)) {
+        let (mut reached, mut definitions) = (Vec::new(), Vec::new());
+        let positions = (0..self.known.len()).rev();
+        for (position, (name, definition)) in positions.zip(self.spec.file.parameters().rev()) {
+            let mut terms = terms.iter().chain(definitions.iter().copied());
+            if terms.any(|term| term.mentions(&|text| text == name.text)) {
                 match self.spec.parameters()[position].derived {
-                    true => terms.push(definition),
+                    true => definitions.push(definition),
                     false => reached.insert(0, position),
                 }
             }
@@ -295,7 +289,19 @@ impl<'a> Binder<'a> {
     }
 }
 
-fn evaluate(term: &Term, forms: &[(&str, Option<Affine>)]) -> Result<Affine, Problem> {
+type Forms<'a> = [(&'a str, Option<Affine>)];
+
+fn shape_of(declared: &Declaration, forms: &Forms) -> Result<Vec<i64>, BindError> {
+    let (name, shape) = (&declared.name.text, &declared.shape);
+    let extent = |term| match evaluate(term, forms).map(|form| form.constant()) {
+        Ok(extent @ 0..) => Ok(extent),
+        Ok(extent) => Err(fault(format!("{name}{shape} would have a negative extent, {extent}"))),
+        Err(_) => Err(fault(format!("{name}{shape} is too large: the limit is 2^60"))),
+    };
+    declared.extents.iter().map(extent).collect()
+}
+
+fn evaluate(term: &Term, forms: &Forms) -> Result<Affine, Problem> {
     affine(term, &|name, span| {
         let form =
             forms.iter().find(|(known, _)| *known == name).and_then(|(_, form)| form.clone());

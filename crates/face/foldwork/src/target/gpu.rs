@@ -18,10 +18,20 @@ pub(super) fn build(kernel: &Verified) -> Result<Box<dyn Runner>, Error> {
     foldwork_wgsl::check(kernel).map_err(wgsl::explain)?;
     let runs = std::env::var("FOLDWORK_GPU_RUNS").map_or(Ok(1), |runs| runs.parse());
     let runs = runs.map_err(|_| Error::usage("FOLDWORK_GPU_RUNS must be a whole number"))?;
+    check_process()?;
     let open = || Gpu::open(&std::env::var("FOLDWORK_GPU").unwrap_or_default());
     let device = DEVICE.get_or_init(open).as_ref().map_err(Error::machine)?;
     let runner = Mutex::new(gpu::Runner::new(device, kernel));
     Ok(Box::new(OnDevice { adapter: device.name(), runs, runner }))
+}
+
+/// A forked child inherits the driver without its threads, and would wait for them for ever.
+fn check_process() -> Result<(), Error> {
+    static OPENER: OnceLock<u32> = OnceLock::new();
+    if *OPENER.get_or_init(std::process::id) == std::process::id() {
+        return Ok(());
+    }
+    Err(Error::machine("the GPU was opened before this process was forked: spawn it instead"))
 }
 
 impl Runner for OnDevice {
@@ -35,6 +45,7 @@ impl Runner for OnDevice {
         arguments: &mut Arguments,
         report: &mut Report,
     ) -> Result<(), Error> {
+        check_process()?;
         let mut runner = self.runner.lock().unwrap_or_else(PoisonError::into_inner);
         let times = runner.run(arguments, self.runs).map_err(|error| match error {
             gpu::Error::Plan(error) => wgsl::explain(error),

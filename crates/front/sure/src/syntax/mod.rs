@@ -16,7 +16,7 @@ pub(crate) struct File {
 }
 
 impl File {
-    pub(crate) fn parameters(&self) -> impl Iterator<Item = (&Name, &Term)> {
+    pub(crate) fn parameters(&self) -> impl DoubleEndedIterator<Item = (&Name, &Term)> {
         self.statements.iter().filter_map(|statement| match statement {
             Statement::Parameter(name, value) => Some((name, value)),
             _ => None,
