@@ -59,9 +59,8 @@ def lay_out(axes: Sequence[_native.Axis], arrays: Mapping[str, da.Array]) -> Gri
     kept = {size: chunks[size] for size in [*independent, *([folded] if folded else [])]}
 
     refusals = [axis.refusal for axis in axes if axis.refusal and len(chunks[axis.name]) > 1]
-    counts = [array.npartitions for array in arrays.values()]
     why = "\n".join(refusals) or "the program cannot be split along all the axes that have chunks"
-    if not kept and all(array.size for array in arrays.values()) and any(n > 1 for n in counts):
+    if not kept and any(math.prod(array.chunksize) < array.size for array in arrays.values()):
         raise SplitError(f"{why}\nTo run it as one task, rechunk(-1) its inputs.")
 
     sizes = {(name, place): axis.name for axis in axes if axis.name in kept for name, place in axis.inputs}

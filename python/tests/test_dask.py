@@ -14,7 +14,7 @@ import foldwork
 from programs import NUMBERED_ROWS, ROW_SCAN, STATS, bits, kernel, noise
 
 N = 70_001
-CHUNKINGS = [-1, 8192, 1500, ((1, 0, 8190, 2, 40_000, N - 48_193),)]
+CHUNKINGS = [-1, ((0, N),), 8192, 1500, ((1, 0, 8190, 2, 40_000, N - 48_193),)]
 
 
 @pytest.mark.parametrize("chunks", CHUNKINGS)
