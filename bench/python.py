@@ -129,22 +129,27 @@ def out_of_core() -> None:
     count = int(float(os.environ.get("FOLDWORK_MEMORIES", "1.1")) * memory) // (4 * CHUNK) + 1
     model = np.random.default_rng(0).random(CHUNK, np.float32)
 
-    def make(block_id: tuple[int]) -> Array:
-        return model * np.float32(1 + block_id[0])
+    def made(chunk: tuple[int, ...], counts: tuple[int, ...]) -> Any:
+        def make(block_id: tuple[int, ...]) -> Array:
+            return model.reshape(chunk) * np.float32(1 + sum(block_id))
 
-    x = da.map_blocks(make, chunks=((CHUNK,) * count,), meta=model[:0], name="made")
-    matrix = x.reshape(-1, 4096)
+        chunks = tuple((extent,) * n for extent, n in zip(chunk, counts, strict=True))
+        return da.map_blocks(make, chunks=chunks, meta=np.empty((0,) * len(chunk), model.dtype))
+
+    x, matrix, tiles = made((CHUNK,), (count,)), made((1024, 4096), (count, 1)), made((2048, 2048), (count // 8, 8))
     cases: dict[str, tuple[str, Any, Callable[[Any], Any]]] = {
         "sum / `x.sum()`": ("sum", x, lambda x: x.sum()),
         "iamax / `abs(x).argmax()`": ("iamax", x, lambda x: abs(x).argmax()),
         "Sum, squares and argmax / the three together": (STATS, x, lambda x: (x.sum(), (x * x).sum(), x.argmax())),
         "nrm2_scaled / the same two passes": ("nrm2_scaled", x, scaled_norm),
         "Row sums / `a.sum(axis=1)`": (ROW_SUMS, matrix, lambda a: a.sum(axis=1)),
+        "Row sums, chunks of 2048 x 2048 / the same": (ROW_SUMS, tiles, lambda a: a.sum(axis=1)),
     }
     rows = []
     for label, (program, lazy, peer) in cases.items():
         kernel = foldwork.compile(program)
-        kernel(lazy.blocks[:2]).compute()
+        start = lazy.blocks[: max(2, 32 * lazy.numblocks[0] // lazy.npartitions)]
+        dask.compute(kernel(start), peer(start))
         ours, theirs = (watch(functools.partial(lambda f, a: dask.compute(f(a)), f, lazy)) for f in (kernel, peer))
         np.testing.assert_allclose(np.ravel(ours[0]), np.ravel(theirs[0]), rtol=1e-3)
         rows.append([label, f"{ours[1]:.1f}", f"{theirs[1] / ours[1]:.2f}", str(ours[2]), str(theirs[2])])

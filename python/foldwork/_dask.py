@@ -190,7 +190,7 @@ class Graph:
         pieces = self._each_block("finish_piece", arrays, *self._context(whole))
         if whole is None:
             return pieces, pieces[..., :1]
-        return pieces, whole.map_blocks(_finish, meta=whole._meta, token="foldwork-finish")
+        return pieces, whole.map_blocks(_finish, meta=whole._meta, name=f"foldwork-finish-{tokenize(whole.name)}")
 
     def _context(self, before: da.Array | None) -> tuple[Any, ...]:
         """A block's span along the streamed axis, and the state that the last pass ended in."""

@@ -1,3 +1,4 @@
+import contextlib
 import os
 import signal
 import threading
@@ -119,8 +120,11 @@ def client():
         n_workers=2, threads_per_worker=1, processes=True, host="127.0.0.1", dashboard_address=None,
         worker_dashboard_address=None, memory_limit=0, silence_logs=50,
     )  # fmt: skip
-    with cluster, distributed.Client(cluster, set_as_default=False) as client:
+    with distributed.Client(cluster, set_as_default=False) as client:
         yield client
+    # On a busy machine a worker may be slow to leave. It is then killed, and this is raised as well.
+    with contextlib.suppress(TimeoutError):
+        cluster.close()
 
 
 def test_a_cluster_gives_the_same_bits(client):
@@ -152,3 +156,4 @@ def test_a_worker_killed_mid_run_changes_no_bit(client, tmp_path):
     assert int(victim.read_text()) in workers
     os.kill(int(victim.read_text()), signal.SIGKILL)
     assert bits(future.result(timeout=120)) == bits(kernel("variance")(x))
+    client.wait_for_workers(2, timeout=120)
