@@ -220,6 +220,25 @@ FW_INLINE $V $NAME($V a) { return @whole(a, 1); }
 FW_INLINE $V $NAME($V a) { return @whole(a, 2); }
 //: trunc vector
 FW_INLINE $V $NAME($V a) { return @whole(a, 3); }
+//: widen vector
+FW_INLINE $X $NAME($V a) { /* gcc takes several shuffles for this one instruction */
+#if defined(__AVX2__) && !defined(__clang__) && __GNUC__ >= 10 && $LANES >= 8
+    $X r;
+#define FW_WIDEN(how) __asm__("vpmov" how "d %1, %0" : "=v"(r) : "vm"(a))
+#if $BITS == 8
+    if (($T)-1 > 0) FW_WIDEN("zxb"); else FW_WIDEN("sxb");
+#else
+    if (($T)-1 > 0) FW_WIDEN("zxw"); else FW_WIDEN("sxw");
+#endif
+#undef FW_WIDEN
+    return r;
+#elif $BITS == 8
+    typedef int16_t halves __attribute__((vector_size(2 * sizeof a)));
+    return __builtin_convertvector(__builtin_convertvector(a, halves), $X);
+#else
+    return __builtin_convertvector(a, $X);
+#endif
+}
 //: byte vector
 FW_INLINE $V $NAME($V a, int n) {
 #if defined(__AVX2__) && $SIZE >= 16

@@ -223,6 +223,10 @@ impl Function<'_> {
 
     /// Converts between integer types. gcc does it lane by lane unless each step doubles or halves.
     fn resize(&mut self, mut value: String, mut from: Type, to: Type) -> String {
+        if from.bytes() < 4 && to.bytes() >= 4 {
+            self.shape(Type::I32);
+            (value, from) = (self.vector_call("widen", from, &[&value]), Type::I32);
+        }
         while from != to {
             let bytes = to.bytes().clamp(from.bytes() / 2, from.bytes() * 2);
             let step = [Type::I8, Type::I16, Type::I32, Type::I64][bytes.ilog2() as usize];
