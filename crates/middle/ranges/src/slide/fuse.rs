@@ -3,7 +3,7 @@
 use super::{Stage, row_and_column};
 use foldwork_ir::{
     Arena, Block, BufferId, Expr, ExprId, Fold, Formula, Order, Parallel, Range, Role, Stmt, Term,
-    Type, each_stmt_mut,
+    Type, VarId, each_stmt_mut,
 };
 use std::collections::HashMap;
 
@@ -23,11 +23,11 @@ fn ring_mask<'f, 'a>(formula: &'f Formula<'a>, stage: &Stage) -> Term<'f, 'a> {
 
 /// `group` has the last stage first.
 pub(super) fn fuse(arena: &mut Arena, mut group: Vec<Stage>, threads: ExprId) -> Stmt {
-    let [band, step] = ["band", "row"].map(|name| arena.new_var(name, Type::I64));
+    let [task, step] = ["task", "row"].map(|name| arena.new_var(name, Type::I64));
     let height = arena.cast(Type::I64, group[0].rows.range.end);
     let mut body = Block::new();
     let mut rings = HashMap::new();
-    let strips = Strips::of(arena, &group);
+    let strips = Strips::of(arena, &group, task);
     for stage in group[1..].iter().rev() {
         body.extend(make_rings(arena, stage, height, strips.as_ref(), &mut rings));
     }
@@ -41,8 +41,11 @@ pub(super) fn fuse(arena: &mut Arena, mut group: Vec<Stage>, threads: ExprId) ->
     // All rings together are no larger than the tensors that they replace.
     let room = height / (most(&|stage| ring_mask(&formula, stage).id) + 1);
     let rounds = (room / (threads * RINGS_PER_BAND)).min(BANDS_PER_THREAD).max(1);
-    let bands = (threads * rounds).unless(threads.equals(1), 1).min(room).max(1);
-    let [top, bottom] = [0, 1].map(|n| (formula.var(band) + n) * height / bands);
+    let wanted = (threads * rounds).unless(threads.equals(1), 1);
+    // Strips repeat no rows, so bands only make up the number of tasks.
+    let across = strips.as_ref().map_or(height.like(1), |strips| formula.term(strips.count));
+    let bands = ((wanted - 1) / across + 1).min(room).max(1);
+    let [top, bottom] = [0, 1].map(|n| (formula.var(task) / across + n) * height / bands);
     let lead = most(&|stage| (formula.term(stage.behind) + stage.ahead).id);
     let rows = Range { index: step, start: (top - lead).id, end: bottom.id };
     let advance = |mut stage: Stage| {
@@ -58,30 +61,25 @@ pub(super) fn fuse(arena: &mut Arena, mut group: Vec<Stage>, threads: ExprId) ->
         Stmt::If { condition, then, otherwise: Block::new() }
     };
     let steps: Block = group.into_iter().rev().map(advance).collect();
-    let bands = Range { index: band, start: height.like(0).id, end: bands.id };
-    let in_order = |range, body| Stmt::Fold(Fold::new(range, Vec::new(), body, Order::Sequential));
-    let rows = in_order(rows, steps);
-    body.push(match strips {
-        Some(strips) => in_order(strips.range, vec![rows]),
-        None => rows,
-    });
-    Stmt::Parallel(Parallel { range: bands, body })
+    let range = Range { index: task, start: height.like(0).id, end: (bands * across).id };
+    body.push(Stmt::Fold(Fold::new(rows, Vec::new(), steps, Order::Sequential)));
+    Stmt::Parallel(Parallel { range, body })
 }
 
-/// Each strip has the columns from `left` to just before `right`, which are at most `columns`.
+/// A task's strip has the columns from `left` to just before `right`, which are at most `columns`.
 struct Strips {
-    range: Range,
+    /// An `i64`.
+    count: ExprId,
     left: ExprId,
     right: ExprId,
     columns: ExprId,
 }
 
 impl Strips {
-    fn of(arena: &mut Arena, group: &[Stage]) -> Option<Strips> {
+    fn of(arena: &mut Arena, group: &[Stage], task: VarId) -> Option<Strips> {
         let kept = &group[1..];
         let gains = kept.iter().any(|stage| stage.repeats_rows(arena));
         (gains && kept.iter().all(|stage| stage.is_upright)).then_some(())?;
-        let index = arena.new_var("strip", Type::I32);
         let sizes: Vec<usize> = kept.iter().map(|stage| stage.element_bytes(arena)).collect();
         let formula = Formula::new(arena);
         let rings = kept.iter().zip(sizes);
@@ -91,10 +89,11 @@ impl Strips {
         let multiples = (bytes.like(STRIP_BYTES / STRIP_COLUMNS) / bytes).max(1).cast(Type::I32);
         let width = formula.term(group[0].width);
         let columns = (multiples.min(STRIP_BYTES) * STRIP_COLUMNS).min(width);
+        let count = ((width - 1) / columns + 1).max(1).cast(Type::I64);
         // Clamping changes nothing here, but shows the column's range.
-        let left = (formula.var(index) * columns).min(width).max(0);
+        let left = ((formula.var(task) % count).cast(Type::I32) * columns).min(width).max(0);
         Some(Strips {
-            range: Range { index, start: width.like(0).id, end: ((width - 1) / columns + 1).id },
+            count: count.id,
             left: left.id,
             right: (left + columns).min(width).id,
             columns: columns.id,

@@ -3,7 +3,7 @@
 //! The stages then advance together, a row at a time, each just ahead of its readers, and all but
 //! the last keep only a ring of rows, which stays in the cache. Each thread takes a band of rows, and
 //! computes again the few that it shares with the band above. Where rings are read only straight up
-//! and down, a band is cut into strips of columns, whose rings fit the nearest cache.
+//! and down, the threads take strips of columns instead, whose rings fit the nearest cache.
 
 mod fuse;
 

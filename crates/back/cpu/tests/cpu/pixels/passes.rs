@@ -237,7 +237,12 @@ fn strips_of_columns_do_not_show() {
     for (column, has_strips) in [("x", true), ("x + 1", false)] {
         let subject = filter(t, &format!("u8(e({column}, y - 9) - e(x, y + 1))"));
         let kernel = subject.optimised();
-        assert_eq!(foldwork_cpu::emit(&kernel).contains("strip"), has_strips);
+        let (tuned, mut starts_within_a_row) = (stages(&subject).pop().unwrap(), false);
+        each_stmt(&tuned.body, &mut |stmt| {
+            let Stmt::Parallel(each) = stmt else { return };
+            starts_within_a_row |= tuned.arena.as_const(each.range.start).is_none();
+        });
+        assert_eq!(starts_within_a_row, has_strips);
         subject.check_compiled(&kernel, "cc", &[(127, 2), (128, 1), (129, 18), (300, 3)]);
     }
 }
