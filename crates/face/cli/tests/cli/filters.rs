@@ -71,10 +71,16 @@ fn depths_are_converted_and_layers_and_loaded_files_are_read() {
 }
 
 #[test]
+fn explain_says_what_became_of_a_histogram() {
+    let text = Bench::new().ok("foldwork explain histogram_median");
+    assert!(text.contains("is never built") && text.contains("vector lanes"), "{text}");
+}
+
+#[test]
 fn huge_pictures_are_refused_from_their_headers() {
     let bench = Bench::new();
     let loads = "def a by load(\"big.bmp\")\ndef b by load(\"big.bmp\")";
-    bench.write("two.mfg", &format!("{loads}\ndef result_u8 |x, y| {{ a(x, y) }}"));
+    bench.write("two.mfg", format!("{loads}\ndef result_u8 |x, y| {{ a(x, y) }}"));
     save(&bench, "big.bmp", bytes(&[0; 4]));
     let mut file = std::fs::read(bench.path("big.bmp")).unwrap();
     file[18..26].copy_from_slice([16_000_u32.to_le_bytes(); 2].as_flattened());

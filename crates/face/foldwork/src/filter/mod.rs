@@ -128,7 +128,14 @@ impl Filter {
 
     /// Says what each loop became, and which idioms were recognised.
     pub fn explain(&self) -> Result<String, Error> {
-        target::explain(self.kernel(), self.order(), &self.options)
+        let (kernel, order) = (self.kernel(), self.order());
+        if (self.options.target, order) != (Target::Cpu, Order::Sequential) {
+            return target::explain(kernel, order, &self.options);
+        }
+        // No loop within a pixel is split, so why it is not would only mislead.
+        let pixels =
+            "Pixels are shared among vector lanes and threads; each runs its own loops in order.";
+        Ok(target::list_notes(&kernel, [pixels.to_owned()], order, &self.options))
     }
 
     /// The kernel as text.

@@ -127,12 +127,20 @@ pub(crate) fn explain(kernel: Kernel, order: Order, options: &Options) -> Result
         _ => Vec::new(),
     };
     let kernel = optimise(kernel, Some(options.vscale()))?;
+    let no_folds = kernel.notes.is_empty().then(|| "It has no folds.".to_owned());
+    Ok(list_notes(&kernel, costs.into_iter().chain(no_folds), order, options))
+}
+
+/// A heading, the kernel's own notes, and `more`.
+pub(crate) fn list_notes(
+    kernel: &Kernel,
+    more: impl IntoIterator<Item = String>,
+    order: Order,
+    options: &Options,
+) -> String {
     let mut text = format!("{}: {order} order, target {}\n", kernel.name, options.target);
-    for note in kernel.notes.iter().chain(&costs) {
+    for note in kernel.notes.iter().cloned().chain(more) {
         text += &format!("- {}\n", note.replace('\n', "\n  "));
     }
-    if kernel.notes.is_empty() {
-        text += "- It has no folds.\n";
-    }
-    Ok(text)
+    text
 }
