@@ -46,7 +46,7 @@ def test_a_staged_fold_reads_twice():
 
     first = norm.stream().reduce(x, offset=0)
     assert first.passes_left == 1
-    with pytest.raises(foldwork.UsageError, match="1 of its 2 passes"):
+    with pytest.raises(foldwork.UsageError, match="1 of 2 passes"):
         first.finish()
     second = pickle.loads(pickle.dumps(first.next_pass())).reduce(x, offset=0)
     assert bits(second.finish()) == bits(norm(x))

@@ -275,7 +275,7 @@ impl Stream<'_> {
         let (done, passes) = (self.pass, self.cut().passes);
         if done < passes {
             return Err(Error::usage(format_args!(
-                "the stream has ended {done} of its {passes} passes"
+                "the stream cannot finish yet: {done} of {passes} passes have ended"
             )));
         }
         let stage = self.divided.division.tracks.len();

@@ -151,7 +151,7 @@ fn finish(mut stream: Stream, mut cut: Vec<&mut Input>) -> Outcome<Finished> {
     }
     let mut outputs: Vec<Computed> = stream.finish()?.iter().map(Computed::from).collect();
     if stream.cut().passes == 0 {
-        each_piece(&mut cut, |offset, pieces| {
+        each_piece(&mut cut, 1, |offset, pieces| {
             let parts = stream.finish_piece(offset, pieces)?;
             let each = outputs.iter_mut().zip(&parts).zip(&stream.cut().outputs);
             for ((output, part), _) in each.filter(|(_, axis)| axis.is_some()) {
@@ -170,7 +170,7 @@ fn finish(mut stream: Stream, mut cut: Vec<&mut Input>) -> Outcome<Finished> {
 
 fn pass(stream: &mut Stream, cut: &mut [&mut Input]) -> Outcome<()> {
     let mut so_far = None;
-    each_piece(cut, |offset, pieces| {
+    each_piece(cut, stream.cut().block, |offset, pieces| {
         let next = stream.reduce(offset, pieces)?;
         so_far = Some(match so_far.take() {
             Some(state) => stream.merge(state, next)?,
@@ -184,10 +184,11 @@ fn pass(stream: &mut Stream, cut: &mut [&mut Input]) -> Outcome<()> {
 /// Pieces are a power of two of rows, so that all but the last are whole subtrees of a sum.
 fn each_piece(
     cut: &mut [&mut Input],
+    least_rows: usize,
     mut take: impl FnMut(usize, &[View]) -> Outcome<()>,
 ) -> Outcome<()> {
     let widest = cut.iter().map(|input| input.reader.row_bytes()).fold(1, usize::max);
-    let (rows, mut offset) = (1 << (PIECE / widest).max(1).ilog2(), 0);
+    let (rows, mut offset) = (1 << (PIECE / widest).max(least_rows).ilog2(), 0);
     loop {
         inputs::read(cut.iter_mut().map(|input| &mut **input), |reader: &mut Reader| {
             reader.held() < rows

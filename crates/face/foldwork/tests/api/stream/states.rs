@@ -34,7 +34,7 @@ fn pieces_must_make_up_the_whole() {
     says(own.reduce(0, &[(&[1.0f64]).into()]), "this piece of `X` is f64, not f32");
     says(own.reduce(0, &[]), "a piece has one array for each of X, not 0 in all");
     says(own.advance(at(&own, 0)), "the state covers 0..3, not all of 0..9");
-    says(own.finish(), "the stream has ended 0 of its 1 passes");
+    says(own.finish(), "the stream cannot finish yet: 0 of 1 passes have ended");
 }
 
 fn drop_options(_: &mut Options) {}
