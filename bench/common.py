@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 ROOT = Path(__file__).resolve().parent.parent
 KERNEL_FLAGS = "-O2 -march=native"
-TYPES = {"f32": np.float32, "f64": np.float64}
+TYPES: dict[str, Any] = {"f32": np.float32, "f64": np.float64}
 
 Array = NDArray[Any]
 Timer = Callable[[], float]

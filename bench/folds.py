@@ -3,6 +3,8 @@
 import ctypes
 import os
 import sys
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +22,12 @@ def result_for(name: str, x: Array) -> Array:
 def check(name: str, result: Array, arrays: list[Array]) -> None:
     x = arrays[0].astype(np.float64)
     size = np.abs(x)
-    expected = {"asum": size.sum, "dot": lambda: x @ arrays[-1], "iamax": size.argmax, "nrm2": lambda: np.sqrt(x @ x)}
+    expected: dict[str, Callable[[], Any]] = {
+        "asum": size.sum,
+        "dot": lambda: x @ arrays[-1],
+        "iamax": size.argmax,
+        "nrm2": lambda: np.sqrt(x @ x),
+    }
     assert np.isclose(result[0], expected[name](), rtol=0 if name == "iamax" else 1e-3), name
 
 

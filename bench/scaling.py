@@ -6,7 +6,6 @@ Times are CPU seconds, the C compiler's included, with an empty cache.
 
 import os
 import re
-import resource
 import subprocess
 import sys
 import tempfile
@@ -111,19 +110,15 @@ PROGRAMS: list[tuple[str, str, int, Family]] = [
 ]
 
 
-def cap_memory() -> None:
-    resource.setrlimit(resource.RLIMIT_AS, (10**9, 10**9))
-
-
 def cost(folder: Path, *arguments: str | Path, refused: bool = False) -> float:
+    capped = ["prlimit", f"--as={10**9}"] if refused else []
     with tempfile.TemporaryDirectory() as cache:
         child = subprocess.Popen(
-            [binary(), *arguments],
+            [*capped, binary(), *arguments],
             cwd=folder,
             env={**os.environ, "XDG_CACHE_HOME": cache},
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL if refused else None,
-            preexec_fn=cap_memory if refused else None,
         )
         _, status, usage = os.wait4(child.pid, 0)
     if os.waitstatus_to_exitcode(status) != (2 if refused else 0):

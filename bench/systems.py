@@ -59,7 +59,7 @@ def zeros(type_name: str, *shape: int) -> Array:
 def nrm2_safe(count: int, type_name: str) -> float:
     x, norm = random(count, type_name), zeros(type_name, 1)
     peer = openblas.timer("?nrm2", x.dtype, count, x, 1)
-    return ratio(ours("nrm2_safe", type_name, "tree", count, x, norm), peer, norm, lambda: np.linalg.norm(x))
+    return ratio(ours("nrm2_safe", type_name, "tree", count, x, norm), peer, norm, lambda: float(np.linalg.norm(x)))
 
 
 def axpy(count: int, in_place: bool, type_name: str) -> float:
