@@ -78,9 +78,10 @@ impl Unit {
             }
         }
         buffers.extend(block.iter().flat_map(Stmt::writes));
-        // How to store to these depends on their sizes.
-        let outputs = buffers.iter().filter(|buffer| self.unread_outputs.contains(buffer));
-        for id in self.arena.nodes(outputs.flat_map(|&output| self.arena[output].shape.clone())) {
+        // How to load and store these depends on their sizes.
+        let given = buffers.iter().map(|&buffer| &self.arena[buffer]);
+        let given = given.filter(|buffer| matches!(buffer.role, Role::Input | Role::Output));
+        for id in self.arena.nodes(given.flat_map(|buffer| buffer.shape.clone())) {
             if let Expr::Var(var) = self.arena[id] {
                 vars.insert(var);
             }
@@ -177,14 +178,35 @@ impl<'u> Function<'u> {
     /// A C block. What is evaluated or bound within it is forgotten after it.
     pub(crate) fn braces(&mut self, head: impl AsRef<str>, write: impl FnOnce(&mut Self)) {
         self.line(format!("{} {{", head.as_ref()).trim_start());
-        let outer = (self.bound.clone(), self.lanes.clone());
         self.depth += 1;
+        self.scoped(write);
+        self.depth -= 1;
+        self.line("}");
+    }
+
+    /// Writes `copies` runs of independent statements a line of each at a time, so that the
+    /// processor sees their long chains of arithmetic side by side. `write` must open no block.
+    pub(crate) fn interleave(&mut self, copies: usize, mut write: impl FnMut(&mut Self, usize)) {
+        let mut runs = Vec::new();
+        for copy in 0..copies {
+            let start = self.code.len();
+            self.scoped(|function| write(function, copy));
+            runs.push(self.code.split_off(start));
+        }
+        let mut runs: Vec<_> = runs.iter().map(|run| run.split_inclusive('\n')).collect();
+        while let line = runs.iter_mut().filter_map(Iterator::next).collect::<String>()
+            && !line.is_empty()
+        {
+            self.code += &line;
+        }
+    }
+
+    fn scoped(&mut self, write: impl FnOnce(&mut Self)) {
+        let outer = (self.bound.clone(), self.lanes.clone());
         self.values.enter();
         write(self);
         self.values.leave();
-        self.depth -= 1;
         (self.bound, self.lanes) = outer;
-        self.line("}");
     }
 
     /// Names the value of a C expression.

@@ -311,6 +311,10 @@ FW_INLINE void $NAME($T *to, $V a) { /* to an aligned place, past the cache */
 }
 //: fetch scalar
 FW_INLINE void $NAME(const $T *from, int64_t ahead) { __builtin_prefetch((const void *)((uintptr_t)from + ahead * sizeof *from)); }
+//: fetchfar scalar
+FW_INLINE void $NAME(const $T *from) {
+    if (FW_FETCHES_FAR) __builtin_prefetch((const void *)((uintptr_t)from + 2048), 0, 2);
+}
 //: loadback vector
 FW_INLINE $V $NAME(const $T *from) { return @flip(@load(from - ($LANES - 1)), $LANES - 1); }
 //: storeback vector

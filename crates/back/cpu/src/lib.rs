@@ -11,6 +11,7 @@ mod file;
 mod function;
 mod helpers;
 mod names;
+mod pace;
 mod sharing;
 mod stmt;
 mod threads;

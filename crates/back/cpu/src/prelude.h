@@ -29,6 +29,9 @@
 #define FW_FENCE
 #endif
 
+/* Processors with AVX-512 can fetch into their second cache alone, which beats their own foresight. */
+#define FW_FETCHES_FAR (FW_BYTES == 64)
+
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 #pragma GCC diagnostic ignored "-Wunused-variable"
 #pragma GCC diagnostic ignored "-Wunused-but-set-variable"

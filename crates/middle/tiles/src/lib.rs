@@ -1,11 +1,12 @@
 //! Reorders parallel loops around split folds, for a CPU's caches and registers. No bits change,
 //! except under `any`.
 //!
-//! A fold along a row is best vectorised along its steps, and is left alone. Folds down columns run
-//! side by side in [`panel`]s; those that share operands both ways, as in a matrix product, run in
-//! register [`tile`]s; and [`short`] ones are written out. A costly term is worked
-//! out once: see [`keep`].
+//! A fold along a row is best vectorised along its steps; the rows of a large matrix run in
+//! [`bundle`]s. Folds down columns run side by side in [`panel`]s; those that share operands both
+//! ways, as in a matrix product, run in register [`tile`]s; and [`short`] ones are written out. A
+//! costly term is worked out once: see [`keep`].
 
+mod bundle;
 mod cells;
 mod keep;
 mod loops;
@@ -26,10 +27,12 @@ fn block(arena: &mut Arena, stmts: &mut Block, threads: ExprId) {
         if let Stmt::Parallel(each) = &mut stmt
             && arena[each.range.index].ty == Type::I64
         {
-            if let Some((condition, tiled)) = tile::rewrite(arena, each) {
+            let faster =
+                tile::rewrite(arena, each).or_else(|| bundle::rewrite(arena, each, threads));
+            if let Some((condition, faster)) = faster {
                 let mut otherwise = Vec::new();
                 within(arena, stmt, threads, &mut otherwise);
-                stmts.push(Stmt::If { condition, then: vec![tiled], otherwise });
+                stmts.push(Stmt::If { condition, then: vec![faster], otherwise });
                 continue;
             }
             short::write_out(arena, &mut each.body);

@@ -66,7 +66,13 @@ impl<'p> Body<'p> {
         self.write(function)
     }
 
-    /// The same, but none from `end` on.
+    /// The `n`th such vector.
+    pub(super) fn nth(&self, function: &mut Function, first: &str, n: usize) -> Option<()> {
+        function.at_nth_lanes(self.each.range.index, first, n);
+        self.write(function)
+    }
+
+    /// A vector of them from `first` on, but none from `end` on.
     pub(super) fn partial(&self, function: &mut Function, first: &str, end: &str) -> Option<()> {
         function.at_lanes_until(self.each.range.index, first, end);
         self.write(function)

@@ -5,16 +5,18 @@ use super::{Body, each_vector};
 use crate::function::Function;
 use crate::helpers::lanes;
 use crate::names::scalar_type;
+use crate::pace::{self, DISTANT_BYTES, INTERLEAVED, Pace};
 use foldwork_ir::{BufferId, ExprId, Parallel, Stmt, Type};
-
-/// The most nodes in a light iteration.
-const LIGHT: usize = 24;
+use std::collections::BTreeSet;
 
 /// An output this large would push out of the cache whatever could gain from being there.
 const STREAMED_BYTES: usize = 8 << 20;
 
 /// A shorter stretch has too many lines that it shares with its neighbours.
 const FEWEST_VECTORS: usize = 32;
+
+/// In a shorter stretch, too much of what lies far ahead belongs to another.
+const LONG_BYTES: usize = 8 << 10;
 
 /// How far ahead to fetch, at most.
 const AHEAD_BYTES: usize = 16 << 10;
@@ -27,25 +29,62 @@ pub(super) fn whole_vectors(
     next: &str,
     end: &str,
 ) {
-    let arena = &function.unit.arena;
-    let nodes = arena.nodes_in(&each.body);
+    let nodes = function.unit.arena.nodes_in(&each.body);
     let only_stores =
         each.body.iter().all(|stmt| matches!(stmt, Stmt::Store { .. } | Stmt::Let { .. }));
-    let work = arena.dependents(&nodes, |var| var == each.range.index).len();
+    let pace = Pace::of(&function.unit.arena, &nodes, each.range.index);
     let mut ahead = None;
-    if only_stores && work <= LIGHT {
-        stream(function, each, body, next, end);
-        function.line("FW_UNROLL_SOME");
-    } else if only_stores {
-        // In a nest, the elements that follow this row are most likely the next row's.
-        let most = (AHEAD_BYTES / function.width).to_string();
-        let distance =
-            function.scalar_call("lesser", Type::I64, &[&format!("{end} - {next}"), &most]);
-        ahead = Some(function.temp(scalar_type(Type::I64), distance));
+    match (pace, only_stores) {
+        (Pace::Light, true) => {
+            stream(function, each, body, next, end);
+            function.line("FW_UNROLL_SOME");
+        }
+        (Pace::Light, false) => fetch_far(function, each, body, next, end),
+        (_, true) => {
+            // In a nest, the elements that follow this row are most likely the next row's.
+            let most = (AHEAD_BYTES / function.width).to_string();
+            let distance =
+                function.scalar_call("lesser", Type::I64, &[&format!("{end} - {next}"), &most]);
+            ahead = Some(function.temp(scalar_type(Type::I64), distance));
+        }
+        (_, false) => {}
+    }
+    if pace == Pace::Chained && only_stores && body.is_contiguous(&mut function.unit.arena) {
+        let count = format!("{INTERLEAVED} * {}", lanes(function.width));
+        function.braces(
+            format!("for (; {next} + {count} <= {end}; {next} += {count})"),
+            |function| {
+                function.lanes.ahead = ahead.clone();
+                function.interleave(INTERLEAVED, |function, n| _ = body.nth(function, next, n));
+            },
+        );
     }
     function.braces(each_vector(function.width, next, end), |function| {
         function.lanes.ahead = ahead;
         body.whole(function, next);
+    });
+}
+
+fn streams(function: &mut Function, each: &Parallel) -> BTreeSet<BufferId> {
+    let nodes = function.unit.arena.nodes_in(&each.body);
+    pace::streams(&mut function.unit.arena, &nodes, each.range.index, function.width)
+}
+
+/// Where the stretch is long and an input large, advances `next` and fetches that far ahead.
+fn fetch_far(function: &mut Function, each: &Parallel, body: &Body, next: &str, end: &str) {
+    let mut distant = streams(function, each);
+    distant.retain(|&input| function.unit.arena[input].shape.len() > 1);
+    let Some(input) = distant.first().map(|&input| function.unit.arena[input].clone()) else {
+        return;
+    };
+    let bytes = function.byte_length(&input.shape, input.ty);
+    let is_long = format!("{end} - {next} >= {}", LONG_BYTES / function.width);
+    let head = format!("if (FW_FETCHES_FAR && {bytes} >= {DISTANT_BYTES} && {is_long})");
+    function.braces(head, |function| {
+        function.braces(each_vector(function.width, next, end), |function| {
+            function.lanes.distant = distant;
+            body.whole(function, next);
+        });
     });
 }
 
@@ -73,6 +112,7 @@ fn stream(function: &mut Function, each: &Parallel, body: &Body, next: &str, end
         });
         function.braces(each_vector(function.width, next, end), |function| {
             function.lanes.is_streaming = true;
+            function.lanes.distant = streams(function, each);
             body.whole(function, next);
         });
     });

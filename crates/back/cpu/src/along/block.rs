@@ -9,6 +9,7 @@ use super::{Split, float_extreme, float_literal};
 use crate::function::{Function, Unit};
 use crate::helpers::lanes;
 use crate::names::{literal, scalar_type};
+use crate::pace::{self, DISTANT_BYTES, INTERLEAVED, Pace};
 use foldwork_ir::{
     Arena, BinaryOp, CompareOp, Expr, ExprId, Extreme, Fold, Order, Part, Type, Value, tree,
 };
@@ -215,9 +216,9 @@ impl<'a> Loop<'a> {
         self.accumulators.iter().copied().enumerate()
     }
 
-    /// The vector of accumulator `n` that the `k`th vector of a stride joins.
-    fn slot(&self, n: usize) -> String {
-        format!("lanes{n}[k % {}]", self.vectors(self.accumulators[n]))
+    /// The vector of accumulator `n` that vector `k + offset` of a stride joins.
+    fn slot(&self, n: usize, offset: usize) -> String {
+        format!("lanes{n}[(k + {offset}) % {}]", self.vectors(self.accumulators[n]))
     }
 
     fn each_vector(&self) -> String {
@@ -233,19 +234,48 @@ impl<'a> Loop<'a> {
                 .line(format!("FW_UNROLL for (int k = 0; k < {count}; k++) lanes{n}[k] = {idle};"));
         }
         function.line("int64_t step = lo;");
-        function.braces(
-            format!("for (; step <= hi - {0}; step += {0})", self.stride),
-            |function| {
-                function.braces(self.each_vector(), |function| {
-                    function.at_lanes(self.fold.range.index, &format!("step + k * {}", self.lanes));
-                    self.each().for_each(|(n, accumulator)| {
-                        self.accumulate(function, accumulator, &self.slot(n))
-                    });
-                });
-            },
-        );
+        self.whole_strides(function);
         function.braces("if (step < hi)", |function| self.tail(function));
         self.each().for_each(|(n, accumulator)| self.halve(function, n, accumulator));
+    }
+
+    fn whole_strides(&self, function: &mut Function) {
+        let (range, arena) = (self.fold.range, &mut function.unit.arena);
+        let nodes = arena.nodes(self.accumulators.iter().map(|accumulator| accumulator.operand));
+        let distant = pace::streams(arena, &nodes, range.index, function.width);
+        let pace = Pace::of(arena, &nodes, range.index);
+        if pace == Pace::Light && !distant.is_empty() {
+            let steps = DISTANT_BYTES / (function.width * distant.len());
+            let (start, end) = (function.scalar(range.start), function.scalar(range.end));
+            let head = format!("if (FW_FETCHES_FAR && (int64_t){end} - {start} >= {steps})");
+            function.braces(head, |function| {
+                function.lanes.distant = distant;
+                self.strides(function, 1);
+            });
+        }
+        let is_chained = pace == Pace::Chained && self.accumulators.len() == 1;
+        self.strides(function, if is_chained { INTERLEAVED } else { 1 });
+    }
+
+    /// Advances `step` by whole strides, with the arithmetic of so many vectors side by side.
+    fn strides(&self, function: &mut Function, together: usize) {
+        let (stride, lanes) = (self.stride, &self.lanes);
+        let vectors = format!("FW_UNROLL for (int k = 0; k < {stride} / {lanes}; k += {together})");
+        function.braces(format!("for (; step <= hi - {stride}; step += {stride})"), |function| {
+            function.braces(vectors, |function| {
+                function.interleave(together, |function, nth| {
+                    let (index, first) = (self.fold.range.index, format!("step + k * {lanes}"));
+                    if together == 1 {
+                        function.at_lanes(index, &first);
+                    } else {
+                        function.at_nth_lanes(index, &first, nth);
+                    }
+                    for (n, accumulator) in self.each() {
+                        self.accumulate(function, accumulator, &self.slot(n, nth));
+                    }
+                });
+            });
+        });
     }
 
     fn accumulate(&self, function: &mut Function, accumulator: Accumulator, slot: &str) {
@@ -301,7 +331,7 @@ impl<'a> Loop<'a> {
                     accumulator.ty,
                     &[&format!("tail{n} + k * {lanes}")],
                 );
-                accumulator.join(function, &self.slot(n), &offered);
+                accumulator.join(function, &self.slot(n, 0), &offered);
             }
         });
     }

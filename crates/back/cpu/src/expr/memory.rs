@@ -17,6 +17,10 @@ impl Function<'_> {
             }
             Val::Ramp { first, stride } if !is_private && self.lanes.active.is_none() => {
                 self.fetch_next_row(buffer, &first);
+                if self.lanes.distant.contains(&buffer) && matches!(stride, Stride::Known(1)) {
+                    let fetch = self.scalar_call("fetchfar", ty, &[&format!("{name} + {first}")]);
+                    self.line(format!("{fetch};"));
+                }
                 self.spaced("load", ty, format!("{name} + {first}"), &stride, None)
             }
             _ => return self.gather(buffer, index),

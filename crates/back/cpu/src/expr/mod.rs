@@ -11,7 +11,7 @@ pub(crate) use ramp::Stride;
 use crate::function::Function;
 use crate::names::literal;
 use foldwork_ir::{BufferId, Expr, ExprId, Type};
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 /// Where a value is. Each text is a name or a constant.
 #[derive(Clone)]
@@ -55,6 +55,8 @@ pub(crate) struct Lanes {
     pub(crate) is_streaming: bool,
     /// How many elements past each whole vector to fetch into the cache.
     pub(crate) ahead: Option<String>,
+    /// Inputs that come from memory, and are fetched far ahead of each load.
+    pub(crate) distant: BTreeSet<BufferId>,
 }
 
 impl Function<'_> {

@@ -29,6 +29,13 @@ impl Function<'_> {
             .insert(index, Val::Ramp { first: self.unit.var(index), stride: Stride::Known(1) });
     }
 
+    /// The same from the `n`th vector after `first`, under a name that no other vector has.
+    pub(crate) fn at_nth_lanes(&mut self, index: VarId, first: &str, n: usize) {
+        let ty = scalar_type(self.unit.arena[index].ty);
+        let first = self.temp(ty, format!("{first} + {n} * {}", lanes(self.width)));
+        self.bound.insert(index, Val::Ramp { first, stride: Stride::Known(1) });
+    }
+
     /// The same, for as many of the `left` iterations as there are lanes. It gives their number.
     /// The other lanes touch no memory.
     pub(crate) fn at_some_lanes(&mut self, index: VarId, first: &str, left: &str) -> String {

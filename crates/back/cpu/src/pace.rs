@@ -1,0 +1,51 @@
+//! What holds a vector loop back, going by its work: memory, or the latency of its arithmetic.
+
+use foldwork_ir::{Arena, BufferId, Expr, ExprId, Role, VarId};
+use std::collections::BTreeSet;
+
+/// The most nodes in a light iteration, and in one whose arithmetic overlaps poorly with the next's.
+const LIGHT: usize = 24;
+const CHAINED: usize = 120;
+
+/// Vectors that take their chains of arithmetic side by side. A stride of a fold has a multiple.
+pub(crate) const INTERLEAVED: usize = 4;
+
+/// Data of this size is in no cache. On less, fetching far ahead costs up to a fifth.
+pub(crate) const DISTANT_BYTES: usize = 32 << 20;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Pace {
+    /// It waits for memory.
+    Light,
+    /// It waits for its own results, as a polynomial does.
+    Chained,
+    /// It is long enough to keep the processor busy, and to be worth no second copy.
+    Heavy,
+}
+
+impl Pace {
+    /// Of a loop over `index` that evaluates `nodes`.
+    pub(crate) fn of(arena: &Arena, nodes: &[ExprId], index: VarId) -> Pace {
+        match arena.dependents(nodes, |var| var == index).len() {
+            work if work <= LIGHT => Pace::Light,
+            work if work <= CHAINED => Pace::Chained,
+            _ => Pace::Heavy,
+        }
+    }
+}
+
+/// The inputs of which such a loop loads whole vectors, of elements of `width` bytes.
+pub(crate) fn streams(
+    arena: &mut Arena,
+    nodes: &[ExprId],
+    index: VarId,
+    width: usize,
+) -> BTreeSet<BufferId> {
+    let stream = |&id: &ExprId| {
+        let Expr::Load(buffer, at) = arena[id] else { return None };
+        let stride = arena.stride(at, index).and_then(|stride| arena.as_int(stride));
+        let is_whole = stride == Some(1) && arena[buffer].ty.bytes() == width;
+        (is_whole && arena[buffer].role == Role::Input).then_some(buffer)
+    };
+    nodes.iter().filter_map(stream).collect()
+}
