@@ -54,7 +54,7 @@ pub(crate) fn rest(
     for state in &fold.states {
         let why = match reasons[&state.var] {
             Reason::NoMerge if merge.is_some() => {
-                "regrouping it would change its rounding, and could overflow".into()
+                "only regrouping would split it, which may round otherwise or overflow".into()
             }
             Reason::NoMerge => {
                 format!("no way to merge partial results of {} is known", arena.show(state.next))

@@ -7,6 +7,7 @@ mod classify;
 mod explain;
 mod fission;
 mod linear;
+mod matches;
 mod reduction;
 mod segments;
 mod selection;
@@ -14,7 +15,7 @@ mod step;
 
 pub use selection::disturbance;
 
-use foldwork_ir::{Arena, Block, Fold, Kernel, Order, Stmt};
+use foldwork_ir::{Arena, Block, Expr, Fold, Kernel, Order, Stmt, Type};
 
 /// Splits every fold that its order allows, and notes on the kernel what was done and why.
 pub fn split(kernel: &mut Kernel) {
@@ -56,6 +57,8 @@ impl Pass<'_> {
         let plan = classify::plan(self.arena, &fold, nested);
         let mut note = explain::parts(self.arena, &fold, &plan.parts);
         let reasons = plan.reasons;
+        // A front end's way to take one step under a condition.
+        let is_lone_step = matches!(self.arena[fold.range.end], Expr::Cast(_, flag) if self.arena.ty(flag) == Type::Bool);
         let (rest, split) = fission::divide(self.arena, fold, plan.parts, out);
         if let Some(Stmt::Fold(rest)) = &rest
             && !rest.states.is_empty()
@@ -70,6 +73,6 @@ impl Pass<'_> {
             out.extend(rest);
         }
         out.extend(split.map(Stmt::Fold));
-        self.notes.push(note);
+        self.notes.extend((!is_lone_step).then_some(note));
     }
 }

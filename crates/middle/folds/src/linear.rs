@@ -182,14 +182,29 @@ fn as_extreme(arena: &Arena, id: ExprId) -> Option<Expr> {
         Expr::Binary(BinaryOp::Maximum, a, b) => Expr::Binary(BinaryOp::Max, a, b),
         Expr::Binary(BinaryOp::Minimum, a, b) => Expr::Binary(BinaryOp::Min, a, b),
         Expr::Select(c, a, b) => match arena[c] {
-            Expr::Compare(CompareOp::Lt | CompareOp::Le, x, y) if (x, y) == (b, a) => {
+            Expr::Compare(CompareOp::Lt | CompareOp::Le, x, y)
+                if keep_order(arena, [x, y], [b, a]) =>
+            {
                 Expr::Binary(BinaryOp::Max, a, b)
             }
-            Expr::Compare(CompareOp::Lt | CompareOp::Le, x, y) if (x, y) == (a, b) => {
+            Expr::Compare(CompareOp::Lt | CompareOp::Le, x, y)
+                if keep_order(arena, [x, y], [a, b]) =>
+            {
                 Expr::Binary(BinaryOp::Min, a, b)
             }
             _ => return None,
         },
         _ => return None,
     })
+}
+
+/// Whether `values` are `keys`, or each is its key plus one same term, as `x` and `c + x` are to 0 and `c`.
+fn keep_order(arena: &Arena, keys: [ExprId; 2], values: [ExprId; 2]) -> bool {
+    let shift = |n: usize| match arena[values[n]] {
+        _ if arena.as_const(keys[n]).is_some_and(|key| key.as_f64() == 0.0) => Some(values[n]),
+        Expr::Binary(BinaryOp::Add, a, b) if a == keys[n] => Some(b),
+        Expr::Binary(BinaryOp::Add, a, b) if b == keys[n] => Some(a),
+        _ => None,
+    };
+    keys == values || shift(0).is_some() && shift(0) == shift(1)
 }

@@ -25,7 +25,7 @@ pub(crate) struct Merge {
     summary: Vec<State>,
     /// The states after the run, from their variables and the summary's results.
     applied: Vec<ExprId>,
-    /// Made of the summary's results. The summary holds only if these are finite.
+    /// Made of the same. The summary holds only if these are finite.
     witnesses: Vec<ExprId>,
 }
 
@@ -160,11 +160,16 @@ fn by_matrix(arena: &mut Arena, fold: &Fold, linear: &Linear) -> Merge {
         let after = linear.dot(arena, row, &before).unwrap_or(zero);
         applied.push(signed(arena, after, negated));
     }
+    // A step that resets a state multiplies it by the semiring's zero, which not every value obeys.
     let witnesses = match linear.semiring {
-        Semiring::SumProduct => product.into_iter().flatten().flatten().collect(),
+        Semiring::SumProduct => applied.clone(),
         Semiring::MaxPlus => {
-            summary.push(sum_of_operands(arena, fold, linear.ty));
-            vec![arena.var(summary[summary.len() - 1].result)]
+            let sum = sum_of_operands(arena, fold, linear.ty);
+            summary.push(sum);
+            let formula = Formula::new(arena);
+            let states = before[..count].iter().flatten().map(|&state| formula.term(state));
+            let raised = states.map(|state| state.unless(state.lt(0.0), 0.0).id);
+            raised.chain([formula.var(sum.result).id]).collect()
         }
     };
     Merge { semiring: Some(linear.semiring), summary, applied, witnesses }
@@ -316,12 +321,6 @@ impl Cutter<'_> {
             .iter()
             .fold(formula.term(holds.next), |all, &w| all & formula.term(w).abs().lt(f64::INFINITY))
             .id;
-        if merge.semiring == Some(Semiring::MaxPlus) {
-            holds.seed = states
-                .iter()
-                .fold(formula.term(sound), |all, state| all & !formula.term(state.seed).is_nan())
-                .id;
-        }
         states.push(holds);
         self.out.push(Stmt::Fold(Fold::new(range, states, body, self.fold.order)));
         (merged, self.arena.var(holds.result))

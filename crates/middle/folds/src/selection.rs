@@ -5,10 +5,11 @@
 //! be ordered. A state belongs to the selection if it keeps its value when the offer is worse, and
 //! takes one that is free of the states when the offer is better.
 
+use crate::matches;
 use crate::step::{stateful, states_read};
 use foldwork_ir::{
     Arena, BinaryOp, CompareOp, Expr, ExprId, Extreme, Fold, OnNan, Part, Reduction, Selection,
-    Tie, Type, UnaryOp,
+    Tie, UnaryOp,
 };
 use std::cmp::Ordering;
 use std::collections::HashMap;
@@ -24,7 +25,7 @@ pub(crate) fn recognise(arena: &mut Arena, fold: &Fold, parts: &mut Vec<Part>) {
     }
     for position in 0..fold.states.len() {
         if !is_placed(parts, position) {
-            parts.extend(last_match(arena, fold, position));
+            parts.extend(matches::recognise(arena, fold, position));
         }
     }
 }
@@ -117,7 +118,7 @@ enum Case {
 
 /// What a step does to one state.
 #[derive(Clone, Copy, PartialEq)]
-enum Move {
+pub(crate) enum Move {
     Keep,
     /// Takes `value` where `guard` holds, and else keeps. Both are free of the states.
     Take {
@@ -299,7 +300,12 @@ impl Contest {
 }
 
 /// `next` as a move of the state, if it only chooses between the state and values free of all states.
-fn as_move(arena: &mut Arena, fold: &Fold, position: usize, next: ExprId) -> Option<Move> {
+pub(crate) fn as_move(
+    arena: &mut Arena,
+    fold: &Fold,
+    position: usize,
+    next: ExprId,
+) -> Option<Move> {
     let nodes = arena.nodes([next]);
     let stateful = stateful(arena, fold, &nodes);
     let (always, never) = (arena.constant(true), arena.constant(false));
@@ -327,27 +333,8 @@ fn as_move(arena: &mut Arena, fold: &Fold, position: usize, next: ExprId) -> Opt
     })
 }
 
-/// A state that takes a value whenever a condition holds: the last such step wins.
-fn last_match(arena: &mut Arena, fold: &Fold, position: usize) -> Option<Part> {
-    let Move::Take { guard, .. } = as_move(arena, fold, position, fold.states[position].next)?
-    else {
-        return None;
-    };
-    let is_wide = arena.nodes([guard]).into_iter().any(|id| arena.ty(id) == Type::F64);
-    let level = arena.float(if is_wide { Type::F64 } else { Type::F32 }, 0.0);
-    let key = guarded_key(arena, guard, level)?;
-    let states = vec![position];
-    Some(Part::Selection(Selection {
-        states,
-        key,
-        extreme: Extreme::Greatest,
-        tie: Tie::Last,
-        on_nan: OnNan::Skip,
-    }))
-}
-
 /// `key`, made NaN where `guard` fails, so that those steps cannot win. An integer has no such value.
-fn guarded_key(arena: &mut Arena, guard: ExprId, key: ExprId) -> Option<ExprId> {
+pub(crate) fn guarded_key(arena: &mut Arena, guard: ExprId, key: ExprId) -> Option<ExprId> {
     let ty = arena.ty(key);
     if !ty.is_float() {
         return arena.as_const(guard).map(|_| key);
