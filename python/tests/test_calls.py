@@ -227,3 +227,8 @@ def test_a_notebook_gets_the_whole_page_in_a_frame(tmp_path):
     assert (tmp_path / "page.html").read_text(encoding="utf-8") == page.html
     assert kernel("iamax")._repr_html_().startswith("<iframe")
     assert kernel(MLIR_SUM)._repr_html_() is None
+
+
+def test_any_byte_but_zero_is_true():
+    mask = np.array([0, 1, 255, 2], np.uint8).view(bool)
+    assert kernel("sum")(mask) == mask.sum() == 3

@@ -33,6 +33,7 @@ macro_rules! scalars {
             let stored = match encoding.element {
                 $(Element::$name => ir::Stored::As(Type::$name),)*
                 Element::F16 => ir::Stored::Half,
+                Element::Bool => ir::Stored::Truth,
                 other => unreachable!("the IR has no way to load {other}"),
             };
             ir::Encoding { stored, big_endian: encoding.swapped }

@@ -17,19 +17,21 @@ pub enum Element {
     F16,
     F32,
     F64,
+    /// A byte that counts as 1 unless it is 0.
+    Bool,
 }
 
 impl Element {
-    pub(crate) const ALL: [Element; 11] = {
+    pub(crate) const ALL: [Element; 12] = {
         use Element::*;
-        [I8, I16, I32, I64, U8, U16, U32, U64, F16, F32, F64]
+        [I8, I16, I32, I64, U8, U16, U32, U64, F16, F32, F64, Bool]
     };
 
     /// The size in bytes.
     pub fn size(self) -> usize {
         use Element::*;
         match self {
-            I8 | U8 => 1,
+            I8 | U8 | Bool => 1,
             I16 | U16 | F16 => 2,
             I32 | U32 | F32 => 4,
             I64 | U64 | F64 => 8,
@@ -43,6 +45,7 @@ impl Element {
             I8 | I16 | I32 | I64 => 'i',
             U8 | U16 | U32 | U64 => 'u',
             F16 | F32 | F64 => 'f',
+            Bool => 'b',
         }
     }
 
@@ -54,7 +57,10 @@ impl Element {
 
 impl fmt::Display for Element {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}{}", self.kind(), 8 * self.size())
+        match self {
+            Element::Bool => f.write_str("bool"),
+            _ => write!(f, "{}{}", self.kind(), 8 * self.size()),
+        }
     }
 }
 
@@ -87,6 +93,7 @@ impl Encoding {
             Element::F16 => Number::F32(widen_half(bits as u16)),
             Element::F32 => Number::F32(f32::from_bits(bits as u32)),
             Element::F64 => Number::F64(f64::from_bits(bits)),
+            Element::Bool => Number::Integer((bits != 0).into()),
             signed if signed.kind() == 'i' => {
                 Number::Integer(((bits << spare) as i64 >> spare).into())
             }

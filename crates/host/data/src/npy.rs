@@ -97,7 +97,7 @@ fn encoding(header: &str) -> io::Result<Encoding> {
     let (descr, _) = quoted.ok_or_else(|| damaged("descr"))?;
     let code = descr.trim_start_matches(['<', '>', '|', '=']);
     let element = Element::ALL.into_iter().find(|&element| type_code(element) == code);
-    let Some(element) = element.or((code == "b1").then_some(Element::U8)) else {
+    let Some(element) = element else {
         let contents = match code.chars().next() {
             Some('c') => "complex numbers",
             Some('f') => "extended-precision floats",

@@ -15,6 +15,8 @@ pub enum Stored {
     As(Type),
     /// IEEE binary16.
     Half,
+    /// A byte that counts as 1 unless it is 0.
+    Truth,
 }
 
 impl Kernel {
@@ -25,6 +27,7 @@ impl Kernel {
         let ty = match encoding.stored {
             Stored::As(ty) => ty,
             Stored::Half => Type::U16,
+            Stored::Truth => Type::U8,
         };
         let raw = if encoding.big_endian { ty.unsigned() } else { ty };
         self.arena.retype(input, raw);
@@ -35,9 +38,11 @@ impl Kernel {
                 if encoding.big_endian {
                     value = swap_bytes(value).bitcast(ty);
                 }
-                if encoding.stored == Stored::Half {
-                    value = widen_half(value);
-                }
+                let value = match encoding.stored {
+                    Stored::As(_) => value,
+                    Stored::Half => widen_half(value),
+                    Stored::Truth => value.min(1),
+                };
                 Some(value.cast(wanted).id)
             }
             _ => None,

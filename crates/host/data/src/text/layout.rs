@@ -95,7 +95,8 @@ impl<'a> Layout<'a> {
             return Ok(column);
         }
         // A header of years looks like data, until a column is asked for by its year.
-        if let Some(row) = self.first_rows().first().filter(|_| self.headings().is_empty())
+        if let Some(row) = self.first_rows().first()
+            && self.headings().iter().all(|title| title.cells.len() < self.width)
             && let Some(column) = named_column(row, &exact, wanted)?
             && number.is_none_or(|number| number >= 1000)
         {
@@ -108,6 +109,31 @@ impl<'a> Layout<'a> {
             self.list_columns()
         };
         Err(format!("there is no column {wanted:?}; {known}"))
+    }
+
+    /// Other columns may hold anything, so a row below the header with a number in `column` is data.
+    pub(super) fn start_by(&mut self, column: usize) {
+        let is_full =
+            |n: usize| !self.sample[n].comment && self.sample[n].cells.len() == self.width;
+        let content = |n: usize| classify(self.sample[n].cell(column));
+        let is_name = |&n: &usize| is_full(n) && content(n) == Content::Label;
+        let Some(header) = (0..self.first_data).rfind(is_name) else { return };
+        let is_value = |&n: &usize| is_full(n) && content(n) == Content::Number;
+        self.first_data = (header..self.first_data).find(is_value).unwrap_or(self.first_data);
+    }
+
+    /// The first row below the header that is passed over, unless it may be one row of units.
+    pub(super) fn skipped_row(&self) -> Option<&Row<'a>> {
+        let has_number = |row: &&Row| contents(row).contains(&Content::Number);
+        let is_header = |row: &&Row| {
+            row.cells.iter().filter(|cell| !cell.is_empty()).count() == self.width
+                && !has_number(row)
+        };
+        let rows = self.headings().iter().filter(|row| !row.comment);
+        let below: Vec<&Row> = rows.skip_while(|row| !is_header(row)).skip(1).collect();
+        // Above a lone column, each title looks like a header.
+        let is_data = self.width > 1 && (below.len() > 1 || below.iter().any(has_number));
+        is_data.then(|| below[0])
     }
 
     /// A name finds its column only if the header and the rows line up.

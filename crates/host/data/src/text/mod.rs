@@ -189,6 +189,13 @@ fn form<'a>(
         (layout.separator, layout.width) = (b';', 1);
     }
     let picked = column.map(|name| layout.find_column(name)).transpose()?;
+    if let Some(column) = picked {
+        layout.start_by(column);
+    }
+    if let Some(row) = layout.skipped_row() {
+        let message = "the rows from here to the first numbers are passed over, and indices do not count them";
+        warnings.push(Remark::at(row.from, message.to_owned()));
+    }
     if layout.first_rows().is_empty() {
         let message = "there are no rows of numbers, so the array is empty".to_owned();
         warnings.push(Remark { place: None, message });

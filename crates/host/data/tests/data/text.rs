@@ -53,6 +53,7 @@ fn a_column_is_picked_by_name_or_number_whatever_the_others_hold() {
         "when;volts\n1,2;1.5\n3,4;-2.000\n",
         "sep=;\nwhen;volts\na;1,5\nb;-2\n",
         "when\tvolts\tnote\nRoom 3\t1,5\t\nRoom 4\t-2\tx\n",
+        "when,volts,change,percent\nJan,1.5,-,-\nFeb,-2,3,4\n",
         "when|volts\na|1.5\nb|-2\n",
         "# when volts\n1 1.5\n2 -2\n",
         "Bench log,,\nSamples,2,\n,,\nwhen,volts,amps\ns,V,A\n1,1.5,7\n,,\n2,-2,8\n",
@@ -233,4 +234,21 @@ fn a_vector_on_one_line_may_span_windows() {
     assert_eq!((gap.array.shape(), gap.warnings.len()), (&[60_002][..], 1));
     let error = refusal(&format!("{0}\n{0}\n", cells.join(",")), None, 1);
     assert!(error.contains("this table has 60000 columns"), "{error}");
+}
+
+#[test]
+fn rows_that_are_passed_over_below_the_header_get_a_warning() {
+    for text in
+        ["name,v\nx,pending\nz,pending\ny,6\nc,7\n", "name v\nNew York 5\nParis 6\nRome 7\n"]
+    {
+        let loaded = read(text, Some("v"), 1).unwrap();
+        assert_eq!(values(&loaded), [6.0, 7.0]);
+        assert!(loaded.warnings[0].to_string().contains(":2: the rows from here"), "{text:?}");
+    }
+}
+
+#[test]
+fn a_header_of_years_may_have_a_title() {
+    let loaded = read("Report\n\nk,2021,2022\na,1,5\nb,2,6\n", Some("2022"), 1).unwrap();
+    assert_eq!(values(&loaded), [5.0, 6.0]);
 }
