@@ -155,11 +155,14 @@ impl<'a> Binder<'a> {
 
     /// Solves an extent that has one unknown left in it. Says whether there was one.
     fn learn_from(&mut self, array: &Array<'a>) -> bool {
-        let mut extents = array.declared.extents.iter().zip(array.extents.iter().flatten());
-        let solved = extents.find_map(|(term, &extent)| {
-            let [unknown] = self.uses(std::slice::from_ref(term))[..] else { return None };
-            Some((unknown, self.solve(term, unknown, extent)))
-        });
+        let declared = &array.declared.extents;
+        let solved = match &array.extents {
+            Some(extents) => declared.iter().zip(extents).find_map(|(term, &extent)| {
+                let [unknown] = self.uses(std::slice::from_ref(term))[..] else { return None };
+                Some((unknown, self.solve(term, unknown, extent)))
+            }),
+            None => self.solve_flat(declared, array.given.iter().product::<usize>() as i64),
+        };
         let Some((unknown, value)) = solved else { return false };
         self.known[unknown] = Some((value, Origin::Array(&array.declared.name.text)));
         true
@@ -171,13 +174,29 @@ impl<'a> Binder<'a> {
             let exact = (extent - form.constant()).checked_div(form.coefficient(unknown));
             return exact.unwrap_or(self.spec.parameters()[unknown].value);
         }
-        // A product, such as N*N, grows with its unknown.
-        let (mut low, mut high) = (0, extent);
+        self.bisect(std::slice::from_ref(term), unknown, extent)
+    }
+
+    /// A flat list settles the last of its tensor's sizes, unless another is only the file's sample.
+    fn solve_flat(&mut self, extents: &[Term], count: i64) -> Option<(usize, i64)> {
+        let [unknown] = self.uses(extents)[..] else { return None };
+        let is_sample = |used: usize| matches!(self.known[used], Some((_, Origin::File)));
+        let is_guess = self.reached(extents).into_iter().any(is_sample);
+        (!is_guess).then(|| (unknown, self.bisect(extents, unknown, count)))
+    }
+
+    /// The least value at which a product that grows with its unknown, such as N*N, reaches `wanted`.
+    fn bisect(&mut self, factors: &[Term], unknown: usize, wanted: i64) -> i64 {
+        let (mut low, mut high) = (0, wanted);
         while low < high {
             let middle = low + (high - low) / 2;
             self.known[unknown] = Some((middle, Origin::File));
-            match evaluate(term, &self.forms()) {
-                Ok(form) if form.constant() < extent => low = middle + 1,
+            let forms = self.forms();
+            let product = factors.iter().try_fold(1i64, |product, term| {
+                product.checked_mul(evaluate(term, &forms).ok()?.constant().max(0))
+            });
+            match product {
+                Some(product) if product < wanted => low = middle + 1,
                 _ => high = middle,
             }
         }

@@ -28,7 +28,11 @@ pub(crate) fn affine(
         Kind::Number(text) if text.bytes().all(|byte| byte.is_ascii_digit()) => {
             Affine::from(text.parse::<i64>().map_err(|_| too_large())?)
         }
-        Kind::Number(text) => return Err(error(format!("expected an integer, found `{text}`"))),
+        Kind::Number(text) => {
+            let help = format!("a float is an input: `input T[1]; data T = {text};`");
+            let error = Diagnostic::error(format!("expected an integer, found `{text}`"));
+            return Err(error.at(term.span).help(help).into());
+        }
         Kind::Name(name) => lookup(name, term.span)?,
         Kind::Negate(operand) => -affine(operand, lookup)?,
         Kind::Chain(first, rest) => {
@@ -219,6 +223,10 @@ impl Builder<'_> {
             }
             (Some(_), _) => Err(miscount(text, rank, "coordinate", given, span).into()),
             (_, Some(function)) => Err(miscount(text, function.1, "argument", given, span).into()),
+            (None, None) if self.scope.input(text).is_some() => {
+                let help = format!("`{text}` is a tensor, and is read in brackets: `{text}[i]`");
+                Err(unknown("variable or function", text, name.span).help(help).into())
+            }
             (None, None) => {
                 let functions = FUNCTIONS.map(|function| function.0).join(", ");
                 let note = format!("a variable needs an equation; the functions are {functions}");
@@ -239,6 +247,9 @@ impl Builder<'_> {
     fn read(&mut self, name: &Name, subscripts: &[Term], span: Span) -> Result<Node, Problem> {
         let Some(input) = self.scope.input(&name.text) else {
             let help = match self.site {
+                _ if self.scope.variable(&name.text).is_some() => {
+                    format!("`{0}` is a variable, and is read in parentheses: `{0}(i)`", name.text)
+                }
                 Site::Equation => format!(
                     "read it on an input face, or declare `input {}[..];` before the system",
                     name.text

@@ -12,7 +12,7 @@ use std::{env, fs};
 const REQUIRED_FLAGS: [&str; 4] = ["-ffp-contract=off", "-fPIC", "-shared", "-DFW_HOST"];
 
 /// Each lets the compiler change a result.
-const UNSOUND_FLAGS: [&str; 8] = [
+const UNSOUND_FLAGS: [&str; 10] = [
     "-Ofast",
     "-ffast-math",
     "-funsafe-math-optimizations",
@@ -21,6 +21,8 @@ const UNSOUND_FLAGS: [&str; 8] = [
     "-ffinite-math-only",
     "-fno-signed-zeros",
     "-ffp-model=fast",
+    "-fsingle-precision-constant",
+    "-mfpmath=387",
 ];
 
 /// The lines of a failing compiler's output that are passed on.

@@ -28,13 +28,22 @@ impl Sure {
         Ok(Sure { source: Arc::clone(source), spec, precision, order })
     }
 
+    /// A vector that is given for a matrix is its one row if it can be, and else a flat list.
     fn sizes(&self, request: &Request) -> Result<Sizes, Error> {
-        let inputs = self.spec.inputs().iter().zip(&request.supplies);
-        let arrays = inputs.filter_map(|(input, supply)| match supply {
-            Some(Supply::Array(layout)) => Some((input.name.as_str(), layout.shape.as_slice())),
-            _ => None,
-        });
-        let sizes = self.spec.bind(&request.sets, &arrays.collect::<Vec<_>>());
+        let bind = |as_rows: bool| {
+            let inputs = self.spec.inputs().iter().zip(&request.supplies);
+            let shapes: Vec<(&str, Vec<usize>)> = inputs
+                .filter_map(|(input, supply)| {
+                    let Some(Supply::Array(layout)) = supply else { return None };
+                    let is_row = as_rows && layout.typed && layout.shape.len() == 1;
+                    let ones = if is_row { input.shape.len().saturating_sub(1) } else { 0 };
+                    Some((input.name.as_str(), [&vec![1; ones], &layout.shape[..]].concat()))
+                })
+                .collect();
+            let arrays: Vec<_> = shapes.iter().map(|(name, shape)| (*name, &shape[..])).collect();
+            self.spec.bind(&request.sets, &arrays)
+        };
+        let sizes = bind(true).or_else(|_| bind(false));
         sizes.map_err(|error| Error::usage(error.message).about(error.inputs))
     }
 

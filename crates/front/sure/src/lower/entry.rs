@@ -16,6 +16,7 @@ pub(super) fn valid_sizes(system: &System, free: &[bool]) -> Result<Facts> {
     let rules = extents.map(|extent| Constraint::ge(extent, 0)).chain(fixed);
     let mut known = Polyhedron::new(rank + parameters.len(), rules).tightened()?;
     let pieces = hazards(system, &known)?.into_iter().flat_map(|hazard| hazard.pieces);
+    let pieces = pieces.chain(self_reads(system, &known)?);
     let bad: Vec<Polyhedron> =
         pieces.map(|piece| piece.eliminate(0..rank)).collect::<Result<_>>()?;
     let checked: Vec<i64> =
@@ -39,4 +40,17 @@ pub(super) fn valid_sizes(system: &System, free: &[bool]) -> Result<Facts> {
         }
     }
     Ok(Facts { known: known.gist(&Polyhedron::new(0, []))?, excluded })
+}
+
+/// The points whose equation reads its own value, as `s(i) = s(i-K)` does where K is 0.
+fn self_reads(system: &System, known: &Polyhedron) -> Result<Vec<Polyhedron>> {
+    let pieces = system.equations.iter().flat_map(|equation| {
+        let own = equation.value.taps.iter().filter(|tap| tap.variable == equation.variable);
+        own.map(|tap| {
+            let stays = (0..system.rank())
+                .map(|axis| Constraint::equal(&tap.map[axis], Affine::column(axis)));
+            equation.domain.intersect(known).and(stays)
+        })
+    });
+    those(pieces, |piece| Ok(!piece.is_empty()?))
 }

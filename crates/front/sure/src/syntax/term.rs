@@ -17,7 +17,13 @@ struct Run {
 
 impl Parser<'_> {
     pub(super) fn term(&mut self) -> Parsed<Term> {
-        self.chain(0)
+        let term = self.chain(0)?;
+        let help = match self.tokens.current() {
+            "^" => "there is no power: write `x * x`, or `exp(y * log(x))`",
+            "<" | "<=" | ">" | ">=" if self.depth > 0 => "`gt(a, b)` is 1 where a > b, and else 0",
+            _ => return Ok(term),
+        };
+        Err(self.tokens.expected("`+`, `-`, `*` or `/`").help(help))
     }
 
     fn chain(&mut self, level: usize) -> Parsed<Term> {

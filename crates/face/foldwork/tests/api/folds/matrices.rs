@@ -1,6 +1,6 @@
 //! Folds along each axis of a matrix. The CPU target reorders their loops, and the interpreter does not.
 
-use super::{assert_bits, compile, noise, numbers};
+use super::{assert_bits, compile, noise, numbers, single};
 use foldwork::{Order, Precision, Program, Target, View};
 
 const COLUMN_STATISTICS: &str = "
@@ -89,5 +89,52 @@ fn products_of_matrices() {
     let sizes = [[1, 1, 1], [3, 40, 7], [4, 4, 0], [7, 33, 65], [13, 70, 3], [4, 4, 8200]];
     for source in ["matmul", MIN_PLUS] {
         check(source, &sizes, |[m, n, k]| vec![vec![m, k], vec![k, n]]);
+    }
+}
+
+/// A matrix that no cache holds has loops of its own. Thin slices of it, which do not, give the bits.
+#[test]
+fn a_large_matrix_gives_the_bits_of_its_slices() {
+    let (rows, columns) = (1031, 8200);
+    let cycle = noise(0, 100_003);
+    let a: Vec<f32> = cycle.iter().copied().cycle().take(rows * columns).collect();
+    let product = |program: &Program, a: &[f32], shape: [usize; 2], x: &[f32]| {
+        numbers(&program.call().input("A", View::new(a, &shape)).input("X", x).run().unwrap())
+    };
+    let (gemv, x) = (single("gemv", Order::Tree), noise(1, columns));
+    let by_row = a.chunks(columns).flat_map(|row| product(&gemv, row, [1, columns], &x));
+    assert_bits(&product(&gemv, &a, [rows, columns], &x), &by_row.collect::<Vec<_>>(), "gemv");
+
+    let (gemv_t, x) = (single("gemv_t", Order::Tree), noise(2, rows));
+    let whole = product(&gemv_t, &a, [rows, columns], &x);
+    for column in [0, 17, 4095, 4096, columns - 1] {
+        let slice: Vec<f32> = a.iter().copied().skip(column).step_by(columns).collect();
+        assert_bits(&whole[column..=column], &product(&gemv_t, &slice, [rows, 1], &x), column);
+    }
+}
+
+#[test]
+fn a_vector_is_one_row_of_a_matrix_or_else_fills_it() {
+    let (gemv, x) = (single("gemv", Order::Tree), [1f32, 2.0, 3.0, 4.0, 5.0, 6.0]);
+    let product = |x_length: usize| {
+        numbers(&gemv.call().input("A", &x).input("X", &x[..x_length]).run().unwrap())
+    };
+    assert_eq!((product(6), product(2)), (vec![91.0], vec![5.0, 11.0, 17.0]));
+    let shares = single("softmax", Order::Tree).call().input("X", &x).run().unwrap();
+    assert_eq!(shares[0].shape(), [1, 6]);
+}
+
+#[test]
+fn a_lag_may_be_a_parameter_or_longer_than_the_data() {
+    for lag in ["K", "1000000000000"] {
+        let source = format!(
+            "N = 9; K = 2; input X[N];
+            system ((i) | 0 <= i < N) {{ s(i | i < {lag}) = X[i]; s(i | i >= {lag}) = s(i-{lag}) + X[i]; }}
+            output S[1] ((i) | i = N-1) : S[0] = s(i);"
+        );
+        let program = single(&source, Order::Tree);
+        assert!(!program.call().explain().unwrap().contains("No loop order"));
+        let last = numbers(&program.call().input("X", &[1f32; 10]).set("K", 3).run().unwrap());
+        assert_eq!(last, [if lag == "K" { 4.0 } else { 1.0 }]);
     }
 }

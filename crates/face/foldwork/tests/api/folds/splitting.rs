@@ -69,6 +69,7 @@ fn segmented() -> Vec<(String, &'static str)> {
         (scan(&[["u", "1", "0.6 * u - 0.7 * v + x"], ["v", "2", "0.7 * u + 0.6 * v"]]), ring),
         (fold(&[["s", "1", "select(gt(x, 0.999), 0, s + x)"]]), ring),
         (scan(&[["q", "5", "max(q + x, 0)"]]), tropical),
+        (fold(&[["c", "0", "select(gt(c, 0), c + x, x)"], ["b", "-inf", "max(b, c)"]]), tropical),
         (fold(&[["r", "0", "min(r + x, x)"], ["b", "inf", "min(b, r)"]]), tropical),
     ]
 }
@@ -126,4 +127,49 @@ fn a_summary_that_overflows_is_not_used() {
     let horner = single("horner", Order::Any);
     let outputs = horner.call().input("C", &coefficients).set("T", 10).run().unwrap();
     assert_eq!(numbers(&outputs), [321.0]);
+}
+
+#[test]
+fn a_reset_forgets_any_seed() {
+    let mut x: Vec<f32> = noise(4, 9000).iter().map(|x| (x * 4.0).round()).collect();
+    x[0] = 4.0;
+    for step in [
+        "select(gt(x, 3), x, s)",
+        "select(gt(x, 3), 0, s + x)",
+        "select(gt(x, 3), x, max(s + x, 0))",
+    ] {
+        for seed in ["nan", "inf", "-inf"] {
+            let source = scan(&[["s", seed, step]]);
+            let [found, expected] =
+                [Order::Any, Order::Sequential].map(|order| run(&single(&source, order), &x));
+            assert_eq!(found, expected, "{source}");
+        }
+    }
+}
+
+#[test]
+fn a_search_for_the_first_match_splits_only_if_a_match_ends_it() {
+    let x = noise(5, 20_000);
+    let first_above = |level| x.iter().position(|&x| x > level).unwrap();
+    for (seed, step, splits, expected) in [
+        ("-1", "select(gt(0, a) * gt(x, 0.9995), k, a)", true, first_above(0.9995)),
+        ("-1", "select(gt(a, -1), a, select(gt(x, 0.9), k, a))", true, first_above(0.9)),
+        ("0", "select(a, a, select(gt(x, 0.9), k + 1, a))", true, first_above(0.9) + 1),
+        ("0", "select(a, a, select(gt(x, 2), k + 1, a))", true, 0),
+        ("0", "select(a, a, select(gt(x, -2), k, a))", false, 1),
+        ("-1", "select(gt(5, a) * gt(x, -2), k, a)", false, 5),
+        ("-1", "select(gt(0, a) * gt(x, -2), k - 9, a)", false, 0),
+    ] {
+        let source = fold(&[["a", seed, step]]);
+        assert_eq!(explain(&source, Order::Tree).contains("the first step"), splits, "{step}");
+        assert_eq!(run(&single(&source, Order::Tree), &x), [expected as f64], "{step}");
+    }
+}
+
+/// An input that no cache holds has a loop of its own. Small whole numbers make every order exact.
+#[test]
+fn a_long_fold_takes_every_step() {
+    let x: Vec<f32> = (0..(1 << 23) + 77).map(|n| (n % 3 - 1) as f32).collect();
+    let expected = x.iter().filter(|&&x| x != 0.0).count();
+    assert_eq!(run(&single("asum", Order::Tree), &x), [expected as f64]);
 }

@@ -31,6 +31,9 @@ pub(super) struct InFold {
     pub(super) deferred: Vec<usize>,
 }
 
+/// A ring up to this long keeps a constant size, even where its axis is shorter.
+const SHORT_RING: i64 = 1024;
+
 #[derive(Clone, Copy)]
 struct Typed {
     expr: ExprId,
@@ -46,7 +49,11 @@ impl Emitter<'_> {
             let (mut origin, mut shape) = (Vec::new(), Vec::new());
             for axis in &array.axes {
                 let (least, extent) = self.reach(&axis.form, &array.writers)?;
-                shape.push(axis.period.map_or(extent, |period| self.int(period)));
+                shape.push(match axis.period {
+                    None => extent,
+                    Some(period @ ..=SHORT_RING) => self.int(period),
+                    Some(period) => Formula::new(&mut self.arena).term(extent).min(period).id,
+                });
                 origin.push(least);
             }
             let name = &self.context.system.variables[array.variable].name;
