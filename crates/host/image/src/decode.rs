@@ -1,4 +1,4 @@
-use crate::{Picture, Samples, is_npy};
+use crate::{Picture, Samples, is_npy, tiff};
 use codecs::metadata::Orientation;
 use codecs::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits};
 use foldwork_data::{Array, Element, Location, Wanted};
@@ -29,11 +29,17 @@ pub fn decode(bytes: &[u8]) -> io::Result<Picture<'static>> {
     let mut image = DynamicImage::from_decoder(decoder).map_err(damaged)?;
     image.apply_orientation(orientation);
     let (width, height) = (image.width() as usize, image.height() as usize);
-    let samples = if image.color().bytes_per_pixel() == image.color().channel_count() {
+    let mut samples = if image.color().bytes_per_pixel() == image.color().channel_count() {
         Samples::U8(image.into_rgba8().into_raw().into())
     } else {
         Samples::U16(image.into_rgba16().into_raw().into())
     };
+    if tiff::is_premultiplied(bytes) {
+        match &mut samples {
+            Samples::U8(samples) => tiff::straighten(samples.to_mut(), u8::MAX),
+            Samples::U16(samples) => tiff::straighten(samples.to_mut(), u16::MAX),
+        }
+    }
     Ok(Picture { width, height, samples, profile })
 }
 
@@ -44,7 +50,9 @@ pub fn count_pixels(bytes: &[u8]) -> io::Result<u64> {
 }
 
 fn open(bytes: &[u8]) -> io::Result<impl ImageDecoder> {
+    let is_big = tiff::BIG_SIGNATURES.iter().any(|start| bytes.starts_with(start));
     let format = codecs::guess_format(bytes).ok().filter(ImageFormat::reading_enabled);
+    let format = format.or(is_big.then_some(ImageFormat::Tiff));
     let format =
         format.ok_or_else(|| Error::other("this is not a PNG, JPEG, WebP, TIFF or BMP image"))?;
     if format == ImageFormat::Jpeg && !jpeg_is_whole(bytes) {
@@ -56,7 +64,7 @@ fn open(bytes: &[u8]) -> io::Result<impl ImageDecoder> {
     reader.limits(limits);
     let decoder = reader.into_decoder().map_err(|error| match error {
         ImageError::Unsupported(_) if format == ImageFormat::Tiff => Error::other(format!(
-            "this kind of TIFF cannot be read; save it as RGB, RGBA or grey, or as a PNG ({error})"
+            "this kind of TIFF cannot be read; save it as RGB or RGBA of 8 or 16 bits, or as a PNG ({error})"
         )),
         other => damaged(other),
     })?;

@@ -1,5 +1,5 @@
-use crate::{Picture, Samples, is_npy};
-use codecs::codecs::{bmp, jpeg, png, tiff, webp};
+use crate::{Picture, Samples, is_npy, tiff};
+use codecs::codecs::{bmp, jpeg, png, webp};
 use codecs::{ExtendedColorType, ImageEncoder, ImageFormat};
 use foldwork_data::Output;
 use std::borrow::Cow;
@@ -18,7 +18,12 @@ pub fn write(path: &Path, picture: &Picture) -> io::Result<()> {
         output.bytes_mut().copy_from_slice(bytes);
         return output.finish().map(drop);
     };
-    let bytes = encode(picture, format).map_err(Error::other)?;
+    let mut file = Cursor::new(Vec::new());
+    match format {
+        ImageFormat::Tiff => tiff::encode(picture, &mut file).map_err(Error::other),
+        _ => encode(picture, format, &mut file).map_err(Error::other),
+    }?;
+    let bytes = file.into_inner();
     if path == Path::new("-") {
         return io::stdout().write_all(&bytes).and_then(|()| io::stdout().flush());
     }
@@ -44,30 +49,27 @@ fn format(path: &Path) -> io::Result<Option<ImageFormat>> {
     }
 }
 
-fn encode(picture: &Picture, format: ImageFormat) -> codecs::ImageResult<Vec<u8>> {
+fn encode(picture: &Picture, format: ImageFormat, mut file: impl Write) -> codecs::ImageResult<()> {
     let narrow = || match &picture.samples {
         Samples::U8(samples) => Cow::from(&**samples),
         Samples::U16(samples) => samples.iter().map(|sample| (sample >> 8) as u8).collect(),
     };
     let (samples, layout) = match (&picture.samples, format) {
         (_, ImageFormat::Jpeg) => (over_white(&narrow()).into(), ExtendedColorType::Rgb8),
-        (Samples::U16(_), ImageFormat::Png | ImageFormat::Tiff) => {
+        (Samples::U16(_), ImageFormat::Png) => {
             (picture.bytes().0.into(), ExtendedColorType::Rgba16)
         }
         _ => (narrow(), ExtendedColorType::Rgba8),
     };
     let frame = Frame { picture, samples: &samples, layout };
-    let mut file = Cursor::new(Vec::new());
     match format {
         ImageFormat::Jpeg => {
             frame.give(jpeg::JpegEncoder::new_with_quality(&mut file, JPEG_QUALITY))
         }
         ImageFormat::WebP => frame.give(webp::WebPEncoder::new_lossless(&mut file)),
-        ImageFormat::Tiff => frame.give(tiff::TiffEncoder::new(&mut file)),
         ImageFormat::Bmp => frame.give(bmp::BmpEncoder::new(&mut file)),
         _ => frame.give(png::PngEncoder::new(&mut file)),
-    }?;
-    Ok(file.into_inner())
+    }
 }
 
 struct Frame<'a> {

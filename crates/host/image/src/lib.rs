@@ -2,6 +2,7 @@
 
 mod decode;
 mod encode;
+mod tiff;
 
 pub use decode::{MAX_PIXELS, count_pixels, decode, read};
 pub use encode::{check_format, write};

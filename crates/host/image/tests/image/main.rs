@@ -108,3 +108,23 @@ assert out.info['icc_profile'] == Image.open('in.png').info['icc_profile']
 assert out.getpixel((3, 3)) == (255, 255, 255)",
     );
 }
+
+#[test]
+#[ignore = "needs numpy and pillow"]
+fn a_tiff_says_what_its_alpha_means() {
+    let folder = tempfile::tempdir().unwrap();
+    write(&folder.path().join("out.tif"), &ramp(false)).unwrap();
+    python(
+        folder.path(),
+        "import struct
+assert Image.open('out.tif').tag_v2[338] == (2,)
+Image.new('RGBA', (3, 1), (20, 51, 0, 51)).save('big.tif', big_tiff=True)
+Image.new('RGBA', (3, 1), (20, 51, 0, 51)).save('in.tif')
+straight, associated = (struct.pack('<HHII', 338, 3, 1, kind) for kind in (2, 1))
+open('associated.tif', 'wb').write(open('in.tif', 'rb').read().replace(straight, associated))",
+    );
+    for (name, pixel) in [("big.tif", [20, 51, 0, 51]), ("associated.tif", [100, 255, 0, 51])] {
+        let found = read(&folder.path().join(name)).unwrap().samples;
+        assert_eq!(found, Samples::U8(pixel.repeat(3).into()), "{name}");
+    }
+}
