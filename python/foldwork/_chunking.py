@@ -84,8 +84,15 @@ def lay_out(axes: Sequence[_native.Axis], arrays: Mapping[str, da.Array]) -> Gri
         is_ragged = any(n % block for n in kept[folded][:-1])
         if independent and is_ragged and longest < SHORT_CHUNK_BLOCKS * block:
             fitted = fitter.fit(kept | {folded: _even(length, max(1, longest // block) * block)}) or fitted
-    arrays = {name: array.rechunk([fitted.get(label, -1) for label in labels[name]]) for name, array in arrays.items()}
+    arrays = {
+        name: _rechunk(array, [fitted.get(label, -1) for label in labels[name]]) for name, array in arrays.items()
+    }
     return Grid(fitted, cuts, streamed, arrays, labels)
+
+
+def _rechunk(array: da.Array, chunks: list[Chunks | int]) -> da.Array:
+    """Dask's own leaves an empty array's chunks as they are."""
+    return array.rechunk(chunks) if array.size else da.zeros(array.shape, dtype=array.dtype, chunks=tuple(chunks))
 
 
 class Fitter:

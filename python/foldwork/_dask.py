@@ -5,8 +5,9 @@ every block to a state and merges the states in a tree. A kernel travels in its 
 """
 
 import functools
+import zlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import dask
@@ -20,14 +21,16 @@ from ._kernel import restore
 from ._program import Program
 from ._reread import reread
 from ._stream import Pass, State
-from ._values import Array, Outline, convert, convert_all, is_lazy, tuple_type
+from ._values import Array, Outline, convert, convert_all, is_lazy, tuple_type, with_ranks
 
 MERGED_AT_ONCE = 16
 
+SAMPLED = 32
+"""The elements of each chunk that show whether two passes read the same array."""
+
 
 def call(kernel: Program, values: Mapping[str, Any]) -> Any:
-    ranks = {name: extents.count("[") for name, extents in kernel._inputs()}
-    values = {name: _with_rank(value, ranks.get(name, 0)) for name, value in values.items()}
+    values = with_ranks(values, kernel._inputs())
     converted = convert_all(values)
     outputs = kernel._outline_outputs(converted)
     arrays = {
@@ -45,13 +48,6 @@ def call(kernel: Program, values: Mapping[str, Any]) -> Any:
     graph = Graph(Job(worker, settings, tuple(grid.arrays), grid.streamed), grid)
     lazy = graph.outputs(outputs)
     return lazy[0] if len(lazy) == 1 else _lazy_tuple_type(kernel.outputs)(*lazy)
-
-
-def _with_rank(value: Any, rank: int) -> Any:
-    """A call overlooks extra axes of length 1, but a cut must know which axis is which."""
-    while 0 < rank < getattr(value, "ndim", 0) and 1 in value.shape:
-        value = value.squeeze(max(axis for axis, extent in enumerate(value.shape) if extent == 1))
-    return value
 
 
 @functools.cache
@@ -85,7 +81,8 @@ class Job:
 
     def reduce(self, rank: int, span: tuple[slice], before: Array | None, *blocks: Any) -> Array:
         this, pieces = self._enter(before, blocks)
-        return _box(this.reduce(span[0].start, pieces), rank)
+        sample = sum(zlib.crc32(piece.flat[:SAMPLED].tobytes()) for piece in pieces)
+        return _box(replace(this.reduce(span[0].start, pieces), _sample=sample), rank)
 
     def finish_piece(self, rank: int, span: tuple[slice], before: Array | None, *blocks: Any) -> Array:
         this, pieces = self._enter(before, blocks)

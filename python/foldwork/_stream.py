@@ -15,7 +15,7 @@ import numpy as np
 
 from . import _native
 from ._errors import SplitError, UsageError
-from ._values import Array, Outline, results, to_array
+from ._values import Array, Outline, results, to_array, with_ranks
 
 if TYPE_CHECKING:
     from ._program import Program
@@ -34,6 +34,8 @@ class Pass:
     length: int | None
     earlier: tuple[_native.State, ...] = ()
     """The state of all the data, from each pass before this one."""
+    sample: int = 0
+    """That of the last of those states."""
 
     def open(self) -> _native.Stream:
         return _native.Stream(self.kernel, dict(self.values), self.axis, self.length, self.earlier)
@@ -42,7 +44,12 @@ class Pass:
         return State(self, self.open().reduce(offset, pieces))
 
     def after(self, whole: State) -> Pass:
-        return replace(self, earlier=(*self.earlier, whole._state))
+        if self.earlier and whole._sample != self.sample:
+            raise UsageError(
+                "the array gave other elements when it was read again for the next pass, as a task with "
+                "a state of its own does: persist() it first"
+            )
+        return replace(self, earlier=(*self.earlier, whole._state), sample=whole._sample)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,6 +61,8 @@ class State:
 
     _pass: Pass
     _state: _native.State
+    _sample: int = 0
+    """Under Dask, the sum of a checksum of a few elements from each chunk."""
 
     @property
     def range(self) -> builtins.range:
@@ -68,7 +77,8 @@ class State:
     def merge(self, *others: State) -> State:
         """Joins it with states of the same pass, in any order. Together they must have no gap or overlap."""
         states = sorted((self, *others), key=lambda state: state._state.range())
-        return State(self._pass, self._pass.open().merge([state._state for state in states]))
+        merged = self._pass.open().merge([state._state for state in states])
+        return State(self._pass, merged, sum(state._sample for state in states))
 
     def next_pass(self) -> Stream:
         """The next pass of a staged fold. This must be the state of all the data."""
@@ -178,6 +188,7 @@ class Stream:
             raise UsageError(f"`{min(twice)}` is given both whole and in pieces")
         named = self._kernel._name(args, {**self._whole, **kwargs})
         pieces = {name: to_array(name, value) for name, value in named.items() if name not in self._whole}
+        pieces = with_ranks(pieces, self._kernel._inputs())
         outlines = {name: Outline(piece.dtype, piece.shape) for name, piece in pieces.items()}
         if tuple(pieces) not in self._axes:
             self._axes[tuple(pieces)] = self._find_axis(outlines)

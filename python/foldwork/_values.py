@@ -4,7 +4,7 @@ import collections
 import functools
 import numbers
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,6 +41,18 @@ def convert(name: str, value: Any) -> Any:
 
 def convert_all(values: Mapping[str, Any]) -> dict[str, Any]:
     return {name: convert(name, value) for name, value in values.items()}
+
+
+def with_ranks(values: Mapping[str, Any], inputs: Iterable[tuple[str, str]]) -> dict[str, Any]:
+    """A call overlooks extra axes of length 1, but a cut must know which axis is which."""
+    ranks = {name: extents.count("[") for name, extents in inputs}
+
+    def squeeze(value: Any, rank: int) -> Any:
+        while 0 < rank < getattr(value, "ndim", 0) and 1 in value.shape:
+            value = value.squeeze(max(axis for axis, extent in enumerate(value.shape) if extent == 1))
+        return value
+
+    return {name: squeeze(value, ranks.get(name, 0)) for name, value in values.items()}
 
 
 def to_array(name: str, value: Any) -> Array:

@@ -157,3 +157,18 @@ def test_a_worker_killed_mid_run_changes_no_bit(client, tmp_path):
     os.kill(int(victim.read_text()), signal.SIGKILL)
     assert bits(future.result(timeout=120)) == bits(kernel("variance")(x))
     client.wait_for_workers(2, timeout=120)
+
+
+@pytest.mark.parametrize("name", ["sum", "iamax", "variance", "scal"])
+def test_a_filter_that_keeps_nothing(name):
+    x = da.arange(10.0, chunks=5)
+    settings = {"Alpha": 2} if name == "scal" else {}
+    found = kernel(name)(x[x > 99].compute_chunk_sizes(), **settings).compute()
+    np.testing.assert_array_equal(found, kernel(name)(np.zeros(0), **settings))
+
+
+def test_an_array_that_changes_between_passes_is_refused():
+    rng = np.random.default_rng(0)
+    x = da.map_blocks(lambda: rng.random(9000), chunks=((9000,) * 3,), meta=np.empty(0))
+    with dask.config.set({"array.chunk-size": "64kB"}), pytest.raises(foldwork.UsageError, match="persist"):
+        kernel("variance")(x).compute()

@@ -109,3 +109,7 @@ def test_a_stored_state_is_versioned_and_checked():
 def test_a_program_that_cannot_be_split_says_so(name, order):
     with pytest.raises(foldwork.SplitError, match="cannot be split along N: ."):
         kernel(name, order).stream().fold([noise(10)])
+
+
+def test_pieces_may_be_columns():
+    assert kernel("sum").stream().fold([np.ones((5, 1)), np.ones((1, 1))]) == 6

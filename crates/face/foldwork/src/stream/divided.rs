@@ -99,8 +99,8 @@ impl NamedSize {
             if let Some(Supply::Array(layout)) = &request.supplies[place]
                 && layout.shape.len() != input.rank
             {
-                let (name, extents, shape) = (&input.name, &input.extents, &layout.shape);
-                let why = format_args!("{name}{extents} is given in the shape {shape:?}");
+                let (name, extents, rank) = (&input.name, &input.extents, layout.shape.len());
+                let why = format_args!("{name}{extents} is given in a shape of rank {rank}");
                 return Err(self.refusal(program, why).about(vec![name.clone()]));
             }
         }
