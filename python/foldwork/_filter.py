@@ -97,4 +97,6 @@ def _spell(value: Any) -> str:
     """A setting as the command line takes it."""
     if isinstance(value, str):
         return value
-    return ",".join(str(number).removesuffix(".0") for number in np.ravel(value).tolist())
+    numbers = ",".join(str(number).removesuffix(".0") for number in np.ravel(value).tolist())
+    # Brackets keep a number from being taken for a dropdown's label.
+    return f"[{numbers}]" if numbers.isdecimal() else numbers

@@ -64,7 +64,7 @@ def test_layers():
         (IMAGE[:0], {}, "pixels"),
         (IMAGE, {"radius": 101}, "from 0 to 100"),
         (IMAGE, {"size": 1}, "it has radius"),
-        (IMAGE, {"layer1": IMAGE}, "no other layer"),
+        (IMAGE, {"layer1": IMAGE}, "no extra layer"),
     ],
 )
 def test_a_wrong_argument_is_explained(image, settings, message):
@@ -90,3 +90,12 @@ def test_explain_emit_and_errors():
     assert "int fw_median3(" in kernel("median3").emit("c")
     with pytest.raises(foldwork.ProgramError, match=r"(?s)kernel\.mfg:1.*nothing"):
         foldwork.compile("def result_u8 |x, y| { nothing }")
+
+
+def test_a_number_is_never_a_label():
+    shade = foldwork.compile("""
+        @param_i32 bits(DROPDOWN, label="Bits", items=["1", "2", "4", "0"])
+        def result_u8 |x, y| { u8(vec4(bits)) }
+    """)
+    image = np.zeros((1, 1, 4), np.uint8)
+    assert [shade(image, bits=bits)[0, 0, 0] for bits in (0, 1, 2, "0", "1", "4")] == [0, 1, 2, 3, 0, 2]

@@ -37,7 +37,8 @@ impl Parameter {
     /// Reads a value as a user types it. The error says what the parameter takes.
     pub fn parse(&self, text: &str) -> Result<Value, String> {
         let text = text.trim();
-        let integer = || text.parse().ok();
+        let bare = unbracketed(text);
+        let integer = || bare.parse().ok();
         let value = match &self.widget {
             Widget::IntegerSlider { .. } => integer().map(Value::Integer),
             Widget::Checkbox => match text.to_ascii_lowercase().as_str() {
@@ -46,7 +47,8 @@ impl Parameter {
                 _ => integer().map(Value::Integer),
             },
             Widget::Dropdown { items } => {
-                find_item(items, text).or_else(integer).map(Value::Integer)
+                let numbered = integer().filter(|_| bare != text);
+                numbered.or_else(|| find_item(items, text)).or_else(integer).map(Value::Integer)
             }
             Widget::FloatSlider { .. } | Widget::Direction => {
                 floats(text).map(|[x]| Value::Float(x))
@@ -56,7 +58,7 @@ impl Parameter {
         };
         value
             .filter(|value| self.admits(*value))
-            .ok_or_else(|| format!("`{}` takes {}, not `{text}`", self.name, self.widget))
+            .ok_or_else(|| format!("`{}` takes {}, not `{bare}`", self.name, self.widget))
     }
 
     fn admits(&self, value: Value) -> bool {
@@ -87,10 +89,13 @@ fn find_item(items: &[String], text: &str) -> Option<i32> {
     exact.or_else(loose).map(|index| index as i32)
 }
 
+fn unbracketed(text: &str) -> &str {
+    text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(text)
+}
+
 fn floats<const N: usize>(text: &str) -> Option<[f32; N]> {
-    let text = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(text);
     let finite = |part: &str| part.trim().parse().ok().filter(|x: &f32| x.is_finite());
-    text.split(',').map(finite).collect::<Option<Vec<f32>>>()?.try_into().ok()
+    unbracketed(text).split(',').map(finite).collect::<Option<Vec<f32>>>()?.try_into().ok()
 }
 
 const COLOUR_FORMS: &str = "a colour, as #RRGGBB, #RRGGBBAA or B,G,R,A from 0 to 1";

@@ -67,7 +67,8 @@ fn depths_are_converted_and_layers_and_loaded_files_are_read() {
         json!({"result": [[[9, 0, 514, 3]]]})
     );
     bench.refuses("foldwork run p in.png --in layer1=p/stamp.png --json", &["layer 1 is 3 by 1"]);
-    bench.refuses("foldwork run p in.png --in layer-1=in.png --json", &["no other layer `-1`"]);
+    bench.refuses("foldwork run p in.png --in layer-1=in.png --json", &["no extra layer `-1`"]);
+    bench.refuses("foldwork run p in.png --out p/stamp.png", &["--force"]);
 }
 
 #[test]

@@ -64,7 +64,7 @@ impl<'a> FilterCall<'a> {
         if !others.clone().any(|other| other == layer) {
             let names: Vec<String> = others.map(|other| other.to_string()).collect();
             return Err(Error::unknown(
-                "other layer",
+                "extra layer",
                 &layer.to_string(),
                 names.iter().map(|n| &**n),
             ));

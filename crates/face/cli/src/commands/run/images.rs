@@ -53,7 +53,9 @@ pub(super) fn run(run: &Run) -> Result {
     if run.filters.out_dir.is_some() {
         images = batch::expand_folders(images)?;
     }
-    let sources = images.iter().chain(layers.iter().map(|(_, path)| path));
+    let package = Path::new(filter.file_name()).parent().unwrap_or(Path::new(""));
+    let loaded: Vec<PathBuf> = filter.files().into_keys().map(|name| package.join(name)).collect();
+    let sources = images.iter().chain(layers.iter().map(|(_, path)| path)).chain(&loaded);
     let protected =
         sources.filter(|_| !run.filters.force).filter_map(|path| identity(path)).collect();
     let pictures = layers.iter().map(|(_, path)| read(path)).collect::<Result<Vec<_>>>()?;
