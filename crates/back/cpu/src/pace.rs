@@ -1,11 +1,14 @@
 //! What holds a vector loop back, going by its work: memory, or the latency of its arithmetic.
 
 use foldwork_ir::{Arena, BufferId, Expr, ExprId, Role, VarId};
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
-/// The most nodes in a light iteration, and in one whose arithmetic overlaps poorly with the next's.
+/// The most nodes in a light iteration, and in one that is worth copies of itself.
 const LIGHT: usize = 24;
-const CHAINED: usize = 120;
+const COPIED: usize = 120;
+
+/// Float operations in a row, from which one iteration overlaps poorly with the next.
+const LONG_CHAIN: usize = 16;
 
 /// Vectors that take their chains of arithmetic side by side. A stride of a fold has a multiple.
 pub(crate) const INTERLEAVED: usize = 4;
@@ -19,16 +22,24 @@ pub(crate) enum Pace {
     Light,
     /// It waits for its own results, as a polynomial does.
     Chained,
-    /// It is long enough to keep the processor busy, and to be worth no second copy.
+    /// It keeps the processor busy.
     Heavy,
 }
 
 impl Pace {
     /// Of a loop over `index` that evaluates `nodes`.
     pub(crate) fn of(arena: &Arena, nodes: &[ExprId], index: VarId) -> Pace {
-        match arena.dependents(nodes, |var| var == index).len() {
-            work if work <= LIGHT => Pace::Light,
-            work if work <= CHAINED => Pace::Chained,
+        let varying = arena.dependents(nodes, |var| var == index);
+        let mut depths: HashMap<ExprId, usize> = HashMap::new();
+        for &id in nodes.iter().filter(|id| varying.contains(id)) {
+            let before = arena[id].operands().filter_map(|operand| depths.get(&operand)).max();
+            depths.insert(id, before.unwrap_or(&0) + usize::from(arena.ty(id).is_float()));
+        }
+        match varying.len() {
+            ..=LIGHT => Pace::Light,
+            work if work <= COPIED && depths.values().any(|&depth| depth >= LONG_CHAIN) => {
+                Pace::Chained
+            }
             _ => Pace::Heavy,
         }
     }

@@ -2,7 +2,7 @@
 //! streams faster than one, and an operand that the rows share is loaded once for them all.
 
 use crate::loops::{
-    length, only_stores, parallel, pieces, range_uses, strides, substituted, without_lets,
+    length, only_stores, parallel, pieces, range_uses, renamed, strides, substituted, without_lets,
 };
 use foldwork_ir::{
     Arena, Block, Expr, ExprId, Fold, Formula, Parallel, Part, Reduction, State, Stmt, VarId,
@@ -47,7 +47,7 @@ pub(crate) fn rewrite(
         let rows: Vec<ExprId> = (0..ROWS).map(|n| (row(n) + each.range.start).id).collect();
         together(arena, fold, reduction, stores, each.range.index, &rows)
     });
-    Some((condition, bundled))
+    Some((condition, renamed(arena, bundled)))
 }
 
 fn suits(arena: &mut Arena, each: &Parallel, fold: &Fold) -> bool {

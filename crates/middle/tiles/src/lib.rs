@@ -18,36 +18,46 @@ use foldwork_ir::{Arena, Block, ExprId, Kernel, Stmt, Type};
 
 /// Runs after fold analysis. `threads` is an `i64`: how many will share the outermost loops.
 pub fn reorder(kernel: &mut Kernel, threads: ExprId) {
-    block(&mut kernel.arena, &mut kernel.body, threads);
+    block(&mut kernel.arena, &mut kernel.body, Site { threads, is_fallback: false });
 }
 
-fn block(arena: &mut Arena, stmts: &mut Block, threads: ExprId) {
+#[derive(Clone, Copy)]
+struct Site {
+    threads: ExprId,
+    /// Tiles serve all but odd sizes, so what is left of such a loop is worth no further copies.
+    is_fallback: bool,
+}
+
+fn block(arena: &mut Arena, stmts: &mut Block, site: Site) {
     keep::terms(arena, stmts);
     for mut stmt in std::mem::take(stmts) {
+        // Faster forms, each with its condition. Later ones are tested first.
+        let (mut special, mut site) = (Vec::new(), site);
         if let Stmt::Parallel(each) = &mut stmt
             && arena[each.range.index].ty == Type::I64
         {
-            let faster =
-                tile::rewrite(arena, each).or_else(|| bundle::rewrite(arena, each, threads));
-            if let Some((condition, faster)) = faster {
-                let mut otherwise = Vec::new();
-                within(arena, stmt, threads, &mut otherwise);
-                stmts.push(Stmt::If { condition, then: vec![faster], otherwise });
-                continue;
+            special.extend(tile::rewrite(arena, each));
+            site.is_fallback |= !special.is_empty();
+            if !site.is_fallback {
+                special.extend(bundle::rewrite(arena, each, site.threads));
+                special.extend(short::guarded(arena, each));
             }
             short::write_out(arena, &mut each.body);
         }
-        within(arena, stmt, threads, stmts);
+        let general = vec![within(arena, stmt, site)];
+        stmts.extend(special.into_iter().fold(general, |otherwise, (condition, form)| {
+            vec![Stmt::If { condition, then: vec![form], otherwise }]
+        }));
     }
 }
 
-fn within(arena: &mut Arena, mut stmt: Stmt, threads: ExprId, out: &mut Block) {
-    if let Stmt::Parallel(each) = &stmt
-        && let Some(panels) = panel::rewrite(arena, each, threads)
-    {
-        return out.push(panels);
+fn within(arena: &mut Arena, mut stmt: Stmt, mut site: Site) -> Stmt {
+    if let Stmt::Parallel(each) = &stmt {
+        if let Some(panels) = panel::rewrite(arena, each, site.threads) {
+            return panels;
+        }
+        site.threads = arena.constant(1i64);
     }
-    let threads = if matches!(stmt, Stmt::Parallel(_)) { arena.constant(1i64) } else { threads };
-    stmt.blocks_mut().into_iter().for_each(|inner| block(arena, inner, threads));
-    out.push(stmt);
+    stmt.blocks_mut().into_iter().for_each(|inner| block(arena, inner, site));
+    stmt
 }

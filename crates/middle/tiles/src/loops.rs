@@ -2,6 +2,7 @@
 
 use foldwork_ir::{
     Arena, Block, Expr, ExprId, Fold, Formula, Order, Parallel, Range, Stmt, Type, VarId,
+    each_stmt_mut,
 };
 use std::collections::HashMap;
 
@@ -57,6 +58,30 @@ pub(crate) fn substituted(arena: &mut Arena, stmts: &[Stmt], values: &[(VarId, E
     let mut copy = stmts.to_vec();
     arena.rewrite_block(&mut copy, &mut done, &mut |_, _| None);
     copy
+}
+
+/// `stmt` with a new variable for each that it defines, so that it can stand beside the original.
+pub(crate) fn renamed(arena: &mut Arena, stmt: Stmt) -> Stmt {
+    let (mut copy, mut done) = ([stmt], HashMap::new());
+    each_stmt_mut(&mut copy, &mut |stmt| {
+        let defined = match stmt {
+            Stmt::Let { var, .. } => vec![var],
+            Stmt::Parallel(each) => vec![&mut each.range.index],
+            Stmt::Fold(Fold { range, states, .. }) => {
+                let own = states.iter_mut().flat_map(|state| [&mut state.var, &mut state.result]);
+                own.chain([&mut range.index]).collect()
+            }
+            _ => Vec::new(),
+        };
+        for var in defined {
+            let (old, like) = (arena.var(*var), arena[*var].clone());
+            *var = arena.new_var(like.name, like.ty);
+            done.insert(old, arena.var(*var));
+        }
+    });
+    arena.rewrite_block(&mut copy, &mut done, &mut |_, _| None);
+    let [stmt] = copy;
+    stmt
 }
 
 /// `body` with its `Let`s put into their users, unless a store could change one.

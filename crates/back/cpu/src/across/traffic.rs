@@ -6,7 +6,7 @@ use crate::function::Function;
 use crate::helpers::lanes;
 use crate::names::scalar_type;
 use crate::pace::{self, DISTANT_BYTES, INTERLEAVED, Pace};
-use foldwork_ir::{BufferId, ExprId, Parallel, Stmt, Type};
+use foldwork_ir::{BufferId, Expr, ExprId, Parallel, Stmt, Type};
 use std::collections::BTreeSet;
 
 /// An output this large would push out of the cache whatever could gain from being there.
@@ -17,6 +17,9 @@ const FEWEST_VECTORS: usize = 32;
 
 /// In a shorter stretch, too much of what lies far ahead belongs to another.
 const LONG_BYTES: usize = 8 << 10;
+
+/// More loads than this are mostly of neighbours, which one fetch would serve.
+const MOST_FETCHED: usize = 4;
 
 /// How far ahead to fetch, at most.
 const AHEAD_BYTES: usize = 16 << 10;
@@ -33,21 +36,27 @@ pub(super) fn whole_vectors(
     let only_stores =
         each.body.iter().all(|stmt| matches!(stmt, Stmt::Store { .. } | Stmt::Let { .. }));
     let pace = Pace::of(&function.unit.arena, &nodes, each.range.index);
+    let arena = &function.unit.arena;
+    let loads = nodes.iter().filter(|&&id| matches!(arena[id], Expr::Load(..))).count();
+    let has_fixed_steps =
+        |stmt: &Stmt| !matches!(stmt, Stmt::Fold(fold) if arena.as_int(fold.range.end).is_none());
     let mut ahead = None;
     match (pace, only_stores) {
         (Pace::Light, true) => {
             stream(function, each, body, next, end);
             function.line("FW_UNROLL_SOME");
         }
-        (Pace::Light, false) => fetch_far(function, each, body, next, end),
-        (_, true) => {
+        (Pace::Light, false) if each.body.iter().all(has_fixed_steps) => {
+            fetch_far(function, each, body, next, end)
+        }
+        (_, true) if loads <= MOST_FETCHED => {
             // In a nest, the elements that follow this row are most likely the next row's.
             let most = (AHEAD_BYTES / function.width).to_string();
             let distance =
                 function.scalar_call("lesser", Type::I64, &[&format!("{end} - {next}"), &most]);
             ahead = Some(function.temp(scalar_type(Type::I64), distance));
         }
-        (_, false) => {}
+        _ => {}
     }
     if pace == Pace::Chained && only_stores && body.is_contiguous(&mut function.unit.arena) {
         let count = format!("{INTERLEAVED} * {}", lanes(function.width));

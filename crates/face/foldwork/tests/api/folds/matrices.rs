@@ -18,6 +18,20 @@ const COLUMN_STATISTICS: &str = "
     output P[M][N] ((r,c) | 0 <= r < M, 0 <= c < N) : P[r][c] = e(r,c) / s(M-1,c);
     data Row = iota;";
 
+const ROW_STATISTICS: &str = "
+    M = 1; N = 1; input X[M][N]; input Column[N];
+    system ((r,c) | 0 <= r < M, 0 <= c < N) {
+        top(r,c) = max(top(r,c-1), X[r][c]);
+        at(r,c) = select(gt(X[r][c], top(r,c-1)), Column[c], at(r,c-1));
+        s(r,c) = s(r,c-1) + X[r][c] / top(r,N-1);
+    }
+    input ((r,c) | 0 <= r < M, c = -1) : top(r,c) = -inf;
+    input ((r,c) | 0 <= r < M, c = -1) : at(r,c) = -1;
+    input ((r,c) | 0 <= r < M, c = -1) : s(r,c) = 0.1;
+    output At[M] ((r,c) | 0 <= r < M, c = N-1) : At[r] = at(r,c);
+    output S[M] ((r,c) | 0 <= r < M, c = N-1) : S[r] = s(r,c);
+    data Column = iota;";
+
 /// Each row is smoothed from its end to its start.
 const ROW_SCANS: &str = "
     M = 1; N = 1; input X[M][N];
@@ -82,6 +96,13 @@ fn staged_folds_and_scans_along_rows_and_down_columns() {
     for source in ["softmax", COLUMN_STATISTICS, ROW_SCANS] {
         check(source, &MATRICES[..6], |[m, n]| vec![vec![m, n]]);
     }
+}
+
+#[test]
+fn folds_that_turn_out_to_be_short() {
+    let sizes: Vec<[usize; 2]> = (0..=9).map(|steps| [37, steps]).collect();
+    check(ROW_STATISTICS, &sizes, |[m, n]| vec![vec![m, n]]);
+    check("gemv_t", &sizes, |[n, m]| vec![vec![m, n], vec![m]]);
 }
 
 #[test]
