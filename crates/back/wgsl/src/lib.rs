@@ -67,14 +67,16 @@ pub fn explain(kernel: &Verified) -> Result<Vec<String>, Error> {
     Ok(regroups.then(|| order.to_owned()).into_iter().chain(shaders).collect())
 }
 
-/// Refuses a kernel that computes in `f64`. One may load such a number and round it to `f32`.
+/// Refuses a kernel that computes in `f64`. One may load such a number, and convert it to `f32` or
+/// to a 64-bit integer.
 pub fn check(kernel: &Verified) -> Result<(), Error> {
     let arena = &kernel.arena;
     let computes = |id| match arena[id] {
         Expr::Unary(_, a) | Expr::Binary(_, a, _) | Expr::Compare(_, a, _) => {
             arena.ty(a) == Type::F64
         }
-        Expr::Cast(to, a) => to == Type::F64 || (arena.ty(a) == Type::F64 && to != Type::F32),
+        Expr::Cast(Type::F32 | Type::I64 | Type::U64, _) => false,
+        Expr::Cast(to, a) => to == Type::F64 || arena.ty(a) == Type::F64,
         _ => false,
     };
     if arena.nodes_in(&kernel.body).into_iter().any(computes) { Err(Error::F64) } else { Ok(()) }

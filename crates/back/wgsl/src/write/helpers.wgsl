@@ -178,7 +178,26 @@ fn fw_shr64_signed(a: vec2<u32>, count: u32) -> vec2<u32> {
     return fw_shr64(a ^ sign, count) ^ sign;
 }
 
-// The quotient and the remainder. A divisor of 0 leaves the dividend, and no remainder.
+// One 16-bit digit of Knuth's long division, and what remains. The divisor has its top bit set and
+// exceeds `rest`, so the guess from its upper half is at most 2 too large.
+fn fw_divide_digit(rest: u32, next: u32, divisor: u32) -> vec2<u32> {
+    let guess = rest / (divisor >> 16u);
+    let needed = guess * (divisor & 0xffffu);
+    let spare = ((rest - guess * (divisor >> 16u)) << 16u) | next;
+    let digit = guess - select(0u, 1u + u32(needed - spare > divisor), needed > spare);
+    return vec2(digit, ((rest << 16u) | next) - digit * divisor);
+}
+
+// The divisor must exceed the high word, so that the quotient is one word.
+fn fw_divide_by_word(a: vec2<u32>, divisor: u32) -> u32 {
+    let shift = countLeadingZeros(divisor);
+    let scaled = fw_shl64(a, shift);
+    let high = fw_divide_digit(scaled.y, scaled.x >> 16u, divisor << shift);
+    return (high.x << 16u) | fw_divide_digit(high.y, scaled.x & 0xffffu, divisor << shift).x;
+}
+
+// The quotient and the remainder. A divisor of 0 leaves the dividend, and no remainder. It has no
+// loop, because a thread's budget of steps counts only the loops of the IR.
 fn fw_divide64(a: vec2<u32>, b: vec2<u32>) -> vec4<u32> {
     if all(b == vec2(0u)) {
         return vec4(a, 0u, 0u);
@@ -186,16 +205,16 @@ fn fw_divide64(a: vec2<u32>, b: vec2<u32>) -> vec4<u32> {
     if (a.y | b.y) == 0u {
         return vec4(a.x / b.x, 0u, a.x % b.x, 0u);
     }
-    var quotient = a;
-    var rest = vec2(0u);
-    for (var turn = 0u; turn < 64u; turn++) {
-        let overflows = rest.y >= 0x80000000u;
-        rest = fw_shl64(rest, 1u) | vec2(quotient.y >> 31u, 0u);
-        let fits = overflows | !fw_less64(rest, b);
-        quotient = fw_shl64(quotient, 1u) | vec2(u32(fits), 0u);
-        rest = select(rest, fw_sub64(rest, b), fits);
+    if b.y == 0u {
+        let low = fw_divide_by_word(vec2(a.x, a.y % b.x), b.x);
+        return vec4(low, a.y / b.x, a.x - low * b.x, 0u);
     }
-    return vec4(quotient, rest);
+    // The divisor's leading 32 bits give the quotient, or 1 more.
+    let shift = countLeadingZeros(b.y);
+    let guess = fw_divide_by_word(fw_shr64(a, 1u), fw_shl64(b, shift).y) >> (31u - shift);
+    let least = max(guess, 1u) - 1u;
+    let rest = fw_sub64(a, fw_mul64(vec2(least, 0u), b));
+    return select(vec4(least + 1u, 0u, fw_sub64(rest, b)), vec4(least, 0u, rest), fw_less64(rest, b));
 }
 
 fn fw_divide64_signed(a: vec2<u32>, b: vec2<u32>) -> vec4<u32> {
@@ -221,11 +240,26 @@ fn fw_f32_to_u64(x: f32) -> vec2<u32> {
     return select(select(whole, vec2(0xffffffffu), bits >= 0x5f800000u), vec2(0u), bits > 0x7f800000u);
 }
 
+// The nearest `i64` to this size, negated if the top bit of `sign` is set.
+fn fw_saturate64(size: vec2<u32>, sign: u32) -> vec2<u32> {
+    let most = fw_add64(vec2(0xffffffffu, 0x7fffffffu), vec2(sign >> 31u, 0u));
+    return fw_signed64(select(size, most, size.y >= 0x80000000u), sign);
+}
+
 fn fw_f32_to_i64(x: f32) -> vec2<u32> {
     let bits = bitcast<u32>(x);
-    let size = fw_f32_to_u64(bitcast<f32>(bits & 0x7fffffffu));
-    let most = fw_add64(vec2(0xffffffffu, 0x7fffffffu), vec2(bits >> 31u, 0u));
-    return fw_signed64(select(size, most, size.y >= 0x80000000u), bits);
+    return fw_saturate64(fw_f32_to_u64(bitcast<f32>(bits & 0x7fffffffu)), bits);
+}
+
+fn fw_f64_to_u64(a: vec2<u32>) -> vec2<u32> {
+    let exponent = a.y >> 20u;
+    let whole = fw_shr64(fw_shl64(a, 11u) | vec2(0u, 0x80000000u), 1086u - exponent);
+    let is_zero = (exponent < 1023u) | fw_less64(vec2(0u, 0x7ff00000u), a);
+    return select(select(whole, vec2(0xffffffffu), exponent > 1086u), vec2(0u), is_zero);
+}
+
+fn fw_f64_to_i64(a: vec2<u32>) -> vec2<u32> {
+    return fw_saturate64(fw_f64_to_u64(vec2(a.x, a.y & 0x7fffffffu)), a.y);
 }
 
 // Rounds to the nearest, ties to even. A carry out of the fraction raises the exponent.

@@ -137,6 +137,7 @@ pub(super) fn cast(from: Type, to: Type, a: &str) -> String {
         (Type::Bool, _) => format!("{}({a})", carrier(to)),
         (Type::I64 | Type::U64 | Type::F64, Type::F32) => format!("fw_{from}_to_f32({a})"),
         (_, Type::F32) => format!("fw_exact(f32({a}))"),
+        (Type::F64, _) => format!("fw_f64_to_{to}({a})"),
         (Type::F32, _) if to.bytes() >= 4 => format!("fw_f32_to_{to}({a})"),
         (Type::F32, _) => format!("{}(clamp(fw_f32_to_i32({a}), {low}, {high}))", carrier(to)),
         (Type::I64 | Type::U64, Type::I64 | Type::U64) => a.to_owned(),

@@ -41,6 +41,19 @@ fn a_batch_of_images_equals_the_cpus() {
     bench.ok("diff -r cpu gpu");
 }
 
+/// Its places are quotients and remainders of a 64-bit index.
+#[test]
+#[ignore = "needs Vulkan"]
+fn a_long_sequential_sum_over_axes_that_lie_apart_runs_to_its_end() {
+    let bench = Bench::new();
+    let types = "vector<224x3x224xf32> to vector<3xf32>";
+    bench.write("sum.mlir", format!("%s = vector.multi_reduction <add>, %x, %z [0, 2] : {types}"));
+    let [gpu, interp] = ["gpu", "interp"].map(|target| {
+        bench.ok(&format!("foldwork run sum.mlir --set x=iota --set z=0 --target {target}"))
+    });
+    assert_eq!(gpu, interp);
+}
+
 #[test]
 fn what_the_target_cannot_do_is_refused() {
     let bench = Bench::new();

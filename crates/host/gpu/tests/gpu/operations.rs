@@ -97,6 +97,25 @@ fn integers_comparisons_and_conversions_are_exact() {
     }
 }
 
+/// Digits that are all but empty, half or full make long division correct its guesses.
+#[test]
+#[ignore = "needs Vulkan"]
+fn long_division_is_exact_at_every_width() {
+    let mut rng = fastrand::Rng::with_seed(4);
+    let mut number = || {
+        let bits = (0..4).fold(0, |bits, _| {
+            let digits = [0, 1, 0x7fff, 0x8000, 0xfffe, 0xffff, rng.u64(..1 << 16)];
+            bits << 16 | digits[rng.usize(..digits.len())]
+        });
+        if rng.bool() { bits } else { bits >> rng.u32(..64) }
+    };
+    for ty in [Type::U64, Type::I64] {
+        let pair = |_| [number(), number()].map(|bits| Value::from_bits(ty, bits));
+        let pairs: Vec<[Value; 2]> = (0..50_000).map(pair).collect();
+        check(GPU.limits(), &pairs, |a, b| vec![a.binary(Div, b), a.binary(Rem, b)], |_| false);
+    }
+}
+
 #[test]
 #[ignore = "needs Vulkan"]
 fn float_arithmetic_is_neither_fused_nor_regrouped() {
@@ -134,7 +153,7 @@ fn quotients_and_roots_are_within_their_tolerance() {
 
 #[test]
 #[ignore = "needs Vulkan"]
-fn doubles_are_rounded_as_they_are_loaded() {
+fn doubles_are_converted_as_they_are_loaded() {
     let mut rng = fastrand::Rng::with_seed(3);
     let mut values = edges(Type::F64);
     for exponent in -152..130 {
@@ -148,5 +167,10 @@ fn doubles_are_rounded_as_they_are_loaded() {
         );
     }
     let pairs: Vec<[Value; 2]> = values.into_iter().map(|value| [value; 2]).collect();
-    check(GPU.limits(), &pairs, |a, _| vec![a.cast(Type::F32)], |_| false);
+    check(
+        GPU.limits(),
+        &pairs,
+        |a, _| [Type::F32, Type::I64, Type::U64].map(|to| a.cast(to)).into(),
+        |_| false,
+    );
 }
