@@ -58,7 +58,12 @@ impl Choices {
 
     /// A call with the settings applied.
     pub(crate) fn call<'a>(&'a self, program: &'a Program) -> Result<Call<'a>> {
-        self.settings.iter().try_fold(program.call(), |call, setting| setting.apply(call))
+        self.settings.iter().try_fold(program.call(), |call, setting| {
+            match setting.integers(program)? {
+                Some(list) => Ok(call.input(&setting.name, View::from(list).untyped())),
+                None => setting.apply(call),
+            }
+        })
     }
 }
 
@@ -107,7 +112,35 @@ pub(crate) struct Setting {
     pub(crate) name: String,
     pub(crate) text: String,
     /// `text` as numbers, if it is a list of several.
-    list: Option<Vec<f64>>,
+    list: Option<List>,
+}
+
+/// A list in each form that an input may take, since a call only borrows its arrays.
+#[derive(Clone)]
+struct List {
+    exact: Vec<Number>,
+    floats: Vec<f64>,
+    /// The low 64 bits of each whole number.
+    integers: Vec<i64>,
+}
+
+impl From<Vec<Number>> for List {
+    fn from(exact: Vec<Number>) -> List {
+        let low = |number: &Number| match *number {
+            Number::Integer(n) => n as i64,
+            float => float.to_f64() as i128 as i64,
+        };
+        let floats = exact.iter().map(|number| number.to_f64()).collect();
+        List { floats, integers: exact.iter().map(low).collect(), exact }
+    }
+}
+
+/// A whole number keeps all its digits, with or without `.0`. Only a float has a negative zero.
+fn number(text: &str) -> Option<Number> {
+    let float: f64 = text.parse().ok()?;
+    let digits = text.trim_end_matches('0').strip_suffix('.').unwrap_or(text);
+    let whole = digits.parse().ok().filter(|&n| n != 0 || float.is_sign_positive());
+    Some(whole.map_or(Number::F64(float), Number::Integer))
 }
 
 impl FromStr for Setting {
@@ -118,8 +151,8 @@ impl FromStr for Setting {
         let (name, text) = (name.trim().to_owned(), text.trim().to_owned());
         let items = text.trim_matches(['{', '}', '[', ']']);
         let is_list = items.contains(',') || items != text;
-        let list = items.split_terminator(',').map(|item| item.trim().parse().ok());
-        let list = list.collect::<Option<_>>().filter(|_| is_list);
+        let list = items.split_terminator(',').map(|item| number(item.trim()));
+        let list = list.collect::<Option<Vec<_>>>().filter(|_| is_list).map(List::from);
         Ok(Setting { name, text, list })
     }
 }
@@ -127,15 +160,26 @@ impl FromStr for Setting {
 impl Setting {
     pub(crate) fn apply<'a>(&'a self, call: Call<'a>) -> Result<Call<'a>> {
         let Setting { name, text, list } = self;
-        let number = text.parse().map(Number::Integer).or_else(|_| text.parse().map(Number::F64));
-        match (number, list) {
-            (Ok(number), _) => Ok(call.set(name, number)),
-            (_, Some(list)) => Ok(call.input(name, View::from(list).untyped())),
+        match (number(text), list) {
+            (Some(number), _) => Ok(call.set(name, number)),
+            (_, Some(list)) => Ok(call.input(name, View::from(&list.floats).untyped())),
             _ if text == "iota" => Ok(call.iota(name)),
             _ => Err(Failure::new(format_args!(
                 "--set {name}={text}: expected a number, a list such as 1,2,3, or iota"
             ))),
         }
+    }
+
+    /// The list, if it is for an input of integers.
+    fn integers(&self, program: &Program) -> Result<Option<&[i64]>> {
+        let input = program.inputs().iter().find(|input| input.name == self.name);
+        let is_whole = input.and_then(|input| input.element).is_some_and(|it| !it.is_float());
+        let Some(list) = self.list.as_ref().filter(|_| is_whole) else { return Ok(None) };
+        // The low bits do not show whether a number fits, so each is first tried as a fill.
+        for &number in &list.exact {
+            program.call().set(&self.name, number).check()?;
+        }
+        Ok(Some(&list.integers))
     }
 }
 

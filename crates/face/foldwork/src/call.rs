@@ -2,7 +2,9 @@
 
 use crate::language::{Lowered, Purpose, Request, Supply};
 use crate::plan::{self, Plan};
-use crate::{Array, Element, Error, Format, Number, Program, Report, View, steps, target};
+use crate::{
+    Array, Element, Error, Format, Number, Program, Report, Tensor, View, integers, steps, target,
+};
 use foldwork_diagnostic::Diagnostic;
 use foldwork_ir::{Arguments, Value};
 use foldwork_sure::{Data, System};
@@ -30,7 +32,7 @@ impl<'a> Call<'a> {
         Call { program, request, arrays: vec![&[]; count], fault: None }
     }
 
-    /// Gives an input its elements.
+    /// Gives an input its elements. One of integers refuses a number that it cannot hold.
     pub fn input(self, name: &str, array: impl Into<View<'a>>) -> Call<'a> {
         let View { bytes, layout } = array.into();
         let size = layout.encoding.element.size();
@@ -39,7 +41,11 @@ impl<'a> Call<'a> {
             let message = format_args!("`{name}` has {count} elements, not the shape {shape:?}");
             return self.fail(Error::usage(message).about(vec![name.to_owned()]));
         }
-        self.supply(name, Supply::Array(layout), bytes)
+        let fits = self.declared(name).map(|input| integers::check(input, layout.encoding, bytes));
+        match fits {
+            Some(Err(error)) => self.fail(error),
+            _ => self.supply(name, Supply::Array(layout), bytes),
+        }
     }
 
     /// Makes an input 0, 1, 2, ..., with no storage.
@@ -50,31 +56,28 @@ impl<'a> Call<'a> {
     /// Sets a parameter, or fills an input with one number.
     pub fn set(mut self, name: &str, value: impl Into<Number>) -> Call<'a> {
         let (value, program) = (value.into(), self.program);
-        let whole = match value {
-            Number::Integer(n) => i64::try_from(n).ok(),
-            float => Some(float.to_f64())
-                .filter(|x| x.fract() == 0.0 && x.abs() < 9e18)
-                .map(|x| x as i64),
-        };
         let mut parameters = program.parameters().iter().map(|parameter| parameter.name.as_str());
         if parameters.any(|parameter| parameter == name) {
-            let Some(whole) = whole else {
+            let Some(whole) = integers::whole(value).and_then(|n| i64::try_from(n).ok()) else {
                 let message = format_args!("`{name}` takes a whole number of 64 bits, not {value}");
                 return self.fail(Error::usage(message));
             };
             self.request.sets.push((name.to_owned(), whole));
             return self;
         }
-        if program.inputs().iter().all(|input| input.name != name) {
+        let Some(input) = self.declared(name) else {
             let settable = program.parameters().iter().filter(|p| !p.derived).map(|p| &*p.name);
             let known = settable.chain(program.inputs().iter().map(|input| &*input.name));
             return self.fail(Error::unknown("parameter or input", name, known));
-        }
-        let fill = match (value, whole) {
-            (Number::Integer(_), Some(whole)) => Value::from(whole),
-            _ => Value::from(value.to_f64()),
         };
-        self.supply(name, Supply::Fill(fill), &[])
+        match integers::convert(input, value) {
+            Ok(fill) => self.supply(name, Supply::Fill(fill), &[]),
+            Err(error) => self.fail(error),
+        }
+    }
+
+    fn declared(&self, name: &str) -> Option<&'a Tensor> {
+        self.program.inputs().iter().find(|input| input.name == name)
     }
 
     pub(crate) fn supply(mut self, name: &str, supply: Supply, bytes: &'a [u8]) -> Call<'a> {
@@ -178,7 +181,9 @@ impl<'a> Call<'a> {
             self.program.inputs().iter().zip(binding.supplies).zip(&self.arrays)
         {
             let values = match supply {
-                Some(Supply::Array(layout)) => layout.numbers(bytes).map(Value::from).collect(),
+                Some(Supply::Array(layout)) => integers::decode(layout.encoding, bytes)
+                    .map(|number| integers::convert(input, number))
+                    .collect::<Result<_, _>>()?,
                 Some(Supply::Fill(value)) => vec![value],
                 Some(Supply::Values(values)) => values.iter().copied().map(Value::from).collect(),
                 Some(Supply::Iota) | None => continue,

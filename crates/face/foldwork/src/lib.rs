@@ -21,6 +21,7 @@ pub mod catalog;
 mod error;
 #[cfg(feature = "filters")]
 mod filter;
+mod integers;
 mod language;
 mod options;
 mod plan;

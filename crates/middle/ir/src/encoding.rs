@@ -43,11 +43,23 @@ impl Kernel {
                     Stored::Half => widen_half(value),
                     Stored::Truth => value.min(1),
                 };
-                Some(value.cast(wanted).id)
+                Some(convert(value, wanted).id)
             }
             _ => None,
         });
     }
+}
+
+/// A whole float wraps to an integer type, as the same number stored as an integer does.
+fn convert<'f, 'a>(x: Term<'f, 'a>, to: Type) -> Term<'f, 'a> {
+    if !x.ty().is_float() || to.is_float() {
+        return x.cast(to);
+    }
+    let signed = x.cast(Type::I64);
+    if to.bytes() < 8 {
+        return signed.cast(to);
+    }
+    (signed.min(0) | x.cast(Type::U64).cast(Type::I64)).cast(to)
 }
 
 fn swap_bytes<'f, 'a>(mut x: Term<'f, 'a>) -> Term<'f, 'a> {

@@ -11,6 +11,7 @@ mod faults;
 mod filters;
 #[cfg(all(feature = "filters", feature = "gpu"))]
 mod gpu;
+mod integers;
 mod layers;
 mod limits;
 mod manual;

@@ -2,7 +2,7 @@
 
 use super::{Binding, Front, Interface, Lowered, Purpose, Request, Supply, Tensor, Variant};
 use crate::array::element_of;
-use crate::{Error, Options, Order};
+use crate::{Error, Options, Order, integers};
 use foldwork_diagnostic::{Diagnostic, Source};
 use foldwork_ir::{BufferId, Kernel};
 
@@ -76,6 +76,10 @@ impl Front for Mlir {
         for ((input, shape), supply) in self.inputs.iter().zip(&request.supplies) {
             match supply {
                 Some(Supply::Array(layout)) => self.check_shape(input, shape, &layout.shape)?,
+                Some(Supply::Iota) => {
+                    let last = shape.iter().product::<usize>().saturating_sub(1);
+                    integers::convert(input, last.into())?;
+                }
                 None if purpose == Purpose::Run => missing.push(format!("`{}`", input.name)),
                 _ => {}
             }
