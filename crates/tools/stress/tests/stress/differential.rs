@@ -95,8 +95,7 @@ fn the_gpu_agrees_where_nothing_rounds() {
         let gpu = case.subject.open(|options| options.target = Target::Gpu);
         for each in case.trials.iter().filter(|each| each.exact) {
             match gpu.run(&each.trial) {
-                Err(why) if why.contains("the GPU's limit") || why.contains("cut a loop short") => {
-                }
+                Err(why) if why.contains("the GPU's limit") => {}
                 found => each.judge("gpu", found),
             }
         }
