@@ -18,14 +18,16 @@ const ALL: &[&str] =
     &["folds", "vectors", "stencils", "folds", "systems", "formulas", "locals", "catalog"];
 const ARRAYS: &[&str] = &["folds", "vectors", "systems", "folds", "vectors", "catalog"];
 
+type Pass<'a> = &'a dyn Fn(&mut Kernel);
+
 #[test]
 fn every_pass_keeps_the_result() {
     explore(ALL, 0, 48, |case| {
         let mut kernel = Kernel::clone(&case.trials[0].trial.kernel);
         let threads = kernel.arena.constant(pick(&mut case.rng, &[1i64, 3]));
         let is_filter = case.subject.language() == Language::Mfg;
-        let passes: [(&str, &dyn Fn(&mut Kernel)); 4] = [
-            ("idioms", &|kernel| is_filter.then(|| foldwork_idioms::rewrite(kernel)).unwrap_or(())),
+        let passes: [(&str, Pass); 4] = [
+            ("idioms", if is_filter { &foldwork_idioms::rewrite } else { &|_| () }),
             ("folds", &foldwork_folds::split),
             ("tiles", &|kernel| foldwork_tiles::reorder(kernel, threads)),
             ("ranges", &|kernel| foldwork_ranges::tune(kernel, threads)),

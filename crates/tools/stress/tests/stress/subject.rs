@@ -15,7 +15,7 @@ pub(crate) struct Subject {
 }
 
 pub(crate) enum Opened {
-    Program(Program),
+    Program(Box<Program>),
     Filter(Box<Filter>),
 }
 
@@ -31,7 +31,7 @@ impl Subject {
             Language::Mfg => {
                 Filter::from_source(file, text, &options).map(Box::new).map(Opened::Filter)
             }
-            _ => Program::from_source(file, text, &options).map(Opened::Program),
+            _ => Program::from_source(file, text, &options).map(Box::new).map(Opened::Program),
         };
         opened.unwrap_or_else(|error| panic!("{error}"))
     }
