@@ -97,3 +97,11 @@ fn a_number_that_does_not_fit_is_refused_by_name() {
     }
     bench.refuses("foldwork run i8.mlir wide.npy", &["from -128 to 255", "`x` is wide.npy"]);
 }
+
+#[test]
+fn a_stream_is_checked_too() {
+    let bench = Bench::new();
+    bench.write("long.mlir", "%r = vector.reduction <add>, %x : vector<1000000xi8> into i8");
+    bench.write("long.csv", "1\n".repeat(999_999) + "300\n");
+    bench.refuses("foldwork run long.mlir long.csv", &["from -128 to 255, not 300"]);
+}

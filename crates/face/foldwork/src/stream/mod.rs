@@ -14,7 +14,7 @@ use crate::array::{Layout, element_of};
 use crate::language::Request;
 use crate::plan::{self, Input};
 use crate::target::Compiled;
-use crate::{Array, Error, Program, Report, View};
+use crate::{Array, Error, Program, Report, View, integers};
 use divided::{Divided, NamedSize};
 use foldwork_ir::{Arguments, BufferId, Value};
 use foldwork_stream::{Place, Source};
@@ -222,6 +222,7 @@ impl Stream<'_> {
             } else if size != Some(piece.bytes.len()) {
                 format!("does not fill its shape, {shape:?}")
             } else {
+                integers::check(&self.program.inputs()[*place], *encoding, piece.bytes)?;
                 continue;
             };
             return Err(Error::usage(format_args!("this piece of `{name}` {fault}"))
