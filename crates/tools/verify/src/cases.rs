@@ -2,22 +2,23 @@
 //! several patterns of values.
 
 use crate::convention::{Convention, Name};
-use crate::patterns::{PATTERNS, Pattern, Spot};
+use crate::patterns::{PATTERNS, Pattern, Setting, Spot};
+use crate::reference::rounding_unit;
+use crate::sizes::{self, EVERY_LENGTH};
 use crate::{Assumption, Error, Kind, Request};
-use foldwork_ir::{Expr, Kernel, Order, Stmt, Type, Value, each_stmt, tree};
+use foldwork_ir::{Expr, Kernel, Stmt, Type, Value, each_stmt};
 use std::rc::Rc;
 
 /// In one array, and in one call's loops, where the sizes are fixed.
 const MOST_ELEMENTS: usize = 1 << 20;
 const MOST_STEPS: usize = 1 << 22;
-/// Where the sizes are ours to choose.
-const CHOSEN_STEPS: usize = 300_000;
-/// Every length up to this one is tried.
-const EVERY_LENGTH: i64 = 18;
 /// Up to this many elements, every pattern is.
 const EVERY_PATTERN: usize = 140;
-/// Past any index of 16 bits.
-const LONGEST: i64 = 66_001;
+/// Past this many steps, only the patterns that show a lost block are.
+const FEW_PATTERNS: usize = 8000;
+const FEWEST_PATTERNS: usize = 20_000;
+/// The strided arrays that are tried in every mixture of packed and not.
+const MOST_MIXED: usize = 5;
 
 /// The sizes of one call.
 #[derive(Debug, PartialEq)]
@@ -41,10 +42,19 @@ pub(crate) struct Shape {
 pub(crate) enum Layout {
     /// Each array ends where a guard page starts.
     Packed,
-    /// The same, with at least this many poisoned elements in each stride.
-    Gaps(usize),
+    /// The same, with at least this many poisoned elements in a stride.
+    Gaps(Strides, usize),
     /// Each array starts where a guard page ends. Only accesses are judged.
     AfterGuard,
+}
+
+/// How the strides of several arrays stand to each other, which a kernel's fast paths may test.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Strides {
+    Unequal,
+    Equal,
+    /// A bit for each of the strided arrays that has no gaps.
+    SomePacked(usize),
 }
 
 pub(crate) struct Case {
@@ -82,7 +92,7 @@ impl Case {
     pub(crate) fn probes(&self) -> Kind {
         match self.layout {
             _ if self.shape.empty => Kind::Empty,
-            Layout::Gaps(_) => Kind::Stride,
+            Layout::Gaps(..) => Kind::Stride,
             _ => self.pattern.probes(),
         }
     }
@@ -143,6 +153,8 @@ impl<'a> Generator<'a> {
             }
             Kind::Infinity => floats && !no_nans && !assumed(Assumption::Finite),
             Kind::Range => !assumed(Assumption::Moderate),
+            // Rounding may rightly turn a near tie either way.
+            _ if matches!(pattern, Pattern::NearTie(_)) => floats && rounding_unit(program) == 0.0,
             _ => true,
         };
         Generator {
@@ -164,17 +176,12 @@ impl<'a> Generator<'a> {
             if self.free.is_empty() {
                 shapes.push(self.shape(&|_| None, vlen)?);
             }
-            for (size, length) in self
-                .free
-                .iter()
-                .flat_map(|size| self.lengths().into_iter().map(move |n| (*size, n)))
-            {
-                // The other sizes are small, or else their defaults, or else the same.
-                let shape = |other: Option<i64>| {
-                    self.shape(&|n| if n == size { Some(length) } else { other }, vlen).ok()
-                };
-                let shape = [Some(3), None, Some(length)].into_iter().find_map(shape);
-                shapes.extend(shape.filter(|it| it.steps <= CHOSEN_STEPS && !shapes.contains(it)));
+            for choice in sizes::choices(self.free.len(), self.request.order) {
+                let shape = choice.options.iter().find_map(|option| {
+                    let choose = |size| option[self.free.iter().position(|n| *n == size)?];
+                    self.shape(&choose, vlen).ok().filter(|it| it.steps <= choice.most_steps)
+                });
+                shapes.extend(shape.filter(|it| !shapes.contains(it)));
             }
         }
         shapes.retain(|shape| {
@@ -184,20 +191,6 @@ impl<'a> Generator<'a> {
         Ok(shapes.flat_map(|(turn, shape)| self.cases_of(&shape, turn)).collect())
     }
 
-    /// Strips hold a power of two of elements, and loops are unrolled by those or by three.
-    fn lengths(&self) -> Vec<i64> {
-        let longest = if self.free.len() == 1 { 12 } else { 10 };
-        let boundaries = (5..=longest).map(|k| 1 << k).chain((3..longest - 2).map(|k| 3 << k));
-        let mut lengths: Vec<i64> = (0..=EVERY_LENGTH).collect();
-        lengths.extend(boundaries.flat_map(|n: i64| [n - 1, n, n + 1]));
-        if self.request.order == Order::Tree {
-            let block = tree::BLOCK as i64;
-            lengths.extend([block, block + 1, 3 * block + 1, 6 * block + 1]);
-        }
-        lengths.extend((self.free.len() == 1).then_some(LONGEST));
-        lengths
-    }
-
     /// The starts and the ends of a failed case, along its longest axis.
     pub(crate) fn parts_of(&self, failed: &Case) -> Vec<Case> {
         let length = |size: &usize| failed.shape.sizes[*size].as_int() as i64;
@@ -205,11 +198,14 @@ impl<'a> Generator<'a> {
         let Some(size) = longest.filter(|size| length(size) > EVERY_LENGTH + 1) else {
             return Vec::new();
         };
-        let tried = self.lengths().into_iter().filter(|n| *n < length(&size)).max().unwrap_or(0);
+        let lengths = sizes::lengths(self.free.len(), self.request.order);
+        let tried = lengths.into_iter().filter(|n| *n < length(&size)).max().unwrap_or(0);
         let short = 1..length(&size).min(EVERY_PATTERN as i64);
         let untried = (short.end.max(tried + 1)..length(&size).min(5000)).take(16);
+        let blocks =
+            (11..16).map(|k| (1 << k) + 1).filter(|n| (tried + 1..length(&size)).contains(n));
         let mut parts = Vec::new();
-        for n in short.chain(untried) {
+        for n in short.chain(untried).chain(blocks) {
             let choose = |other| Some(if other == size { n } else { length(&other) });
             let Ok(shape) = self.shape(&choose, failed.shape.vlen).map(Rc::new) else { continue };
             parts.extend(
@@ -278,7 +274,13 @@ impl<'a> Generator<'a> {
             _ if shape.empty => vec![Pattern::Rising, Pattern::Sinking],
             _ if self.free.is_empty() => all.repeat((2000 / shape.steps.max(1)).clamp(2, 8)),
             ..=EVERY_PATTERN => all.clone(),
-            _ if shape.steps > 20_000 => vec![Pattern::Peak(Spot::Last)],
+            _ if shape.steps > FEW_PATTERNS => {
+                // Each is of one sign, and starts with its greatest element.
+                let heavy =
+                    if all.contains(&Pattern::Seams) { Pattern::Seams } else { Pattern::Falling };
+                let first = (shape.steps <= FEWEST_PATTERNS).then_some(Pattern::Peak(Spot::First));
+                [Pattern::Peak(Spot::Last), heavy].into_iter().chain(first).collect()
+            }
             // Long arrays take in turn the patterns that do not depend on where strips end.
             _ => {
                 let others = (0..2).map(|n| all[(turn + n * all.len() / 2) % all.len()]);
@@ -296,19 +298,33 @@ impl<'a> Generator<'a> {
         if !shape.empty && (shape.elements <= 2 * EVERY_PATTERN || self.free.is_empty()) {
             plan.push((Pattern::Rising, Layout::AfterGuard));
         }
-        if !shape.empty
-            && self.convention.has_strides()
-            && (shape.elements < 1100 || self.free.is_empty())
-        {
-            plan.extend([
-                (Pattern::Rising, Layout::Gaps(1)),
-                (Pattern::Falling, Layout::Gaps(1)),
-                (Pattern::Mixed, Layout::Gaps(2 + turn % 5)),
-            ]);
+        if !shape.empty && (shape.elements < 1100 || self.free.is_empty()) {
+            plan.extend(self.strided(turn));
         }
         let case =
             |(n, (pattern, layout))| self.case(shape, pattern, layout, (turn * 1001 + n) as u64);
         plan.into_iter().enumerate().map(case).collect()
+    }
+
+    fn strided(&self, turn: usize) -> Vec<(Pattern, Layout)> {
+        let arrays = self.convention.strided().len();
+        let mut plan = Vec::new();
+        if arrays > 0 {
+            plan.extend([
+                (Pattern::Rising, Layout::Gaps(Strides::Unequal, 1)),
+                (Pattern::Falling, Layout::Gaps(Strides::Unequal, 1)),
+                (Pattern::Mixed, Layout::Gaps(Strides::Unequal, 2 + turn % 5)),
+            ]);
+        }
+        if arrays > 1 {
+            // Shapes take the mixtures in turn, if there are enough shapes.
+            let packed = (1..(1 << arrays.min(MOST_MIXED)) - 1).map(Strides::SomePacked);
+            let mixtures: Vec<Strides> = packed.chain([Strides::Equal]).collect();
+            let count = if self.free.is_empty() { mixtures.len() } else { 2 };
+            let taken = mixtures.iter().cycle().skip(2 * turn).take(count);
+            plan.extend(taken.map(|strides| (Pattern::Shuffled, Layout::Gaps(*strides, 1))));
+        }
+        plan
     }
 
     fn case(&self, shape: &Rc<Shape>, pattern: Pattern, layout: Layout, seed: u64) -> Case {
@@ -326,7 +342,9 @@ impl<'a> Generator<'a> {
             let plain = pattern.marks() && own.ty.is_float() && marked != Some(n);
             let pattern = if plain { Pattern::Shuffled } else { pattern };
             let length = extents.iter().copied().rfind(|extent| *extent > 1).unwrap_or(1);
-            let rows = (0..count / length).flat_map(|_| pattern.row(own.ty, length, &mut random));
+            let shift = n as f64 / program.inputs().count().next_power_of_two() as f64;
+            let setting = Setting { ty: own.ty, length, count, shift };
+            let rows = (0..count / length).flat_map(|_| pattern.row(setting, &mut random));
             Input::new(own.ty, count, rows)
         };
         let inputs = program.inputs().enumerate().map(input).collect();

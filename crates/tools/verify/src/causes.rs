@@ -1,16 +1,24 @@
 //! What to tell the author about each fault.
 
-use crate::Kind;
+use crate::cases::{Layout, Strides};
 use crate::convention::Convention;
+use crate::harness::FENCE;
 use crate::harness::protocol::{Outcome, PRESERVED, Place, SIGILL};
-use crate::reference::Results;
-use crate::trials::{Bench, Entry, Undefined};
+use crate::patterns::Pattern;
+use crate::reference::{Match, Results};
+use crate::trials::{Bench, Entry, Observation, Undefined};
+use crate::{Kind, Request};
 use foldwork_ir::{Order, tree};
 
 pub(crate) const UNEXPLAINED: &str =
     "It is wrong on ordinary values, in a way that no wrong seed or lost strip explains.";
 pub(crate) const LATER_STRIPS: &str = "It goes wrong later at a longer VLEN, so the fault lies between strips. Each pointer must advance by vl times its element's bytes, and the partial result must carry over.";
 pub(crate) const NEGATIVES: &str = "It is right on positive values and wrong on negative ones. Look for a missing or extra absolute value, or a comparison without a sign.";
+pub(crate) const NEAR_TIES: &str = "It is wrong only where two elements are one ulp apart. Look for a comparison in a narrower type, or for an index packed into a key's low bits.";
+pub(crate) const BLOCKS: &str = "It is right on inputs of many strips and wrong on longer ones. Look at what carries over from one cache block to the next, at the blocks' edges, and for a narrow index.";
+pub(crate) const TILES: &str = "It is wrong only when several sizes are large at once, so the fault lies in the code for whole tiles, or for several rows at a time.";
+pub(crate) const LOST_RA: &str = "It overwrites ra and keeps no copy, so it cannot return. `call` and `jal` write ra: save it on the stack first, or jump with `j`.";
+pub(crate) const NO_SIGNATURE: &str = "It leaves the output unwritten or returns no status of 0, as a kernel of another prototype would. It was called with the one at the top: if it has another, give it with --signature.";
 
 pub(crate) fn vlen(sound: &[u32]) -> String {
     let sound: Vec<String> = sound.iter().map(u32::to_string).collect();
@@ -26,12 +34,12 @@ pub(crate) fn clobber(bits: u64) -> String {
     format!("It changes {}, which a callee must preserve.", changed.join(", "))
 }
 
-pub(crate) fn hang(entry: &Entry) -> String {
+pub(crate) fn hang(bench: &Bench, entry: &Entry) -> String {
     let seconds = entry.call.microseconds as f64 / 1e6;
-    let hint = if entry.case.shape.empty {
-        "At a length of 0, vl is 0 and the loop makes no progress."
-    } else {
+    let hint = if bench.hung_on_elements() {
         "Check that each pass takes its vl from the count, and that the count cannot step past 0."
+    } else {
+        "At a length of 0, vl is 0 and the loop makes no progress."
     };
     format!("It had not returned after {seconds:.2} s of processor time. {hint}")
 }
@@ -69,7 +77,11 @@ fn by(bench: &Bench, pc: u64) -> String {
 }
 
 pub(crate) fn crash(bench: &Bench, outcome: &Outcome) -> String {
+    let at_fence = |pc| bench.harness.instruction_at(pc).is_some_and(|it| it.place == FENCE);
     match *outcome {
+        Outcome::Signal { pc, .. } if at_fence(pc) => {
+            "It runs past the end of its code: some path has no `ret`.".to_owned()
+        }
         Outcome::Signal { number: SIGILL, pc, .. } => format!(
             "It meets an illegal instruction{}. Look for a vector instruction before any `vsetvli`, a register that is no multiple of LMUL, or an extension that qemu lacks.",
             by(bench, pc)
@@ -108,37 +120,68 @@ pub(crate) fn order(order: Order) -> String {
 }
 
 /// For wrong results that no change to the program reproduces.
-pub(crate) fn results(
-    kind: Kind,
-    convention: &Convention,
-    wanted: &Results,
-    found: &Results,
-) -> String {
-    if convention.returns_status() && wanted.last() != found.last() {
-        return "It returns another status than expected. If its returned value means something else, say what with --bind return=...".to_owned();
-    }
+pub(crate) fn results(bench: &Bench, request: &Request, entry: &Entry, found: &Results) -> String {
+    let (kind, wanted) = (entry.case.probes(), &entry.expected.results);
     let mut pairs =
         wanted.iter().flatten().zip(found.iter().flatten()).filter(|(a, b)| !a.same(**b));
     let unwritten = pairs.clone().any(|(_, found)| Convention::is_unwritten(*found));
+    let bad_status = bench.convention.returns_status() && wanted.last() != found.last();
+    if request.signature.is_none() && (bad_status || unwritten) && !is_ever_right(bench) {
+        return NO_SIGNATURE.to_owned();
+    } else if bad_status {
+        return "It returns another status than expected. If its returned value means something else, say what with --bind return=...".to_owned();
+    }
+    let strides = match entry.case.layout {
+        Layout::Gaps(strides, _) => Some(strides),
+        _ => None,
+    };
     let (wanted, found) = pairs.next().expect("a wrong result differs");
     let (integer, difference) = (wanted.ty().is_int(), found.as_f64() - wanted.as_f64());
     match kind {
         _ if unwritten => "It leaves an element of the output unwritten, or folds into what was there. If it is meant to, say what is there, as in --bind y=0:Y.",
         Kind::Empty => "An empty input must give the seed, through whatever follows the fold. If the input is never empty, pass --assume nonempty.",
+        Kind::Stride if strides == Some(Strides::Equal) => "It is wrong only when the strides are equal and above 1. Look for a fast path that takes equal strides to be 1.",
+        Kind::Stride if strides != Some(Strides::Unequal) => "It is wrong only when some arrays are packed and others are not. Look for a fast path that tests one stride and assumes another.",
         Kind::Stride => "It is right on packed arrays, so it ignores or misapplies a stride. `vlse` takes its stride in bytes.",
         Kind::Nan if wanted.is_nan() => "The program gives NaN here and the kernel drops it. `vfredmax` and `vfmax` pass over a NaN: test with `vmfne` and `vcpop`, or seed with NaN if only all-NaN input must give it. If there are none, pass --assume finite.",
         Kind::Nan if found.is_nan() => "The program passes over this NaN, and the kernel lets it through. If there are none, pass --assume finite.",
         Kind::Nan => "A NaN changes which element wins. Every comparison but `!=` is false on one, so `a > b` is not `!(a <= b)`. If there are none, pass --assume finite.",
         Kind::Infinity => "An infinity is mishandled: inf - inf, inf / inf and 0 * inf are NaN. If there are none, pass --assume finite.",
-        Kind::Tie if integer && difference > 0.0 => "Among equal elements it takes a later one than the program. Compare strictly between strips, and take the least index among equal lanes.",
-        Kind::Tie if integer => "Among equal elements it takes an earlier one than the program.",
+        Kind::Tie if integer && difference > 0.0 => "Among equal elements it takes a later one than the program, or counts more. Look for `>=` where the program has `>`. An index must also be the least among equal lanes.",
+        Kind::Tie if integer => "Among equal elements it takes an earlier one than the program, or counts fewer. Look for `>` where the program has `>=`.",
         Kind::Tie => "It is wrong only where elements are equal. If none are, pass --assume distinct.",
         Kind::Zero if difference == 0.0 => "The zero has the wrong sign. `vfmax` and `vfredmax` rank +0 above -0, where a comparison finds them equal. If that does not matter, pass --assume nsz.",
         Kind::Zero => "It is wrong only where the input holds zeros. Look for a division by a scale of 0, or a strict comparison with a seed of 0.",
         Kind::Range => "It is wrong only on very large or very small values, which overflow or underflow in the kernel and not in the program. If there are none, pass --assume moderate.",
-        _ if integer && difference == 1.0 => "It is wrong on ordinary values. If it counts from 1, bind its result to the program's plus 1, as in --bind return=I+1.",
+        _ if integer && difference == 1.0 && counts_from_one(bench) => "It is always 1 above the program. If it counts from 1, bind its result to the program's plus 1, as in --bind return=I+1.",
         _ if wanted.as_f64().is_finite() && !difference.is_finite() => "It gives NaN or an infinity on ordinary values. Look for a division by 0, or an `exp` from which the maximum was not taken.",
         _ => UNEXPLAINED,
     }
     .to_owned()
+}
+
+/// Each ordinary case on which the kernel returned, with what it gave.
+fn ordinary<'b>(bench: &'b Bench) -> impl Iterator<Item = (&'b Entry, &'b Observation)> {
+    let seen =
+        bench.trials.iter().filter_map(|it| Some((&bench.entries[it.entry], it.kind.as_ref()?)));
+    seen.filter(|(entry, seen)| entry.case.probes() == Kind::Value && seen.results.is_some())
+}
+
+fn is_ever_right(bench: &Bench) -> bool {
+    ordinary(bench).any(|(_, seen)| seen.verdict < Match::Wrong)
+}
+
+/// Whether some result is 1 above the program's on every plainly ordered input.
+fn counts_from_one(bench: &Bench) -> bool {
+    ordinary(bench).filter(|(entry, _)| entry.case.pattern <= Pattern::Falling).all(
+        |(entry, seen)| {
+            let mut pairs = entry
+                .expected
+                .results
+                .iter()
+                .flatten()
+                .zip(seen.results.iter().flatten().flatten());
+            pairs.any(|(wanted, found)| found.as_f64() - wanted.as_f64() == 1.0)
+        },
+    )
 }

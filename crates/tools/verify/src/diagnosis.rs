@@ -3,7 +3,7 @@
 
 use crate::cases::{Layout, Shape};
 use crate::causes;
-use crate::harness::protocol::Outcome;
+use crate::harness::protocol::{Outcome, SIGILL};
 use crate::mutation::{self, Mutation};
 use crate::patterns::{Pattern, Spot};
 use crate::reference::{Match, Results};
@@ -12,6 +12,8 @@ use crate::{Kind, Request};
 
 /// A known fault is taken to explain any failure that is longer than this.
 const LONGEST_EXPLAINED: usize = 600;
+/// More elements than any strip holds, or any unrolling of strips.
+const BEYOND_STRIPS: usize = 4000;
 /// The other cases on which a suspect must agree with the kernel.
 const WITNESSES: usize = 27;
 
@@ -79,7 +81,21 @@ fn narrow_down(bench: &Bench, findings: &mut [Finding]) {
         case(trial).probes() == Kind::Value
             && matches!(case(trial).pattern, Pattern::Rising | Pattern::Falling)
     });
-    let cause = if lengths.is_sorted() && lengths.first() < lengths.last() {
+    let longest = |trial: &Trial| case(trial).shape.extents.iter().flatten().copied().max();
+    let is_tiled =
+        |trial: &Trial| case(trial).shape.sizes.iter().filter(|size| size.as_int() > 3).count() > 1;
+    let mut wrong = bench
+        .trials
+        .iter()
+        .filter(|trial| case(trial).probes() == Kind::Value && trial.harsh.verdict == Match::Wrong);
+    let mut untiled = bench.trials.iter().filter(|trial| !is_tiled(trial));
+    let cause = if wrong.clone().all(|trial| matches!(case(trial).pattern, Pattern::NearTie(_))) {
+        causes::NEAR_TIES
+    } else if unexplained.iter().all(|it| longest(it.trial) > Some(BEYOND_STRIPS)) {
+        causes::BLOCKS
+    } else if wrong.all(is_tiled) && untiled.any(|trial| !case(trial).shape.empty) {
+        causes::TILES
+    } else if lengths.is_sorted() && lengths.first() < lengths.last() {
         causes::LATER_STRIPS
     } else if positive.all(|trial| trial.harsh.verdict < Match::Wrong)
         && unexplained.iter().all(|it| case(it.trial).pattern == Pattern::Sinking)
@@ -125,7 +141,7 @@ impl<'b> Diagnosis<'b, '_> {
 
     fn spoil(&mut self, trial: &Trial) {
         let case = &self.entry(trial).case;
-        let mark = (&*case.shape, matches!(case.layout, Layout::Gaps(_)));
+        let mark = (&*case.shape, matches!(case.layout, Layout::Gaps(..)));
         if !self.is_spoiled(trial) {
             self.spoiled.push(mark);
         }
@@ -133,7 +149,7 @@ impl<'b> Diagnosis<'b, '_> {
 
     fn is_spoiled(&self, trial: &Trial) -> bool {
         let case = &self.entry(trial).case;
-        let strided = matches!(case.layout, Layout::Gaps(_));
+        let strided = matches!(case.layout, Layout::Gaps(..));
         self.spoiled
             .iter()
             .any(|(shape, only)| shape.sizes == case.shape.sizes && (strided || !only))
@@ -161,8 +177,11 @@ impl<'b> Diagnosis<'b, '_> {
                 {
                     continue;
                 }
+                &Outcome::Signal { lost_ra: true, place: None, number, .. } if number != SIGILL => {
+                    self.note(Kind::Clobber, trial, seen, || causes::LOST_RA.to_owned())
+                }
                 outcome if outcome.hung() => {
-                    self.note(Kind::Hang, trial, seen, || causes::hang(entry))
+                    self.note(Kind::Hang, trial, seen, || causes::hang(bench, entry))
                 }
                 &Outcome::Signal { pc, place: Some(place), .. } => {
                     let kind = if bench.harness.stores_at(pc) { Kind::Write } else { Kind::Read };
@@ -229,10 +248,8 @@ impl<'b> Diagnosis<'b, '_> {
             if self.has(Kind::Value) {
                 return;
             }
-            let convention = self.bench.convention;
-            self.note(kind, trial, seen, || {
-                causes::results(kind, convention, &entry.expected.results, found)
-            });
+            let (bench, request) = (self.bench, self.request);
+            self.note(kind, trial, seen, || causes::results(bench, request, entry, found));
         }
         if kind == Kind::Value {
             self.spoil(trial);
@@ -254,6 +271,8 @@ impl<'b> Diagnosis<'b, '_> {
     ) -> Option<Vec<Mutation>> {
         let (Entry { case, expected, .. }, program) = (self.entry(trial), &self.request.program);
         let mut suspects = match case.probes() {
+            // An infinite seed, in a state that only such values reach, would mimic any overflow.
+            Kind::Range if found.iter().flatten().any(|x| !x.as_f64().is_finite()) => return None,
             Kind::Value | Kind::Zero | Kind::Infinity | Kind::Range => {
                 mutation::wrong_seeds(program, &expected.results, found)
             }

@@ -13,6 +13,7 @@ mod mutation;
 mod patterns;
 mod reference;
 mod report;
+mod sizes;
 mod trials;
 mod verdicts;
 

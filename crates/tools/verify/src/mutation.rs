@@ -74,13 +74,21 @@ pub(crate) fn wrong_seeds(
     let mut pairs = wanted.iter().flatten().zip(found.iter().flatten());
     let differing = pairs.find(|(wanted, found)| !wanted.same(**found));
     let mut suspects = Vec::new();
-    // Many a seed gives NaN by accident, and a huge one gives an unwritten output's poison.
-    if differing.is_some_and(|(_, found)| found.is_nan() || Convention::is_unwritten(*found)) {
+    // A huge seed gives an unwritten output's poison by accident.
+    if differing.is_some_and(|(_, found)| Convention::is_unwritten(*found)) {
         return suspects;
     }
+    let found_nan = differing.is_some_and(|(_, found)| found.is_nan());
     for (fold, own) in folds(program).into_iter().enumerate().take(MOST_FOLDS) {
         for (state, carried) in own.states.iter().enumerate().take(MOST_FOLDS) {
             let (ty, right) = (program.arena[carried.var].ty, program.arena.as_const(carried.seed));
+            // Many a seed gives NaN. The likely one is 0 for a maximum that shifts an `exp`.
+            if found_nan {
+                let change = Change::Seed { state, value: Value::float(ty, 0.0) };
+                let is_extreme = right.is_some_and(|right| right.as_f64().is_infinite());
+                suspects.extend(is_extreme.then(|| vec![Mutation { fold, change }]));
+                continue;
+            }
             let largest = if ty == Type::F32 { f32::MAX.into() } else { f64::MAX };
             let usual = [0.0, -0.0, 1.0, -1.0, f64::INFINITY, f64::NEG_INFINITY, largest, -largest];
             let mut values = Vec::from(usual.map(|x| Value::float(ty, x)));
@@ -100,17 +108,19 @@ pub(crate) fn wrong_seeds(
     suspects
 }
 
-/// Ways to lose strips of a fold of up to `steps` steps.
+/// Ways to lose strips, or cache blocks, of a fold of up to `steps` steps.
 pub(crate) fn lost_strips(program: &Kernel, steps: usize) -> Vec<Vec<Mutation>> {
     let mut suspects = Vec::new();
     for (fold, own) in folds(program).into_iter().enumerate().take(MOST_FOLDS) {
         let Some(first) = own.states.first() else { continue };
         let zero = Change::Seed { state: 0, value: Value::int(program.arena[first.var].ty, 0) };
-        for width in (0..=WIDEST_STRIP).rev().map(|k| 1 << k) {
-            let mut lists = vec![vec![Change::WholeStrips(width)]];
-            if (width as usize) < steps {
-                let last = Change::LastStrip(width);
-                lists.extend([vec![last], vec![zero, last], vec![Change::FirstStrip(width)]]);
+        for width in (0..=WIDEST_STRIP.max(steps.max(1).ilog2())).rev().map(|k| 1 << k) {
+            let (is_strip, is_passed) = (width <= 1 << WIDEST_STRIP, (width as usize) < steps);
+            let (mut lists, last) = (Vec::new(), Change::LastStrip(width));
+            lists.extend(is_strip.then(|| vec![Change::WholeStrips(width)]));
+            if is_passed {
+                lists.extend([vec![last], vec![zero, last]]);
+                lists.extend(is_strip.then(|| vec![Change::FirstStrip(width)]));
             }
             let mutations = |list: Vec<Change>| {
                 list.into_iter().map(|change| Mutation { fold, change }).collect()
@@ -163,6 +173,12 @@ impl Mutation {
                     ),
                 )
             }
+            Change::LastStrip(width) if width > 1 << WIDEST_STRIP => (
+                Kind::SeedReset,
+                format!(
+                    "Only the last block of up to {width} elements counts: the seed is reset in each block. Carry the running result from one block to the next."
+                ),
+            ),
             Change::LastStrip(width) => (
                 Kind::SeedReset,
                 format!(

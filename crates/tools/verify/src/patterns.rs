@@ -26,10 +26,19 @@ pub(crate) enum Pattern {
     Mixed,
     Wide,
     Peak(Spot),
+    /// From 1000 up, and from -1000 down: `exp` leaves the range of either float type unless the
+    /// true maximum is taken off.
+    High,
+    Low,
+    /// The ends are peaks one ulp apart, and this is the greater.
+    NearTie(Spot),
     Equal,
     /// With `Last`, the other is second: just past a strip, the earlier peak has the later lane.
     TwoPeaks(Spot),
     FewValues,
+    /// Ones, with a heavy element on each side of every power of two and the heaviest first. The
+    /// sum is exact, and what is lost with a block or at its edge exceeds the error bound.
+    Seams,
     Zeros,
     NegativeZeros,
     MixedZeros,
@@ -44,12 +53,24 @@ pub(crate) enum Pattern {
     Subnormal,
 }
 
+/// The input that a row is for.
+#[derive(Clone, Copy)]
+pub(crate) struct Setting {
+    pub(crate) ty: Type,
+    /// The elements of the row, and of the whole input.
+    pub(crate) length: usize,
+    pub(crate) count: usize,
+    /// A fraction of this input's own, so that its whole numbers tie with no other input's.
+    pub(crate) shift: f64,
+}
+
 use Pattern::*;
 use Spot::*;
 
 #[rustfmt::skip]
-pub(crate) const PATTERNS: [Pattern; 28] = [
+pub(crate) const PATTERNS: [Pattern; 33] = [
     Rising, Sinking, Falling, Shuffled, Mixed, Wide, Peak(First), Peak(Last), Peak(Anywhere),
+    High, Low, NearTie(First), NearTie(Last), Seams,
     Equal, TwoPeaks(Last), TwoPeaks(Anywhere), FewValues,
     Zeros, NegativeZeros, MixedZeros, OneZero,
     Nan(First), Nan(Last), Nan(Anywhere), AllNan,
@@ -61,6 +82,7 @@ impl Pattern {
     pub(crate) fn probes(self) -> Kind {
         match self {
             Rising | Sinking | Falling | Shuffled | Mixed | Wide | Peak(_) => Kind::Value,
+            High | Low | NearTie(_) | Seams => Kind::Value,
             Equal | TwoPeaks(_) | FewValues => Kind::Tie,
             Zeros | NegativeZeros | MixedZeros | OneZero => Kind::Zero,
             Nan(_) | AllNan => Kind::Nan,
@@ -71,33 +93,40 @@ impl Pattern {
 
     pub(crate) fn has_ties(self) -> bool {
         self.probes() == Kind::Tie
-            || matches!(self, Zeros | NegativeZeros | MixedZeros | Infinities | AllInfinite)
+            || matches!(self, Seams | Zeros | NegativeZeros | MixedZeros | Infinities | AllInfinite)
     }
 
     /// Whether it marks a few elements of one input, rather than shapes every input.
     pub(crate) fn marks(self) -> bool {
-        matches!(self, Peak(_) | OneZero | Nan(_) | AllNan | Infinity(_) | Infinities)
+        matches!(self, Peak(_) | NearTie(_) | OneZero | Nan(_) | AllNan | Infinity(_) | Infinities)
     }
 
-    pub(crate) fn row(self, ty: Type, length: usize, random: &mut Rng) -> Vec<Value> {
+    pub(crate) fn row(self, setting: Setting, random: &mut Rng) -> Vec<Value> {
+        let Setting { ty, length, .. } = setting;
         if ty.is_float() {
-            self.floats(ty, length, random).into_iter().map(|x| Value::float(ty, x)).collect()
+            self.floats(setting, random).into_iter().map(|x| Value::float(ty, x)).collect()
         } else {
             self.integers(ty, length, random).into_iter().map(|n| Value::int(ty, n)).collect()
         }
     }
 
-    fn floats(self, ty: Type, length: usize, random: &mut Rng) -> Vec<f64> {
-        let rank = |n: usize| n as f64 + 1.0;
+    fn floats(self, setting: Setting, random: &mut Rng) -> Vec<f64> {
+        let Setting { ty, length, count, shift } = setting;
+        let rank = |n: usize| n as f64 + 1.0 + shift;
+        let ordinary = |random: &mut Rng| ordinary(count, random);
         let [huge, tiny, subnormal] =
             if ty == Type::F32 { [3e25, 3e-30, 3e-41] } else { [3e200, 3e-200, 3e-310] };
         let all = sign(random);
-        let element = |n| match self {
+        let element = |n: usize| match self {
             Rising => rank(n),
             Sinking => -rank(n + 1),
             Falling => rank(length - 1 - n),
             Shuffled => rank(n) * sign(random),
             Wide => (1.0 + 30.0 * random.f64()) * sign(random),
+            High => 999.0 + rank(n),
+            Low => -999.0 - rank(n),
+            Seams if n.is_power_of_two() || (n + 1).is_power_of_two() => 8192.0,
+            Seams => 1.0,
             Equal => 7.0,
             TwoPeaks(_) => 1.0,
             FewValues => f64::from(random.u8(1..4)) * sign(random),
@@ -109,15 +138,18 @@ impl Pattern {
             Huge => huge * ordinary(random).abs() * all,
             Tiny => tiny * ordinary(random),
             Subnormal => subnormal * ordinary(random),
-            Mixed | Peak(_) => ordinary(random),
+            Mixed | Peak(_) | NearTie(_) => ordinary(random),
             _ if length <= 20 => rank(n) * sign(random),
             _ => ordinary(random),
         };
         let mut row: Vec<f64> = (0..length).map(element).collect();
-        if !matches!(self, Rising | Sinking | Falling) && length <= 1 << 12 {
+        if !matches!(self, Rising | Sinking | Falling | High | Low | Seams) && length <= 1 << 12 {
             random.shuffle(&mut row);
         }
+        let next = if ty == Type::F32 { 64f32.next_up().into() } else { 64f64.next_up() };
         let marks: &[(Spot, f64)] = match self {
+            NearTie(spot) => &[(First, 64.0 * all), (Last, 64.0 * all), (spot, next * all)],
+            Seams => &[(First, 16384.0)],
             Peak(spot) => &[(Anywhere, -48.0 * all), (spot, 64.0 * all)],
             TwoPeaks(Last) => &[(Second, 64.0), (Last, 64.0)],
             TwoPeaks(spot) => &[(spot, 64.0 * all), (spot, 64.0 * sign(random))],
@@ -179,8 +211,9 @@ fn sign(random: &mut Rng) -> f64 {
     if random.bool() { 1.0 } else { -1.0 }
 }
 
-/// As likely as its reciprocal.
-fn ordinary(random: &mut Rng) -> f64 {
-    let size = 1.0 + 0.7 * random.f64();
+/// As likely as its reciprocal. The logarithm of a product of `count` of them is a random walk,
+/// whose deviation is held to a tenth of the range of an f32.
+fn ordinary(count: usize, random: &mut Rng) -> f64 {
+    let size = 1.0 + (15.0 / (count as f64).sqrt()).min(0.7) * random.f64();
     sign(random) * if random.bool() { size } else { size.recip() }
 }

@@ -35,7 +35,6 @@ pub(crate) struct Reference<'a> {
     request: &'a Request,
     convention: &'a Convention,
     variants: RefCell<HashMap<Variant, Rc<Verified>>>,
-    /// The unit roundoff of the narrowest float that the program rounds to; 0 if it never rounds.
     pub(crate) unit: f64,
 }
 
@@ -59,12 +58,17 @@ pub(crate) fn rounds(expr: Expr) -> bool {
     matches!(expr, Expr::Binary(Add | Sub | Mul | Div, ..) | Expr::Unary(UnaryOp::Sqrt, _))
 }
 
+/// The unit roundoff of the narrowest float that the program rounds to; 0 if it never rounds.
+pub(crate) fn rounding_unit(program: &Kernel) -> f64 {
+    let arena = &program.arena;
+    let nodes = arena.nodes_in(&program.body).into_iter();
+    let rounded = nodes.filter(|id| rounds(arena[*id])).map(|id| arena.ty(id));
+    rounded.filter(|ty| ty.is_float()).map(unit_roundoff).fold(0.0, f64::max)
+}
+
 impl<'a> Reference<'a> {
     pub(crate) fn new(request: &'a Request, convention: &'a Convention) -> Reference<'a> {
-        let arena = &request.program.arena;
-        let nodes = arena.nodes_in(&request.program.body).into_iter();
-        let rounded = nodes.filter(|id| rounds(arena[*id])).map(|id| arena.ty(id));
-        let unit = rounded.filter(|ty| ty.is_float()).map(unit_roundoff).fold(0.0, f64::max);
+        let unit = rounding_unit(&request.program);
         Reference { request, convention, variants: RefCell::default(), unit }
     }
 

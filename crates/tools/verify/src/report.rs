@@ -71,6 +71,8 @@ pub struct Report {
     /// One for each kind of fault.
     pub verdicts: Vec<(Kind, Verdict)>,
     pub(crate) notes: Vec<String>,
+    /// The longest lengths that were tried, such as `N = 66001`.
+    pub(crate) longest: String,
 }
 
 #[derive(Clone, Debug)]
@@ -112,6 +114,11 @@ impl Report {
         self.failures().next().is_none()
     }
 
+    fn unseen(&self) -> Vec<String> {
+        let longest = format!("No length above {} was tried.", self.longest);
+        UNSEEN.into_iter().map(str::to_owned).chain([longest]).collect()
+    }
+
     pub fn to_json(&self) -> String {
         let verdict = |(kind, verdict): &(Kind, Verdict)| {
             let kind = kind.words().0;
@@ -135,7 +142,7 @@ impl Report {
             "ok": self.passed(), "faults": faults, "kernel": self.kernel, "program": self.program,
             "order": self.order.to_string(), "tolerance": self.tolerance, "vlens": self.vlens,
             "cases": self.cases, "verdicts": self.verdicts.iter().map(verdict).collect::<Json>(),
-            "notes": self.notes, "cannotShow": UNSEEN,
+            "notes": self.notes, "cannotShow": self.unseen(),
         });
         format!("{report}\n")
     }
@@ -188,7 +195,7 @@ impl fmt::Display for Report {
         }
         self.notes.iter().try_for_each(|note| writeln!(f).and(paragraph(f, "note: ", note)))?;
         writeln!(f, "\nWhat qemu cannot show:")?;
-        UNSEEN.iter().try_for_each(|text| paragraph(f, "  - ", text))?;
+        self.unseen().iter().try_for_each(|text| paragraph(f, "  - ", text))?;
         let faults: Vec<&str> = self.failures().map(|(kind, _)| kind.words().1).collect();
         let unproven =
             self.verdicts.iter().any(|(_, verdict)| matches!(verdict, Verdict::Unproven(_)));

@@ -79,6 +79,14 @@ impl Bench<'_> {
         Ok(())
     }
 
+    /// Such a hang ends a run, so that longer inputs go untried.
+    pub(crate) fn hung_on_elements(&self) -> bool {
+        let hung = |trial: &&Trial| {
+            [&trial.harsh].into_iter().chain(&trial.kind).any(|seen| seen.outcome.hung())
+        };
+        self.trials.iter().filter(hung).any(|trial| !self.entries[trial.entry].case.shape.empty)
+    }
+
     fn try_at(&self, vlen: u32, chosen: &[usize]) -> Result<Vec<Trial>, Error> {
         let machine = |tail_ones, mask_ones| Machine { vlen, tail_ones, mask_ones };
         let harsh = self.observe(machine(true, true), true, chosen)?;

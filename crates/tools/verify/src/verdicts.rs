@@ -1,6 +1,7 @@
 //! From the findings to a verdict on each kind of fault. A kind passes only if some case that could
 //! show it ran to its end.
 
+use crate::causes;
 use crate::convention::Name;
 use crate::diagnosis::Finding;
 use crate::reference::{Match, Results};
@@ -52,6 +53,7 @@ pub(crate) fn report(
         }
     }
     if request.signature.is_none()
+        && findings.iter().all(|it| it.cause != causes::NO_SIGNATURE)
         && findings.iter().any(|it| [Kind::Crash, Kind::Value, Kind::Write].contains(&it.kind))
     {
         notes.push("The kernel was called with the prototype at the top. If it has another, give it with --signature.".into());
@@ -65,6 +67,20 @@ pub(crate) fn report(
         cases: bench.entries.len(),
         verdicts,
         notes,
+        longest: longest(bench, request),
+    }
+}
+
+/// How far each size went; or the largest array, in a program without sizes.
+fn longest(bench: &Bench, request: &Request) -> String {
+    let shapes = bench.trials.iter().map(|trial| &bench.entries[trial.entry].case.shape);
+    let size = |n: usize| {
+        let most = shapes.clone().map(|shape| shape.sizes[n].as_int()).max().unwrap_or(0);
+        format!("{} = {most}", bench.convention.names.text(Name::Size(n)))
+    };
+    match request.program.params.len() {
+        0 => format!("{} elements", shapes.map(|shape| shape.elements).max().unwrap_or(0)),
+        count => (0..count).map(size).collect::<Vec<_>>().join(" or "),
     }
 }
 
@@ -86,7 +102,7 @@ fn untested(
     let assumed = |list: &[Assumption]| list.iter().any(|it| request.assumptions.contains(it));
     let generated = bench.entries.iter().any(|entry| entry.case.probes() == kind);
     let stopped =
-        has(&[Kind::Hang]) || !bench.trials.iter().any(|trial| trial.harsh.results.is_some());
+        bench.hung_on_elements() || !bench.trials.iter().any(|trial| trial.harsh.results.is_some());
     Some(match kind {
         Kind::Crash => return None,
         Kind::Order if bench.reference.unit == 0.0 => "the program never rounds",

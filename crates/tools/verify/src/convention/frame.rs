@@ -1,10 +1,11 @@
 //! Lays a case out as the kernel takes it, and reads the kernel's results back.
 
 use super::{Argument, Convention, Formula, Name, Passing};
-use crate::cases::{Case, Input, Layout};
+use crate::cases::{Case, Input, Layout, Strides};
 use crate::harness::protocol::{self, Array, Call, Place, Returned};
 use crate::reference::Results;
 use foldwork_ir::{Type, Value};
+use std::collections::BTreeSet;
 use std::iter::repeat;
 
 /// Emulation takes far less, even with the time to translate a long kernel.
@@ -80,15 +81,25 @@ impl Convention {
         (!is_size || !outputs.is_empty() || passed.as_f64() == value.as_f64()).then_some(passed)
     }
 
-    /// Each strided array has a gap of its own, so that mixing two strides up shows.
+    /// The arrays whose stride the kernel takes. An output in place goes by its input.
+    pub(crate) fn strided(&self) -> Vec<usize> {
+        let leaves = self.formulas().flat_map(Formula::leaves);
+        let strides = leaves.filter_map(|leaf| match *leaf {
+            Formula::Stride(array) => Some(self.sharers(array)[0]),
+            _ => None,
+        });
+        strides.collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
     fn spacing(&self, case: &Case, array: usize) -> Spacing {
-        let sharers = self.sharers(array);
-        let (array, extents) = (sharers[0], &case.shape.extents[sharers[0]]);
-        let is_strided = sharers.into_iter().any(|n| self.has_leaf(Formula::Stride(n)));
+        let array = self.sharers(array)[0];
+        let extents = &case.shape.extents[array];
         let (rows, row) =
             (extents.first().map_or(1, |rows| *rows), extents.iter().skip(1).product());
-        let gap = match case.layout {
-            Layout::Gaps(gap) if is_strided => gap + array % 3,
+        let gap = match (case.layout, self.strided().iter().position(|n| *n == array)) {
+            (Layout::Gaps(Strides::SomePacked(bits), _), Some(n)) if bits >> n & 1 == 1 => 0,
+            (Layout::Gaps(Strides::Equal, gap), Some(_)) => gap,
+            (Layout::Gaps(_, gap), Some(n)) => gap + n,
             _ => 0,
         };
         Spacing { row, pitch: usize::max(row + gap, 1), rows: if row == 0 { 0 } else { rows } }
@@ -105,14 +116,11 @@ impl Convention {
         pairs.find(|pair| pair.contains(&array)).unwrap_or([array; 2])
     }
 
-    /// The name and the stride of each array that has gaps.
+    /// The name and the stride of each strided array, if any has gaps.
     pub(crate) fn strides(&self, case: &Case) -> Vec<(String, usize)> {
-        let spacings =
-            (0..case.shape.extents.len()).map(|array| (array, self.spacing(case, array)));
-        let gapped = spacings.filter(|(_, spacing)| spacing.pitch > spacing.row.max(1));
-        gapped
-            .map(|(array, it)| (self.names.text(Name::Array(array)).to_owned(), it.pitch))
-            .collect()
+        let arrays = self.strided().into_iter().filter(|_| matches!(case.layout, Layout::Gaps(..)));
+        let name = |array| self.names.text(Name::Array(array)).to_owned();
+        arrays.map(|array| (name(array), self.spacing(case, array).pitch)).collect()
     }
 
     /// Nothing, if an output differs in size from the input that it replaces.

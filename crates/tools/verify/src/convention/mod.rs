@@ -272,10 +272,6 @@ impl Convention {
         self.has_leaf(Formula::Name(name))
     }
 
-    pub(crate) fn has_strides(&self) -> bool {
-        self.formulas().flat_map(Formula::leaves).any(|leaf| matches!(leaf, Formula::Stride(_)))
-    }
-
     /// The outputs that the kernel does not give.
     pub(crate) fn unchecked(&self) -> Vec<usize> {
         let outputs = self.names.0.iter().filter_map(|row| match row.1 {

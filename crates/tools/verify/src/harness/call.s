@@ -10,6 +10,7 @@
     .equ RETURNED_INT, 152
     .equ RETURNED_FLOAT, 160
     .equ CLOBBERED, 168
+    .equ ENTRY_SP, 176
 
 # Each preserved register holds this plus its number.
     .equ MARK, 0x5a3c96e1d2b4f700
@@ -19,13 +20,12 @@
     .bss
     .balign 8
 saved:
-    .zero 8 * 30
+    .zero 8 * 29
     .equ SAVED_SP, 8 * 24
     .equ SAVED_GP, 8 * 25
     .equ SAVED_TP, 8 * 26
     .equ SAVED_RA, 8 * 27
     .equ FRAME, 8 * 28
-    .equ CALL_SP, 8 * 29
 
 # Sets a bit of t6 unless the two registers are equal.
     .macro compare found, wanted, bit
@@ -68,7 +68,7 @@ fw_verify_call:
     ld t5, (t2)
     sd t5, (sp)
     j 2b
-3:  sd sp, CALL_SP(t0)
+3:  sd sp, ENTRY_SP(a0)
 
     ld t0, JUNK(a0)
     vsetvli t1, zero, e64, m8, ta, ma
@@ -94,6 +94,8 @@ fw_verify_call:
     ld ra, fw_verify_kernel
     jalr ra
 
+    .globl fw_verify_return
+fw_verify_return:
     lla t0, saved
     ld t4, FRAME(t0)
     sd a0, RETURNED_INT(t4)
@@ -109,7 +111,7 @@ fw_verify_call:
     ld s\n, 8 * \n(t0)
     fld fs\n, 8 * (12 + \n)(t0)
     .endr
-    ld t2, CALL_SP(t0)
+    ld t2, ENTRY_SP(t4)
     compare sp, t2, 24
     ld t2, SAVED_GP(t0)
     compare gp, t2, 25

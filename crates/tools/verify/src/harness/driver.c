@@ -16,15 +16,17 @@ typedef uint64_t word;
 enum { GUARD = 1 << 20, MARGIN = 64, MARGIN_BYTE = 0x7e, MOST = 80, BLOCKED_SECONDS = 60 };
 
 struct frame {
-    word ints[8], floats[8], junk, *stack, stack_words, returned_int, returned_float, clobbered;
+    word ints[8], floats[8], junk, *stack, stack_words, returned_int, returned_float, clobbered, entry_sp;
 };
 struct array { word bytes, at_start, is_output; };
 struct outcome { word done, signal, pc, array, offset, returned_int, returned_float, clobbered; };
 
 void fw_verify_call(struct frame *);
 void fw_verify_signal(int, siginfo_t *, void *);
+extern const char fw_verify_return[];
 
 static sigjmp_buf escape;
+static struct frame frame;
 static struct outcome *outcome;
 static word arrays, capacity;
 static char *arena[MOST], *start[MOST];
@@ -34,10 +36,19 @@ static void blame(word n, const char *address) {
     outcome->offset = address - start[n];
 }
 
+/* The registers are pc, then x1 to x31. */
+static int lost_return_address(const unsigned long *registers) {
+    for (int n = 1; n < 32; n++)
+        if (registers[n] == (word)fw_verify_return) return 0;
+    return registers[REG_SP] >= frame.entry_sp;
+}
+
 void fw_verify_stopped(int signal, siginfo_t *info, void *context) {
     const char *address = info->si_addr;
     outcome->signal = signal;
-    outcome->pc = ((ucontext_t *)context)->uc_mcontext.__gregs[0];
+    const unsigned long *registers = ((ucontext_t *)context)->uc_mcontext.__gregs;
+    outcome->pc = registers[REG_PC];
+    outcome->clobbered = lost_return_address(registers);
     for (word n = 0; signal == SIGSEGV && n < arrays; n++)
         if (address >= arena[n] - GUARD && address < arena[n] + capacity + GUARD) blame(n, address);
     siglongjmp(escape, 1);
@@ -77,7 +88,6 @@ static void blame_change(word n, const char *found, const void *wanted, word byt
 static const word *call(const word *job, word junk) {
     static const struct array *array[MOST];
     static word argument[16 + MOST];
-    static struct frame frame;
     char untouched[MARGIN];
     memset(untouched, MARGIN_BYTE, MARGIN);
     word microseconds = *job++, count = *job++;

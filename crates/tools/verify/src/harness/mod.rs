@@ -16,6 +16,9 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Stdio;
 
+/// An illegal instruction after each of the user's files, for a kernel that runs off its end.
+pub(crate) const FENCE: &str = "fw_verify_fence";
+
 pub(crate) struct Harness<'a> {
     pub(crate) objects: &'a Objects,
     folder: Scratch,
@@ -49,10 +52,13 @@ impl<'a> Harness<'a> {
         let (call, driver) = (self.path("call.s"), self.path("driver.c"));
         fs::write(&call, [include_str!("call.s"), &entry].concat())?;
         fs::write(&driver, include_str!("driver.c"))?;
+        // `R` keeps a section that nothing refers to.
+        let fence = self.path("fence.s");
+        fs::write(&fence, format!(".section .text.fence, \"axR\"\n{FENCE}: unimp\n"))?;
         let mut gcc = self.objects.toolchain.gcc();
         gcc.args(["-static", "-pipe", "-Wl,--wrap=main,--gc-sections,--no-relax"]);
         gcc.args([driver, call])
-            .args(&self.objects.paths)
+            .args(self.objects.paths.iter().flat_map(|path| [path, &fence]))
             .arg("-lm")
             .arg("-o")
             .arg(self.path("driver"));
@@ -102,7 +108,7 @@ impl<'a> Harness<'a> {
 
     fn disassemble(&self, pc: u64) -> Option<Instruction> {
         let mut objdump = self.objects.toolchain.binutil("objdump");
-        objdump.args(["-d", "--no-show-raw-insn"]).arg(self.path("driver"));
+        objdump.args(["-d", "--disassemble-zeroes", "--no-show-raw-insn"]).arg(self.path("driver"));
         objdump.args([
             format!("--start-address={pc}"),
             format!("--stop-address={}", pc.checked_add(4)?),

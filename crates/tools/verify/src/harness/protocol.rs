@@ -40,6 +40,8 @@ pub(crate) enum Outcome {
         number: u64,
         pc: u64,
         place: Option<Place>,
+        /// No register holds the return address, and there is no stack frame that could.
+        lost_ra: bool,
     },
     /// The whole process ended.
     Exited,
@@ -158,7 +160,7 @@ pub(super) fn decode(results: &[u8], calls: &[&Call]) -> Option<Vec<Outcome>> {
         let outcome = match (done, number) {
             (0, _) => Outcome::Exited,
             (_, 0) => Outcome::Returned(Returned { a0, fa0, clobbered, damage: place, outputs }),
-            _ => Outcome::Signal { number, pc, place },
+            _ => Outcome::Signal { number, pc, place, lost_ra: clobbered != 0 },
         };
         let last = outcome.hung() || done == 0;
         outcomes.push(outcome);
