@@ -146,11 +146,12 @@ impl Pattern {
         if !matches!(self, Rising | Sinking | Falling | High | Low | Seams) && length <= 1 << 12 {
             random.shuffle(&mut row);
         }
-        let next = if ty == Type::F32 { 64f32.next_up().into() } else { 64f64.next_up() };
+        let peak = 64.0 + shift;
+        let next = if ty == Type::F32 { (peak as f32).next_up().into() } else { peak.next_up() };
         let marks: &[(Spot, f64)] = match self {
-            NearTie(spot) => &[(First, 64.0 * all), (Last, 64.0 * all), (spot, next * all)],
+            NearTie(spot) => &[(First, peak * all), (Last, peak * all), (spot, next * all)],
             Seams => &[(First, 16384.0)],
-            Peak(spot) => &[(Anywhere, -48.0 * all), (spot, 64.0 * all)],
+            Peak(spot) => &[(Anywhere, -(48.0 + shift) * all), (spot, peak * all)],
             TwoPeaks(Last) => &[(Second, 64.0), (Last, 64.0)],
             TwoPeaks(spot) => &[(spot, 64.0 * all), (spot, 64.0 * sign(random))],
             OneZero => &[(First, 0.0)],

@@ -1,3 +1,4 @@
+mod hidden;
 mod planted;
 mod requests;
 mod sound;
@@ -69,4 +70,11 @@ fn judge(objects: &Objects, request: &Request, faults: &[Kind]) -> Report {
     let report = foldwork_verify::verify(objects, request).unwrap();
     assert_eq!(report.failures().map(|(kind, _)| kind).collect::<Vec<_>>(), faults, "{report}");
     report
+}
+
+/// The text, with its lines joined, has each of `parts`.
+#[track_caller]
+fn says(report: &Report, parts: &[&str]) {
+    let text = report.to_string().split_whitespace().collect::<Vec<_>>().join(" ");
+    parts.iter().for_each(|part| assert!(text.contains(part), "`{part}` is not in\n{report}"));
 }

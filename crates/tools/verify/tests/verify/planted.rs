@@ -1,6 +1,6 @@
 //! A right kernel with one fault planted in it gets that verdict, and no other.
 
-use crate::{ASUM, IAMAX, LIBRARY, PLAIN, ROWMAX, SUM, compile, judge, once, request, rows};
+use crate::{ASUM, IAMAX, LIBRARY, PLAIN, ROWMAX, SUM, compile, judge, once, request, rows, says};
 use foldwork_ir::Order;
 use foldwork_verify::{Assumption, Kind, Objects, Report, Request, Verdict};
 
@@ -20,13 +20,6 @@ fn asum(edits: &[(&str, &str)], faults: &[Kind]) -> Report {
     let request = request("asum", Order::Any, FLOAT, "");
     let request = if faults == [Kind::Vlen] { request } else { once(request) };
     judge(&plant(ASUM, edits), &request, faults)
-}
-
-/// The text, with its lines joined, has each of `parts`.
-#[track_caller]
-fn says(report: &Report, parts: &[&str]) {
-    let text = report.to_string().split_whitespace().collect::<Vec<_>>().join(" ");
-    parts.iter().for_each(|part| assert!(text.contains(part), "`{part}` is not in\n{report}"));
 }
 
 #[test]
@@ -57,10 +50,9 @@ fn an_accumulator_that_is_ignored_or_counted_in_every_lane() {
 #[ignore = "needs qemu"]
 fn a_kernel_of_another_signature() {
     let request = once(request("asum", Order::Any, "", ""));
-    says(
-        &judge(&plant(ASUM, &[]), &request, &[Kind::Value]),
-        &["unwritten", "give it with --signature"],
-    );
+    let report = judge(&plant(ASUM, &[]), &request, &[Kind::Value]);
+    says(&report, &["unwritten", "give it with --signature"]);
+    assert!(!report.to_string().contains("--bind"), "{report}");
 }
 
 #[test]
@@ -197,6 +189,29 @@ fn a_hang() {
         &judge(&kernel, &request, &[Kind::Hang]),
         &["N = 1,", "untested NaN rule: another fault hides it"],
     );
+}
+
+#[test]
+#[ignore = "needs qemu"]
+fn a_kernel_that_cannot_return() {
+    says(&asum(&[("    ret\n", "")], &[Kind::Crash]), &["no `ret`"]);
+    for loss in ["jal 3f\n3: ret\n", "li ra, 0\nret\n"] {
+        says(&asum(&[("ret\n", loss)], &[Kind::Clobber]), &["It overwrites ra"]);
+    }
+}
+
+#[test]
+#[ignore = "needs qemu"]
+fn an_index_that_counts_from_one_always_or_once() {
+    let request = once(request("iamax", Order::Any, INDEX, ""));
+    let hints = |ending| {
+        let kernel = plant(IAMAX, &[("mv a0, a2", ending)]);
+        let report = foldwork_verify::verify(&kernel, &request).unwrap();
+        let (_, failure) = report.failures().find(|(kind, _)| *kind == Kind::Value).unwrap();
+        failure.cause.contains("return=I+1")
+    };
+    assert!(hints("addi a0, a2, 1"));
+    assert!(!hints("addi t0, a2, -2\nseqz t0, t0\nadd a0, a2, t0"));
 }
 
 #[test]

@@ -1,6 +1,8 @@
 //! Right kernels in many styles raise no alarm.
 
-use crate::{ASUM, IAMAX, LIBRARY, PLAIN, ROWMAX, SUM, compile, judge, once, open, request, rows};
+use crate::{
+    ASUM, IAMAX, LIBRARY, PLAIN, ROWMAX, SUM, compile, judge, once, open, request, rows, says,
+};
 use foldwork::Format;
 use foldwork_ir::{Order, Type};
 use foldwork_verify::{Kind, Request, Verdict};
@@ -9,6 +11,11 @@ const GEMV: &str = "M = 2; N = 2; input A[M][N]; input X[N];
     system ((i, j) | 0 <= i < M, 0 <= j < N) { s(i, j) = s(i, j-1) + A[i][j] * X[j]; }
     input ((i, j) | 0 <= i < M, j = -1) : s(i, j) = 0;
     output Y[M] ((i, j) | 0 <= i < M, j = N-1) : Y[i] = s(i, j);";
+
+const PRODUCT: &str = "N = 4; input X[N];
+    system ((i) | 0 <= i < N) { p(i) = p(i-1) * X[i]; }
+    input ((i) | i = -1) : p(i) = 1;
+    output P[1] ((i) | i = N-1) : P[0] = p(i);";
 
 #[test]
 #[ignore = "needs qemu"]
@@ -51,6 +58,14 @@ fn scalar_c_that_rounds_otherwise() {
     let gemv =
         "void gemv(long M, long N, const float *A, long lda, const float *X, float *Y, long incy)";
     judge(&kernels, &once(request(GEMV, Order::Any, gemv, "lda=stride(A) incy=stride(Y)")), &[]);
+}
+
+#[test]
+#[ignore = "needs qemu and clang"]
+fn a_long_product_in_a_wider_type() {
+    let request = once(request(PRODUCT, Order::Any, "float product(long N, const float *X)", ""));
+    let report = judge(&compile("plain.c", PLAIN, "-DERROR=1").unwrap(), &request, &[]);
+    says(&report, &["No length above N = 66001 was tried."]);
 }
 
 #[test]

@@ -44,4 +44,10 @@ void add_to(long n, const float *x, float *s) {
     for (long i = 0; i < n; i++) *s += x[i];
 }
 
+float product(long N, const float *X) {
+    double product = 1;
+    for (long i = 0; i < N; i++) product *= X[i];
+    return product;
+}
+
 int main(void) { return 1; }
