@@ -258,6 +258,9 @@ impl<'a> Generator<'a> {
                 )));
             }
         }
+        // A kernel may make one sum of what the program sums in stages.
+        let results: usize = counts[program.inputs().count()..].iter().sum();
+        let depth = depth.max(steps / results.max(1));
         let empty = counts[..program.inputs().count()].contains(&0);
         Ok(Shape { sizes, vlen, extents, elements, steps: steps.max(elements), depth, empty })
     }

@@ -4,6 +4,7 @@ use crate::cases::{Case, Input};
 use crate::convention::Convention;
 use crate::mutation::{self, Mutation};
 use crate::{Assumption, Error, Kind, Request};
+use fastrand::Rng;
 use foldwork_ir::{Arguments, BinaryOp, Expr, Kernel, Order, Type, UnaryOp, Value, Verified};
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
@@ -26,9 +27,12 @@ pub(crate) enum Match {
 pub(crate) struct Expected {
     pub(crate) results: Results,
     /// How far each result moves when the program's roundings are disturbed.
-    spread: OnceCell<Vec<Vec<f64>>>,
+    spread: OnceCell<Spread>,
+    /// How far when all inputs grow alike, which signs drawn at random may never do to a pair.
+    growth: OnceCell<Spread>,
 }
 
+type Spread = Vec<Vec<f64>>;
 type Variant = (Vec<Mutation>, Option<u32>);
 
 pub(crate) struct Reference<'a> {
@@ -75,7 +79,11 @@ impl<'a> Reference<'a> {
     /// Nothing, if the program or the bindings do not allow the case.
     pub(crate) fn expected(&self, case: &Case) -> Result<Option<Expected>, Error> {
         let results = self.results(&[], case, &case.inputs)?;
-        Ok(results.map(|results| Expected { results, spread: OnceCell::new() }))
+        Ok(results.map(|results| Expected {
+            results,
+            spread: OnceCell::new(),
+            growth: OnceCell::new(),
+        }))
     }
 
     /// Whether the program with these faults gives what the kernel gave.
@@ -159,6 +167,8 @@ impl<'a> Reference<'a> {
             // A fast `exp` stops at the least normal number, which is no fault beside ordinary results.
             let floor = if relative > 0.0 && case.probes() != Kind::Range { normal } else { 0.0 };
             let own = (tolerance.unwrap_or(relative) * x.abs().max(normal)).max(floor);
+            let spread = || own + scale * self.spread(case, expected)[list][n];
+            let growth = || scale * self.growth(case, expected)[list][n];
             if wanted.same(found) {
                 Match::Right
             } else if !wanted.ty().is_float() {
@@ -167,7 +177,7 @@ impl<'a> Reference<'a> {
                 if unsigned_zeros { Match::Right } else { Match::Wrong }
             } else if !x.is_finite() {
                 if excuse && self.overflowed(case, x) { near } else { Match::Wrong }
-            } else if error <= own || error <= own + scale * self.spread(case, expected)[list][n] {
+            } else if error <= own || error <= spread() || error <= spread() + growth() {
                 near
             } else {
                 Match::Wrong
@@ -191,40 +201,53 @@ impl<'a> Reference<'a> {
     }
 
     /// Adds up what disturbing each rounded state, and each input, does to the results.
-    fn spread<'e>(&self, case: &Case, expected: &'e Expected) -> &'e [Vec<f64>] {
+    fn spread<'e>(&self, case: &Case, expected: &'e Expected) -> &'e Spread {
         expected.spread.get_or_init(|| {
-            let mut spread: Vec<Vec<f64>> =
-                expected.results.iter().map(|it| vec![0.0; it.len()]).collect();
-            let mut add = |mutations: &[Mutation], inputs: &[Input]| {
-                let results =
-                    self.results(mutations, case, inputs).ok().flatten().unwrap_or_default();
-                let pairs = results.iter().flatten().zip(expected.results.iter().flatten());
-                for (total, (moved, right)) in spread.iter_mut().flatten().zip(pairs) {
-                    *total += (moved.as_f64() - right.as_f64()).abs().max(0.0);
-                }
-            };
-            if self.unit > 0.0 {
-                mutation::disturbances(&self.request.program, case.probes() == Kind::Range)
-                    .into_iter()
-                    .for_each(|it| add(&[it], &case.inputs));
-            }
+            let underflow = case.probes() == Kind::Range;
+            let states = mutation::disturbances(&self.request.program, underflow).into_iter();
+            let states = states.map(|it| (vec![it], case.inputs.clone()));
             // Disturbed inputs would break ties, which no order may.
-            for n in (0..case.inputs.len()).filter(|_| self.unit > 0.0 && !case.pattern.has_ties())
-            {
-                let mut inputs = case.inputs.clone();
-                inputs[n] = disturbed(&inputs[n], case.seed);
-                add(&[], &inputs);
-            }
-            spread
+            let inputs = (0..case.inputs.len()).filter(|_| !case.pattern.has_ties()).map(|n| {
+                let (mut inputs, mut random) = (case.inputs.clone(), Rng::with_seed(case.seed));
+                inputs[n] = disturbed(&inputs[n], || random.bool());
+                (Vec::new(), inputs)
+            });
+            self.movement(case, expected, states.chain(inputs))
         })
+    }
+
+    fn growth<'e>(&self, case: &Case, expected: &'e Expected) -> &'e Spread {
+        expected.growth.get_or_init(|| {
+            let grown = || case.inputs.iter().map(|input| disturbed(input, || true)).collect();
+            let run = (!case.pattern.has_ties()).then(|| (Vec::new(), grown()));
+            self.movement(case, expected, run.into_iter())
+        })
+    }
+
+    /// The sum of what `runs` move each result by. A program that never rounds is allowed nothing.
+    fn movement(
+        &self,
+        case: &Case,
+        expected: &Expected,
+        runs: impl Iterator<Item = (Vec<Mutation>, Vec<Input>)>,
+    ) -> Spread {
+        let mut spread: Spread = expected.results.iter().map(|it| vec![0.0; it.len()]).collect();
+        for (mutations, inputs) in runs.take_while(|_| self.unit > 0.0) {
+            let results =
+                self.results(&mutations, case, &inputs).ok().flatten().unwrap_or_default();
+            let pairs = results.iter().flatten().zip(expected.results.iter().flatten());
+            for (total, (moved, right)) in spread.iter_mut().flatten().zip(pairs) {
+                *total += (moved.as_f64() - right.as_f64()).abs().max(0.0);
+            }
+        }
+        spread
     }
 }
 
-/// Each float a few roundings up or down.
-fn disturbed(input: &Input, seed: u64) -> Input {
+/// Each float a few roundings larger or smaller.
+fn disturbed(input: &Input, mut grows: impl FnMut() -> bool) -> Input {
     let (ty, values) = (input.ty, input.values());
-    let mut random = fastrand::Rng::with_seed(seed);
-    let moved = |x: &Value| match 8.0 * unit_roundoff(ty) * if random.bool() { 1.0 } else { -1.0 } {
+    let moved = |x: &Value| match 8.0 * unit_roundoff(ty) * if grows() { 1.0 } else { -1.0 } {
         change if ty.is_float() => Value::float(ty, x.as_f64() * (1.0 + change)),
         _ => *x,
     };

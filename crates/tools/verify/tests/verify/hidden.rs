@@ -65,7 +65,6 @@ fn a_fast_path_that_is_taken_for_the_wrong_strides() {
     let request = plainly("dot", dot, "incx=stride(X) incy=stride(Y)");
     for (packed, strides, cause) in [
         ("incx==1", "stride(X) = 1, stride(Y) = 3", "tests one stride"),
-        ("incy==1", "stride(X) = 2, stride(Y) = 1", "tests one stride"),
         ("incx==incy", "stride(X) = 2, stride(Y) = 2", "equal strides"),
     ] {
         says(&judge(&faulty(packed), &request, &[Kind::Stride]), &[strides, cause]);

@@ -70,6 +70,23 @@ fn a_long_product_in_a_wider_type() {
 
 #[test]
 #[ignore = "needs qemu and clang"]
+fn a_rounded_exponent_and_a_flattened_sum() {
+    let kernels = compile("plain.c", PLAIN, "-DERROR=1").unwrap();
+    let passes = |program, signature, sizes: &[(&str, i64)]| {
+        let mut request = once(request(program, Order::Any, signature, ""));
+        request
+            .settings
+            .extend(sizes.iter().map(|(name, n)| (name.to_string(), vec![(*n).into()])));
+        judge(&kernels, &request, &[]);
+    };
+    let softmax = "void softmax_in_base_2(long M, long N, const float *X, float *P)";
+    passes("softmax", softmax, &[("M", 100), ("N", 3)]);
+    let conv2d = "void conv2d(long P, long Q, const float *X, const float *W, float *Y)";
+    passes("conv2d", conv2d, &["M", "N", "P", "Q"].map(|name| (name, 95)));
+}
+
+#[test]
+#[ignore = "needs qemu and clang"]
 fn kernels_that_work_in_place() {
     let kernels = compile("plain.c", PLAIN, "-DERROR=1").unwrap();
     let axpy = "void axpy(long n, float alpha, const float *x, float *y, long incy)";

@@ -44,6 +44,21 @@ void add_to(long n, const float *x, float *s) {
     for (long i = 0; i < n; i++) *s += x[i];
 }
 
+void softmax_in_base_2(long M, long N, const float *X, float *P) {
+    for (; M--; X += N, P += N) {
+        float top = -INFINITY, sum = 0;
+        for (long i = 0; i < N; i++) top = fmaxf(top, X[i]);
+        for (long i = 0; i < N; i++) sum += P[i] = exp2f((X[i] - top) * 1.44269504f);
+        for (long i = 0; i < N; i++) P[i] /= sum;
+    }
+}
+
+/* One sum over a window as large as the image, where the program sums each row first. */
+void conv2d(long P, long Q, const float *X, const float *W, float *Y) {
+    *Y = 0;
+    for (long i = 0; i < P * Q; i++) *Y = fmaf(W[i], X[i], *Y);
+}
+
 float product(long N, const float *X) {
     double product = 1;
     for (long i = 0; i < N; i++) product *= X[i];
