@@ -18,6 +18,8 @@ pub(crate) struct Unit {
     pub(crate) helpers: Helpers,
     pub(crate) sharing: Sharing,
     pub(crate) unread_outputs: HashSet<BufferId>,
+    /// For each scalar so far, its degree as a polynomial.
+    pub(crate) degrees: HashMap<ExprId, usize>,
     /// Types and functions, each before its users.
     pub(crate) definitions: String,
     count: usize,
@@ -33,6 +35,7 @@ impl Unit {
             helpers: Helpers::default(),
             sharing: Sharing::default(),
             unread_outputs: HashSet::new(),
+            degrees: HashMap::new(),
             definitions: String::new(),
             count: 0,
         }

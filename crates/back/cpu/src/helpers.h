@@ -14,6 +14,11 @@ FW_INLINE $V $NAME($V a, $V b) { /* gcc would put off a long sum until all its t
 FW_INLINE $V $NAME($V a, $V b) { return ($V)(($U)a - ($U)b); }
 //: mul scalar
 FW_INLINE $V $NAME($V a, $V b) { return ($V)(($W)a * ($W)b); }
+//: hidden scalar
+FW_INLINE $V $NAME($V a) {
+    __asm__("" : "+r"(a));
+    return a;
+}
 //: mul vector
 FW_INLINE $V $NAME($V a, $V b) { return ($V)(($U)a * ($U)b); }
 //: neg

@@ -5,6 +5,10 @@ use crate::function::Function;
 use crate::names::scalar_type;
 use foldwork_ir::{BinaryOp, CompareOp, Expr, ExprId, Type, UnaryOp};
 
+/// gcc multiplies out a polynomial in a loop's index, however large: 31 squarings take all memory.
+/// So a value of this degree is hidden from it.
+const HIGH_DEGREE: usize = 10;
+
 /// C's operator, where it means just what `op` does.
 pub(super) fn operator(op: BinaryOp, ty: Type) -> Option<&'static str> {
     Some(match op {
@@ -52,7 +56,25 @@ impl Function<'_> {
                 unreachable!("{expr:?} is no operation")
             }
         };
+        let degree = self.degree(id);
+        let is_too_high = degree >= HIGH_DEGREE;
+        self.unit.degrees.insert(id, if is_too_high { 1 } else { degree });
+        let text = if is_too_high { self.scalar_call("hidden", ty, &[&text]) } else { text };
         self.temp(c_type, text)
+    }
+
+    /// That of an integer as a polynomial, in what the C compiler cannot see into.
+    fn degree(&self, id: ExprId) -> usize {
+        let arena = &self.unit.arena;
+        let of = |operand| match arena[operand] {
+            Expr::Const(_) => 0,
+            _ => self.unit.degrees.get(&operand).copied().unwrap_or(1),
+        };
+        match arena[id] {
+            _ if !arena.ty(id).is_int() => 1,
+            Expr::Binary(BinaryOp::Mul, a, b) => of(a) + of(b),
+            expr => expr.operands().map(of).max().unwrap_or(1),
+        }
     }
 
     pub(crate) fn scalar_binary(&mut self, op: BinaryOp, ty: Type, a: &str, b: &str) -> String {

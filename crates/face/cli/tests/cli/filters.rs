@@ -146,3 +146,33 @@ fn a_batch_goes_on_past_a_bad_image_and_spares_its_inputs() {
     assert_eq!(bench.json("foldwork run invert.mfg more --out-dir more --force")["written"], 1);
     bench.refuses("foldwork run invert.mfg in/a.png in/c.webp --out a.png", &["--out-dir"]);
 }
+
+#[test]
+fn a_power_of_the_row_compiles_in_little_memory() {
+    let bench = Bench::new();
+    // A sum in tree order keeps the pixels' loop scalar.
+    let n = "i32(rsum(0..<x + 2) |i| { f32(input_u8(i, y).x) })";
+    bench.write("power.mfg", format!("def result_u8 |x, y| {{ u8(vec4((y + 3) ^ {n})) }}"));
+    save(&bench, "in.png", bytes(&[2, 2, 2, 2]));
+    bench.ok(
+        "CC='prlimit --as=1000000000 cc' foldwork run power.mfg in.png --order tree --out out.png",
+    );
+    assert_eq!(load(&bench, "out.png"), bytes(&[81; 4]));
+}
+
+#[test]
+fn an_unused_random_number_changes_no_targets_tree() {
+    let bench = Bench::new();
+    bench.write(
+        "sum.mfg",
+        "def result_u16 |x, y| {
+          let s = rsum(0..<999) |i| { rsum(0..<2) |j| { [rand(), 1 / f32(i + j + 3)].y } }
+          u16(vec4(i32(s * 2097152.0)))
+        }",
+    );
+    save(&bench, "in.png", bytes(&[0; 4]));
+    let [cpu, interp] = ["cpu", "interp"].map(|target| {
+        bench.json(&format!("foldwork run sum.mfg in.png --order tree --target {target}"))["outputs"].clone()
+    });
+    assert_eq!(cpu, interp);
+}

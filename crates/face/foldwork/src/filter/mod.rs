@@ -164,8 +164,9 @@ impl Filter {
                 fold.order = self.order().to_ir();
             }
         });
-        // The interpreter runs the filter as written, so that it can judge the rewrites too.
-        if self.options.target != Target::Interp {
+        // The interpreter runs the filter as written, so that it can judge the rewrites too. In tree
+        // order they have a say in which loops are sums, on which all targets must agree.
+        if self.options.target != Target::Interp || self.order() == Order::Tree {
             foldwork_idioms::rewrite(&mut kernel);
         }
         kernel
