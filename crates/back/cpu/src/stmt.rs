@@ -106,7 +106,11 @@ impl Function<'_> {
 
     /// Runs the steps as written, on the C variables `carried`, which hold the seeds.
     pub(crate) fn in_order(&mut self, fold: &Fold, carried: &[String], start: &str, end: &str) {
+        let has_floats = fold.states.iter().any(|state| self.unit.arena.ty(state.seed).is_float());
         self.count(fold.range.index, start, end, |this| {
+            if has_floats {
+                this.line("FW_AS_WRITTEN;");
+            }
             for (state, carried) in fold.states.iter().zip(carried) {
                 this.declare(state.var, "const ", carried);
             }

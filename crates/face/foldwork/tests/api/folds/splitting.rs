@@ -173,3 +173,12 @@ fn a_long_fold_takes_every_step() {
     let expected = x.iter().filter(|&&x| x != 0.0).count();
     assert_eq!(run(&single("asum", Order::Tree), &x), [expected as f64]);
 }
+
+/// A length that is known when the C is compiled invites its compiler to vectorise the steps.
+#[test]
+fn steps_that_are_passed_over_keep_a_minus_zero() {
+    for step in ["select(gt(x, 1), s + x, s)", "s + select(gt(x, 1), x, -0.0)"] {
+        let source = fold(&[["s", "-0.0", step]]).replace("N = 1;", "").replace('N', "64");
+        assert_bits(&run(&single(&source, Order::Sequential), &[0.5; 64]), &[-0.0], step);
+    }
+}
