@@ -15,7 +15,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 ROOT = Path(__file__).resolve().parent.parent
-KERNEL_FLAGS = "-O2 -march=native"
+# As in `foldwork run`, a `-march` in $CC stands.
+NATIVE = "" if "-march=" in os.environ.get("CC", "") else "-march=native"
+KERNEL_FLAGS = f"-O2 {NATIVE}"
 TYPES: dict[str, Any] = {"f32": np.float32, "f64": np.float64}
 
 Array = NDArray[Any]

@@ -22,11 +22,9 @@ import cv2
 import numpy as np
 
 import halide_filters
-from common import ROOT, Array, aligned, binary, compile_c, foldwork, kernel, print_table, python_timer, race
+from common import NATIVE, ROOT, Array, aligned, binary, compile_c, foldwork, kernel, print_table, python_timer, race
 
 FULL_HD, UHD_8K = (1920, 1080), (7680, 4320)
-# As in `foldwork run`, a `-march` in $CC stands.
-NATIVE = "" if "-march=" in os.environ.get("CC", "") else "-march=native"
 PARAMETERS: dict[str, float] = {"gaussian_blur": 4, "sobel": 1.0, "exposure": 1.0}
 
 Peers = dict[str, Callable[[], object]]
@@ -76,7 +74,7 @@ def peers() -> None:
     targets = {"histogram_median": 50, "median3": 1 / 3, "median7": 2} | dict.fromkeys(PARAMETERS, 0.8)
     rows = []
     for name, target in targets.items():
-        run = c_call(getattr(kernel(name, flags=f"-O2 {NATIVE}"), f"fw_{name}"), name, image, ours)
+        run = c_call(getattr(kernel(name), f"fw_{name}"), name, image, ours)
         rivals = peers_of(name, image, theirs)
         assert run() == 0
         for label, rival in rivals.items():

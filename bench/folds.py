@@ -70,17 +70,13 @@ def bandwidth_table() -> None:
                 entry = kernel(name, "--type", type_name, flags=f"{KERNEL_FLAGS} -DFW_HOST").fw_entry
                 args = np.array([array.ctypes.data for array in [count, *arrays, result]], np.intp)
                 size = len(arrays) * x.nbytes
-                best = race(
-                    {
-                        "ours": c_timer(
-                            memory.call_kernel, ctypes.cast(entry, ctypes.c_void_p).value or 0, args, threads
-                        ),
-                        "peer": c_timer(memory.read_all, both, size, threads),
-                    },
-                    rounds=9,
-                )
+                address = ctypes.cast(entry, ctypes.c_void_p).value or 0
+                peers = {"peer": c_timer(memory.read_all, both, size, threads)}
+                if name == "dot":
+                    peers["halves"] = c_timer(memory.read_halves, both, size, threads)
+                best = race({"ours": c_timer(memory.call_kernel, address, args, threads)} | peers, 3.0, 9)
                 check(name, result, arrays)
-                cells.append(f"{best['peer'] / best['ours']:.0%}")
+                cells.append(" / ".join(f"{best[peer] / best['ours']:.0%}" for peer in peers))
             rows.append([type_name, str(threads), f"{size / best['peer'] / 1e9:.1f} GB/s", *cells])
     print_table(["2^27 elements", "Threads", "Read loop", *ROUTINES], rows)
 

@@ -35,7 +35,7 @@ void call_kernel(int (*entry)(void *const *, const struct pool *), void *const *
 typedef uint64_t line __attribute__((vector_size(64)));
 struct region {
     const line *start;
-    int64_t lines_per_task;
+    int64_t lines_per_task, apart;
 };
 volatile uint64_t sink;
 
@@ -47,7 +47,21 @@ static void read_part(const void *env, int64_t n) {
     for (int k = 0; k < 8; k++) sink ^= a[k] ^ b[k];
 }
 
+static void read_parts(const void *env, int64_t n) {
+    const struct region *region = env;
+    const line *at = region->start + n * region->lines_per_task;
+    line a = {0}, b = {0};
+    for (int64_t k = 0; k < region->lines_per_task; k++) a ^= at[k], b ^= at[k + region->apart];
+    for (int k = 0; k < 8; k++) sink ^= a[k] ^ b[k];
+}
+
 /* `bytes` is a multiple of 8192. */
 void read_all(const line *start, int64_t bytes, int64_t threads) {
-    run(&(struct pool){threads, run}, read_part, &(struct region){start, bytes / 64 / sizeof(line)}, 64);
+    run(&(struct pool){threads, run}, read_part, &(struct region){start, bytes / 64 / sizeof(line), 0}, 64);
+}
+
+/* The same bytes as two arrays, read in step. */
+void read_halves(const line *start, int64_t bytes, int64_t threads) {
+    const int64_t lines = bytes / 2 / sizeof(line);
+    run(&(struct pool){threads, run}, read_parts, &(struct region){start, lines / 64, lines}, 64);
 }

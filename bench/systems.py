@@ -13,6 +13,7 @@ import scipy.special
 
 import openblas
 from common import (
+    NATIVE,
     ROOT,
     TYPES,
     Array,
@@ -41,7 +42,7 @@ def words(*arguments: int | Array) -> list[ctypes.c_ssize_t]:
 
 def plain(type_name: str, cell: str = "ELEMENT") -> ctypes.CDLL:
     element = "float" if type_name == "f32" else "double"
-    flags = f"-O3 -march=native -DELEMENT={element} -DDISTANCE={cell}"
+    flags = f"-O3 {NATIVE} -DELEMENT={element} -DDISTANCE={cell}"
     return compile_c((ROOT / "bench" / "systems.c").read_text(), flags)
 
 
