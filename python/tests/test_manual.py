@@ -6,7 +6,8 @@ import foldwork
 
 
 def test_the_manuals_examples():
-    text = (Path(__file__).parents[2] / "docs" / "python.md").read_text(encoding="utf-8")
+    pages = (Path(__file__).parents[2] / page for page in ("README.md", "docs/python.md"))
+    text = "".join(page.read_text(encoding="utf-8") for page in pages)
     sessions = "\n".join(re.findall(r"```pycon\n(.*?)```", text, re.DOTALL))
     examples = doctest.DocTestParser().get_doctest(sessions + "\n" + foldwork.__doc__, {}, "python.md", None, 0)
     results = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(examples)
