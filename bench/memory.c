@@ -32,36 +32,49 @@ void call_kernel(int (*entry)(void *const *, const struct pool *), void *const *
     entry(args, &(struct pool){threads, run});
 }
 
-typedef uint64_t line __attribute__((vector_size(64)));
+#if defined(__AVX512F__)
+#define REGISTER_BYTES 64
+#elif defined(__AVX2__)
+#define REGISTER_BYTES 32
+#else
+#define REGISTER_BYTES 16
+#endif
+
+/* As wide as a register: gcc keeps a wider vector on the stack, which halves the loop's speed. */
+typedef uint64_t unit __attribute__((vector_size(REGISTER_BYTES)));
 struct region {
-    const line *start;
-    int64_t lines_per_task, apart;
+    const unit *start;
+    int64_t units_per_task, apart;
 };
 volatile uint64_t sink;
 
+static void keep(unit value) {
+    for (size_t k = 0; k < sizeof value / sizeof sink; k++) sink ^= value[k];
+}
+
 static void read_part(const void *env, int64_t n) {
     const struct region *region = env;
-    const line *at = region->start + n * region->lines_per_task;
-    line a = {0}, b = {0};
-    for (int64_t k = 0; k < region->lines_per_task; k += 2) a ^= at[k], b ^= at[k + 1];
-    for (int k = 0; k < 8; k++) sink ^= a[k] ^ b[k];
+    const unit *at = region->start + n * region->units_per_task;
+    unit a = {0}, b = {0};
+    for (int64_t k = 0; k < region->units_per_task; k += 2) a ^= at[k], b ^= at[k + 1];
+    keep(a ^ b);
 }
 
 static void read_parts(const void *env, int64_t n) {
     const struct region *region = env;
-    const line *at = region->start + n * region->lines_per_task;
-    line a = {0}, b = {0};
-    for (int64_t k = 0; k < region->lines_per_task; k++) a ^= at[k], b ^= at[k + region->apart];
-    for (int k = 0; k < 8; k++) sink ^= a[k] ^ b[k];
+    const unit *at = region->start + n * region->units_per_task;
+    unit a = {0}, b = {0};
+    for (int64_t k = 0; k < region->units_per_task; k++) a ^= at[k], b ^= at[k + region->apart];
+    keep(a ^ b);
 }
 
 /* `bytes` is a multiple of 8192. */
-void read_all(const line *start, int64_t bytes, int64_t threads) {
-    run(&(struct pool){threads, run}, read_part, &(struct region){start, bytes / 64 / sizeof(line), 0}, 64);
+void read_all(const unit *start, int64_t bytes, int64_t threads) {
+    run(&(struct pool){threads, run}, read_part, &(struct region){start, bytes / 64 / sizeof(unit), 0}, 64);
 }
 
 /* The same bytes as two arrays, read in step. */
-void read_halves(const line *start, int64_t bytes, int64_t threads) {
-    const int64_t lines = bytes / 2 / sizeof(line);
-    run(&(struct pool){threads, run}, read_parts, &(struct region){start, lines / 64, lines}, 64);
+void read_halves(const unit *start, int64_t bytes, int64_t threads) {
+    const int64_t units = bytes / 2 / sizeof(unit);
+    run(&(struct pool){threads, run}, read_parts, &(struct region){start, units / 64, units}, 64);
 }
