@@ -37,6 +37,7 @@
 #pragma GCC diagnostic ignored "-Wunused-but-set-variable"
 
 #define FW_INLINE static inline __attribute__((always_inline, unused))
+#define FW_APART static __attribute__((noinline))
 #ifdef __clang__
 #define FW_UNROLL _Pragma("unroll")
 #define FW_HUGE

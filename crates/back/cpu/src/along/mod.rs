@@ -36,16 +36,13 @@ pub(crate) fn run(function: &mut Function, fold: &Fold, start: &str, end: &str) 
     let split = Split::define(function.unit, fold, &stmt, function.has_pool);
     let name = &split.name;
     function.braces(format!("if ({start} < {end})"), |function| {
-        let whole = format!("{name}({})", split.captures.args(&format!("{start}, {end}")));
+        let args = split.captures.args(&format!("{start}, {end}"));
+        let mut all = format!("{name}({args})");
         if function.has_pool {
-            function.line(format!("struct {name}_partial all;"));
             let condition = threads::is_worth_sharing(function, &stmt, start, end);
-            function
-                .braces(format!("if ({condition})"), |function| split.share(function, start, end));
-            function.line(format!("else all = {whole};"));
-        } else {
-            function.line(format!("const struct {name}_partial all = {whole};"));
+            all = format!("{condition} ? {name}_shared({args}, pool) : {all}");
         }
+        function.line(format!("const struct {name}_partial all = {all};"));
         split.finish(function, start, end);
     });
 }
@@ -104,6 +101,10 @@ impl<'f> Split<'f> {
             threads::define_task(unit, name, &split.captures, &partial, |call| {
                 format!("env->results[n] = {call};")
             });
+            // Inlined, the arrays of many folds make the C compiler's time grow as their square.
+            let head =
+                format!("FW_APART {partial} {name}_shared({params}, const struct pool *pool)");
+            unit.define(&head, |shared| split.share(shared));
         }
         split
     }
@@ -148,7 +149,7 @@ impl<'f> Split<'f> {
     }
 
     /// Each task takes a power of two of blocks, so that its result is a node of the tree.
-    fn share(&self, function: &mut Function, start: &str, end: &str) {
+    fn share(&self, function: &mut Function) {
         let name = &self.name;
         function.line(format!("struct {name}_partial results[{MOST_TASKS}];"));
         let most = function.scalar_binary(
@@ -158,12 +159,11 @@ impl<'f> Split<'f> {
             &MOST_TASKS.to_string(),
         );
         function.line(format!("int64_t chunk = {};", tree::BLOCK));
-        function
-            .line(format!("while (((int64_t){end} - {start} - 1) / chunk >= {most}) chunk *= 2;"));
-        threads::run_tasks(function, name, &self.captures, start, end, "results");
+        function.line(format!("while ((hi - lo - 1) / chunk >= {most}) chunk *= 2;"));
+        threads::run_tasks(function, name, &self.captures, "lo", "hi", "results");
         function.line("for (int64_t gap = 1; gap < tasks; gap *= 2)");
         function.line(format!("    for (int64_t n = 0; n + gap < tasks; n += 2 * gap) results[n] = {name}_merge(results[n], results[n + gap]);"));
-        function.line("all = results[0];");
+        function.line("return results[0];");
     }
 
     fn finish(&self, function: &mut Function, start: &str, end: &str) {
