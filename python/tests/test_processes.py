@@ -96,6 +96,14 @@ def test_a_fork_while_another_thread_compiles(slow_compiler):
     worker.join()
 
 
+@pytest.fixture
+def ctrl_c():
+    """A shell's background job ignores SIGINT, and so would its children. A handled signal is reset for them."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 ENDLESS = """
 import foldwork, os, signal, threading, numpy as np
 total = foldwork.compile("sum", threads=2)
@@ -109,12 +117,12 @@ except KeyboardInterrupt:
 """
 
 
-def test_ctrl_c_ends_a_long_call_and_the_kernel_still_works():
+def test_ctrl_c_ends_a_long_call_and_the_kernel_still_works(ctrl_c):
     done = subprocess.run([sys.executable, "-c", ENDLESS], check=False, capture_output=True, text=True, timeout=120)
     assert (done.returncode, done.stdout, done.stderr) == (0, "4194304.0\n", "")
 
 
-def test_ctrl_c_during_compilation_leaves_nothing(slow_compiler, tmp_path):
+def test_ctrl_c_during_compilation_leaves_nothing(ctrl_c, slow_compiler, tmp_path):
     wait, scratch = slow_compiler(600), tmp_path / "scratch"
     scratch.mkdir()
     command = [sys.executable, "-c", "import foldwork; foldwork.compile('sum')([1.0])"]
