@@ -57,9 +57,9 @@ def compile(
             raise UsageError(f"`{language}` is not one of {', '.join(get_args(Language))}")
         language = language or _language(program)
         kind = Filter if language == "mfg" else Program
-        kernel = kind(Recipe(f"{name}.{language}", program, options))
+        kernel = kind(Recipe(f"{name}.{language}", program, options, promotes=True))
     elif source := _native.read_program(program, _native.Options(*options)):
-        kernel = Program(Recipe(*source, options))
+        kernel = Program(Recipe(*source, options, promotes=True))
     else:
         file_name, text, files = _native.read_filter(program)
         kernel = Filter(Recipe(file_name, text, options, tuple(files.items())))

@@ -43,7 +43,8 @@ def call(kernel: Program, values: Mapping[str, Any]) -> Any:
     settings = {name: value for name, value in converted.items() if name not in arrays and name not in grid.chunks}
     # Dask's tasks already occupy the cores.
     options = kernel._recipe.options
-    worker = restore(Program, kernel._recipe._replace(options=options._replace(threads=options.threads or 1)))
+    options = options._replace(threads=options.threads or 1)
+    worker = restore(Program, kernel._recipe._replace(options=options, promotes=True))
     assert isinstance(worker, Program)
     graph = Graph(Job(worker, settings, tuple(grid.arrays), grid.streamed), grid)
     lazy = graph.outputs(outputs)

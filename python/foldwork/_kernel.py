@@ -22,7 +22,7 @@ class Options(NamedTuple):
 
 
 class Recipe(NamedTuple):
-    """All that a kernel is made from, and all that is pickled of it."""
+    """All that a kernel is made from, and all that is pickled of it. A new field goes last, with a default."""
 
     file_name: str
     text: str
@@ -30,6 +30,8 @@ class Recipe(NamedTuple):
     files: tuple[tuple[str, bytes], ...] = ()
     transposed: tuple[str, ...] = ()
     """The inputs that it takes with their axes reversed."""
+    promotes: bool = False
+    """False in a pickle from 0.1.0, whose stored states hold floats whatever the data was."""
 
 
 class Kernel(ABC):

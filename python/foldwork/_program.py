@@ -85,6 +85,17 @@ class Program(_native.Program, Kernel):
     def stream(self, /, *, axis: int | str = 0, length: int | None = None, **kwargs: Any) -> Stream:
         return Stream(self, axis, length, convert_all(kwargs))
 
+    def _for_states(self, values: Mapping[str, Any]) -> "Program":
+        """The kernel whose states merge with those that were stored beside this one."""
+        recipe = self._recipe
+        if recipe.promotes or recipe.options.precision or recipe.file_name.lower().endswith(".mlir"):
+            return self
+        types = {value.dtype.char for value in values.values() if hasattr(value, "dtype")}
+        precision = "f32" if types & {"e", "f"} and "d" not in types else "f64"
+        kernel = restore(Program, recipe._replace(options=recipe.options._replace(precision=precision)))
+        assert isinstance(kernel, Program)
+        return kernel
+
     def _check(self) -> None:
         self._verify()
 

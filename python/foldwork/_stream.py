@@ -38,7 +38,8 @@ class Pass:
     """That of the last of those states."""
 
     def open(self) -> _native.Stream:
-        return _native.Stream(self.kernel, dict(self.values), self.axis, self.length, self.earlier)
+        kernel = self.kernel._for_states(self.values)
+        return _native.Stream(kernel, dict(self.values), self.axis, self.length, self.earlier)
 
     def reduce(self, offset: int, pieces: list[Array]) -> State:
         return State(self, self.open().reduce(offset, pieces))
@@ -56,7 +57,7 @@ class Pass:
 class State:
     """Some adjacent positions, reduced: a few partial results, and up to a block of raw elements at each end.
 
-    It pickles with its kernel's source, so that any process with the same version of Foldwork can go on with it.
+    It pickles with its kernel's source, so that any process, and any later release, can go on with it.
     """
 
     _pass: Pass

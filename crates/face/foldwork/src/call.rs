@@ -27,9 +27,8 @@ pub struct Call<'a> {
 
 impl<'a> Call<'a> {
     pub(crate) fn new(program: &'a Program) -> Call<'a> {
-        let count = program.inputs().len();
-        let request = Request { sets: Vec::new(), supplies: vec![None; count] };
-        Call { program, request, arrays: vec![&[]; count], fault: None }
+        let arrays = vec![&[][..]; program.inputs().len()];
+        Call { program, request: Request::new(program), arrays, fault: None }
     }
 
     /// Gives an input its elements. One of integers refuses a number that it cannot hold.

@@ -4,7 +4,7 @@ mod mlir;
 mod sure;
 
 use crate::array::Layout;
-use crate::{Element, Error, Options, Order, catalog};
+use crate::{Element, Error, Options, Order, Precision, Program, catalog};
 use foldwork_diagnostic::{Diagnostic, Source};
 use foldwork_ir::{Kernel, Type, Value};
 use std::path::Path;
@@ -84,6 +84,16 @@ pub(crate) struct Request {
     pub(crate) sets: Vec<(String, i64)>,
     /// One for each input, in declared order. `None` leaves it to the program.
     pub(crate) supplies: Vec<Option<Supply>>,
+    /// The type to compute in, if it is not left to the inputs.
+    pub(crate) precision: Option<Precision>,
+}
+
+impl Request {
+    /// One that gives nothing.
+    pub(crate) fn new(program: &Program) -> Request {
+        let supplies = vec![None; program.inputs().len()];
+        Request { sets: Vec::new(), supplies, precision: program.options.precision }
+    }
 }
 
 /// Where an input's elements come from.

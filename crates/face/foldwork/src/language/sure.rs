@@ -14,7 +14,6 @@ const MAX_WRITTEN_FILL: i64 = 1 << 16;
 pub(super) struct Sure {
     source: Arc<Source>,
     spec: Spec,
-    precision: Option<Precision>,
     order: Order,
 }
 
@@ -24,8 +23,8 @@ impl Sure {
             return Err(Error::usage("only an MLIR program has functions to choose from"));
         }
         let spec = Spec::parse(source).map_err(|errors| Error::program(source, &errors))?;
-        let (precision, order) = (options.precision, options.order.unwrap_or(Order::Tree));
-        Ok(Sure { source: Arc::clone(source), spec, precision, order })
+        let order = options.order.unwrap_or(Order::Tree);
+        Ok(Sure { source: Arc::clone(source), spec, order })
     }
 
     /// A vector that is given for a matrix is its one row if it can be, and else a flat list.
@@ -54,7 +53,7 @@ impl Sure {
                 matches!(supply, Supply::Array(array) if array.typed && array.encoding.element == element)
             })
         };
-        match self.precision {
+        match request.precision {
             Some(Precision::F32) => Type::F32,
             None if !given(Element::F64) && (given(Element::F32) || given(Element::F16)) => {
                 Type::F32

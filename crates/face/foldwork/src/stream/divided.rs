@@ -159,8 +159,7 @@ impl NamedSize {
 /// The program's sizes, in declared order. With no parameters, they are the inputs' leading extents.
 pub(super) fn sizes(program: &Program) -> Result<&[NamedSize], Error> {
     let find = || {
-        let request = Request { sets: Vec::new(), supplies: vec![None; program.inputs().len()] };
-        let mut kernel = program.front.lower(&request, &Variant::default())?.kernel;
+        let mut kernel = program.front.lower(&Request::new(program), &Variant::default())?.kernel;
         kernel.fix_vscale(program.options.vscale());
         let names = kernel.params.iter().map(|&param| kernel.arena[param].name.clone());
         let mut sizes: Vec<_> = names.zip((0..).map(Size::Parameter)).collect();

@@ -89,6 +89,9 @@ impl Stream<'_> {
 
     /// Joins two states of this pass, of which either ends where the other starts.
     pub fn merge(&self, a: State, b: State) -> Result<State, Error> {
+        if let Some(precision) = self.other_precision(&a).filter(|_| a.origin == b.origin) {
+            return self.in_precision(precision)?.merge(a, b);
+        }
         self.check_state(&a)?;
         self.check_state(&b)?;
         let key = |state: &State| (state.range.start, state.range.end);
@@ -121,6 +124,10 @@ impl Stream<'_> {
 
     /// Ends a pass, with the state of all positions. If no length was given, that state sets it.
     pub fn advance(&mut self, whole: State) -> Result<(), Error> {
+        if let Some(precision) = self.other_precision(&whole) {
+            let mut other = self.in_precision(precision)?;
+            return other.advance(whole).map(|()| *self = other);
+        }
         self.check_state(&whole)?;
         let length = self.length.unwrap_or(whole.range.end);
         if whole.range != (0..length) {
@@ -251,8 +258,12 @@ impl Stream<'_> {
     }
 
     fn check_state(&self, state: &State) -> Result<(), Error> {
-        // The last two hashes change from pass to pass, and so may the length.
-        let settled = if state.pass == self.pass { self.origin.len() } else { 4 };
+        if let Some(precision) = self.other_precision(state) {
+            return Err(Error::usage(format_args!(
+                "the state was made in {precision}: to add to it, compile the program in that type"
+            )));
+        }
+        let settled = if state.pass == self.pass { self.origin.len() } else { state::TYPES + 1 };
         if let Some(n) = (0..settled).find(|&n| state.origin[n] != self.origin[n]) {
             return Err(Error::usage(format_args!("the state was made {}", state::DIFFERENCES[n])));
         }

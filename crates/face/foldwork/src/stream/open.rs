@@ -2,12 +2,12 @@
 
 use super::divided::{self, Divided, LONG};
 use super::rows::Grain;
-use super::state::Origin;
-use super::{MAX_LENGTH, Stream};
+use super::state::{Origin, TYPES};
+use super::{MAX_LENGTH, State, Stream};
 use crate::array::Layout;
-use crate::language::{Binding, Supply};
+use crate::language::{Binding, Request, Supply};
 use crate::plan::{self, Input};
-use crate::{Call, Encoding, Error, Program, Report};
+use crate::{Call, Encoding, Error, Precision, Program, Report};
 use std::sync::Mutex;
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
@@ -140,6 +140,12 @@ fn origin(call: &Call, axis: &str, divided: &Divided, binding: &Binding) -> Orig
     let hash = |parts: &[&str]| xxh3_64(parts.join("\0").as_bytes());
     let program = call.program;
     let function = program.options.function.as_deref().unwrap_or_default();
+    let (text, order) =
+        (hash(&[program.text(), function, axis]), hash(&[&divided.order.to_string()]));
+    [text, order, types_hash(binding), 0, 0, 0]
+}
+
+fn types_hash(binding: &Binding) -> u64 {
     let mut types: Vec<String> = binding.variant.element.iter().map(ToString::to_string).collect();
     types.extend(binding.supplies.iter().map(|supply| match supply {
         Some(Supply::Array(Layout { encoding, .. })) if encoding.swapped => {
@@ -149,13 +155,32 @@ fn origin(call: &Call, axis: &str, divided: &Divided, binding: &Binding) -> Orig
         Some(Supply::Iota) => "iota".to_owned(),
         _ => "own".to_owned(),
     }));
-    let version = hash(&[env!("CARGO_PKG_VERSION")]);
-    let (text, order) =
-        (hash(&[program.text(), function, axis]), hash(&[&divided.order.to_string()]));
-    [version, text, order, hash(&[&types.join(" ")]), 0, 0, 0]
+    xxh3_64(types.join(" ").as_bytes())
 }
 
-impl Stream<'_> {
+impl<'a> Stream<'a> {
+    /// The float type in which a state was computed from the same inputs, if the stream's is another
+    /// that nobody chose. A stored state outlives the rule by which a release picks the type.
+    pub(super) fn other_precision(&self, state: &State) -> Option<Precision> {
+        let is_open = self.request.precision.is_none() && self.pass == 0;
+        if !is_open || state.origin[TYPES] == self.origin[TYPES] {
+            return None;
+        }
+        [Precision::F32, Precision::F64].into_iter().find(|&precision| {
+            let request = Request { precision: Some(precision), ..self.request.clone() };
+            divided::bind(self.program, &request)
+                .is_ok_and(|binding| types_hash(&binding) == state.origin[TYPES])
+        })
+    }
+
+    /// The same stream, at its start, in another type.
+    pub(super) fn in_precision(&self, precision: Precision) -> Result<Stream<'a>, Error> {
+        let mut call = self.program.call();
+        call.request = Request { precision: Some(precision), ..self.request.clone() };
+        call.arrays.clone_from(&self.arrays);
+        call.stream(&self.size.name, self.length)
+    }
+
     /// Hashes the length, the settings and the earlier passes' results, as they stand now.
     pub(super) fn sign(&mut self) {
         let mut settings = Xxh3Default::new();
@@ -170,7 +195,7 @@ impl Stream<'_> {
         let ends = self.ends.iter().flat_map(|rows| &rows.arrays);
         ends.for_each(|array| results.update(array.bytes()));
         let length = self.length.map_or(u64::MAX, |length| length as u64);
-        self.origin[4..].copy_from_slice(&[length, settings.digest(), results.digest()]);
+        self.origin[TYPES + 1..].copy_from_slice(&[length, settings.digest(), results.digest()]);
     }
 
     fn measure_records(&self) -> Result<Vec<usize>, Error> {

@@ -26,8 +26,7 @@ pub struct State {
 /// Hashes of all that two states must share, each under what is said when they do not.
 pub(super) type Origin = [u64; DIFFERENCES.len()];
 
-pub(super) const DIFFERENCES: [&str; 7] = [
-    "by another version of Foldwork",
+pub(super) const DIFFERENCES: [&str; 6] = [
     "by another program, or along another axis",
     "in another order",
     "from other element types",
@@ -35,6 +34,9 @@ pub(super) const DIFFERENCES: [&str; 7] = [
     "with other sizes, settings or uncut inputs",
     "from other results of the earlier passes",
 ];
+
+/// The position in an [`Origin`] of the types' hash. Those after it may change from pass to pass.
+pub(super) const TYPES: usize = 2;
 
 impl State {
     /// The positions that it stands for.
@@ -47,10 +49,10 @@ impl State {
         self.pass
     }
 
-    /// Its stored form, which is versioned, and the same on every machine.
+    /// Its stored form, which is the same on every machine, and which every later release reads.
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut out = Writer(MAGIC.to_vec());
-        out.words(&[VERSION]);
+        out.words(&[VERSION, xxh3_64(env!("CARGO_PKG_VERSION").as_bytes())]);
         out.words(&self.origin);
         out.number(self.pass);
         out.range(&self.range);
@@ -130,6 +132,7 @@ struct Reader<'a>(&'a [u8]);
 
 impl Reader<'_> {
     fn state(&mut self) -> Option<State> {
+        let _release_that_wrote_it = self.word()?;
         let mut origin = Origin::default();
         origin.iter_mut().try_for_each(|hash| self.word().map(|word| *hash = word))?;
         let (pass, range) = (self.number()?, self.range()?);

@@ -1,6 +1,7 @@
 //! Streams against single runs, at random cuts and in random orders of merging.
 
 mod states;
+mod stored;
 mod sweeps;
 
 use foldwork::{Array, Axis, Call, Options, Order, Program, State, Stream, Target, View};

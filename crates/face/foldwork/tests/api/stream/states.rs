@@ -49,7 +49,7 @@ fn states_of_other_streams_are_refused() {
         (
             open("sum", |options| options.precision = Some(Precision::F64)),
             None,
-            "from other element types",
+            "in f64: to add to it, compile the program in that type",
         ),
         (open("sum", drop_options), Some(6), "for another length"),
     ] {
