@@ -63,12 +63,24 @@ impl fmt::Display for Location {
 }
 
 /// What the program expects, which settles how text is read.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Wanted {
     /// Text is a vector below rank 2, and else a matrix. Axes of extent 1 above the rank are dropped.
     pub rank: usize,
-    /// Text is read as `i64`, exactly, and not as `f64`.
-    pub integers: bool,
+    pub text_type: TextType,
+}
+
+/// The element that text is read as. Integers are `i64`, or `u64` where only that holds them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum TextType {
+    /// `f64`; but whole numbers, of which some are 2^53 or more in size, are integers. Text that
+    /// would lose a whole number's digits either way is refused.
+    #[default]
+    Exact,
+    /// `f64`, rounded.
+    Floats,
+    /// Integers. Any other number is refused.
+    Integers,
 }
 
 pub struct Loaded {

@@ -2,7 +2,7 @@
 
 use crate::array::{Buffer, fit_rank};
 use crate::tape::Tape;
-use crate::text::Table;
+use crate::text::{Table, WholeNumbers};
 use crate::{Array, Element, Encoding, Error, Location, Wanted, npy};
 use std::io::{self, Read};
 
@@ -31,7 +31,7 @@ impl Part {
         let location = tape.location.clone();
         let Some(header) = sniff(&mut tape)? else {
             let table = Table::open(tape, wanted)?;
-            let (encoding, shape) = (text_element(wanted).into(), table.shape());
+            let (encoding, shape) = (Element::F64.into(), table.shape());
             return Ok(Part {
                 location,
                 encoding,
@@ -51,13 +51,16 @@ impl Part {
         Ok(Part { location, encoding, shape, given: 0, body })
     }
 
-    /// The element and the number of rows of a file, from its first bytes. Text has no count.
-    pub(crate) fn preview(location: &Location, wanted: Wanted) -> Option<(Element, Option<usize>)> {
+    /// The element and the number of rows of a file, from its first bytes. Text has neither.
+    pub(crate) fn preview(
+        location: &Location,
+        wanted: Wanted,
+    ) -> Option<(Option<Element>, Option<usize>)> {
         let Some(header) = sniff(&mut Tape::of_file(location)).ok()? else {
-            return Some((text_element(wanted), None));
+            return Some((None, None));
         };
         let shape = fit_rank(pick_column(&header.shape, location).ok()?.1, wanted.rank);
-        Some((header.encoding.element, shape.first().copied()))
+        Some((Some(header.encoding.element), shape.first().copied()))
     }
 
     pub(crate) fn is_text(&self) -> bool {
@@ -95,14 +98,18 @@ impl Part {
     }
 
     /// Appends some whole rows. At its end, it gives the warnings.
-    pub(crate) fn step(&mut self, out: &mut Buffer) -> Result<Option<Vec<Error>>, Error> {
+    pub(crate) fn step(
+        &mut self,
+        out: &mut Buffer,
+        whole: &mut WholeNumbers,
+    ) -> Result<Option<Vec<Error>>, Error> {
         let size = self.encoding.element.size();
         let (all, row) = (size * self.shape.iter().product::<usize>(), self.row_bytes());
         let mut count = STRETCH.next_multiple_of(row.max(1)).min(all.saturating_sub(self.given));
         let outcome = match &mut self.body {
             Body::Text(table) => {
-                let warnings = table.step(out)?;
-                self.shape = table.shape();
+                let warnings = table.step(out, whole)?;
+                (self.shape, self.encoding) = (table.shape(), whole.element().into());
                 return Ok(warnings);
             }
             Body::Whole(array) => out.extend(&array.bytes()[self.given..][..count]),
@@ -119,10 +126,6 @@ impl Part {
         self.given += count;
         Ok((self.given == all).then(Vec::new))
     }
-}
-
-fn text_element(wanted: Wanted) -> Element {
-    if wanted.integers { Element::I64 } else { Element::F64 }
 }
 
 /// The header of a `.npy` file, or `None` for text.

@@ -3,9 +3,11 @@
 use crate::array::{Buffer, fit_rank};
 use crate::part::Part;
 use crate::tape::{Pipes, Tape};
-use crate::{Array, Element, Encoding, Error, Loaded, Location, Number, Wanted};
+use crate::text::WholeNumbers;
+use crate::{Array, Element, Encoding, Error, Loaded, Location, Number, TextType, Wanted};
 use std::collections::VecDeque;
 use std::io;
+use std::ops::Range;
 
 /// It holds the rows that were read and not yet released. An error ends it, and is kept.
 pub struct Reader {
@@ -17,7 +19,10 @@ pub struct Reader {
     first: (Location, Vec<usize>),
     opened: usize,
     encoding: Option<Encoding>,
-    typed: bool,
+    /// The common element of the `.npy` files that are known so far, and whether any is text.
+    stored: Option<Element>,
+    has_text: bool,
+    whole: WholeNumbers,
     held: Buffer,
     /// Takes the place of `held`, where one file is the whole array as it lies.
     mapped: Option<Array>,
@@ -50,7 +55,9 @@ impl Reader {
                 first: (locations[0].clone(), vec![0]),
                 opened: 0,
                 encoding: None,
-                typed: false,
+                stored: None,
+                has_text: false,
+                whole: WholeNumbers::new(wanted.text_type),
                 held: Buffer::default(),
                 mapped: None,
                 rows_before: 0,
@@ -88,19 +95,15 @@ impl Reader {
     /// Looks at the files that are not yet open, so that the encoding will hold for all of them.
     /// Gives the whole array's number of rows, if it is read, or their headers tell it.
     pub fn survey(&mut self) -> Option<usize> {
-        let (mut element, mut rows) = (self.encoding().element, self.promised);
-        for tape in &self.waiting {
-            let found = (!tape.is_pipe())
-                .then(|| Part::preview(&tape.location, self.part_wanted()))
-                .flatten();
-            element = found.map_or(element, |(other, _)| common(element, other));
-            self.typed |= found.is_some_and(|(_, rows)| rows.is_some());
+        let (wanted, mut rows) = (self.part_wanted(), self.promised);
+        let preview =
+            |tape: &Tape| (!tape.is_pipe()).then(|| Part::preview(&tape.location, wanted));
+        for found in self.waiting.iter().map(preview).map(Option::flatten).collect::<Vec<_>>() {
+            found.iter().for_each(|&(element, _)| self.meet(element));
             rows = rows.zip(found.and_then(|(_, rows)| rows)).and_then(|(a, b)| a.checked_add(b));
         }
-        if element != self.encoding().element
-            && let Err(error) = self.widen(element)
-        {
-            self.fail(Error::new(&self.first.0, error));
+        if let Err(error) = self.widen(self.held.bytes().len(), &self.first.0.clone()) {
+            self.fail(error);
         }
         if self.is_done() { Some(self.rows) } else { rows }
     }
@@ -111,7 +114,7 @@ impl Reader {
 
     /// Whether the element type is the files' own. Text has none.
     pub fn is_typed(&self) -> bool {
-        self.typed
+        self.stored.is_some()
     }
 
     /// The rows that it holds.
@@ -177,7 +180,7 @@ impl Reader {
         let (shape, encoding) = (self.whole_shape(), self.encoding());
         let array = self.mapped.map_or_else(|| self.held.into_array(shape, encoding), Ok);
         let array = array.map_err(|error| Error::new(&self.first.0, error))?;
-        Ok(Loaded { array, typed: self.typed, warnings: self.warnings })
+        Ok(Loaded { array, typed: self.stored.is_some(), warnings: self.warnings })
     }
 
     fn lone_part_is_at_hand(&self) -> bool {
@@ -198,9 +201,12 @@ impl Reader {
             return self.waiting.pop_front().map_or(Ok(()), |tape| self.open(tape));
         };
         let start = self.held.bytes().len();
-        let ended = part.step(&mut self.held)?;
+        let ended = part.step(&mut self.held, &mut self.whole)?;
+        if part.is_text() {
+            self.widen(start, &part.location)?;
+        }
         if part.encoding != self.encoding() {
-            let converted = self.convert(start, part.encoding);
+            let converted = self.convert(start..self.held.bytes().len(), part.encoding);
             converted.map_err(|error| Error::new(&part.location, error))?;
         }
         self.rows = self.rows_before + part.rows_given();
@@ -221,18 +227,15 @@ impl Reader {
             let native = Encoding::from(part.encoding.element);
             self.encoding = Some(if self.is_joined { native } else { part.encoding });
         } else if part.shape[1..] != self.first.1[1..] {
-            while part.step(&mut Buffer::default())?.is_none() {}
+            while part.step(&mut Buffer::default(), &mut self.whole)?.is_none() {}
             let (shape, (first, first_shape)) = (&part.shape, &self.first);
             let message = format!(
                 "its shape {shape:?} cannot be joined to {first_shape:?}, the shape of {first}: all axes but the first must agree"
             );
             return Err(Error::new(&part.location, message));
         }
-        let element = common(self.encoding().element, part.encoding.element);
-        if element != self.encoding().element {
-            self.widen(element).map_err(|error| Error::new(&part.location, error))?;
-        }
-        self.typed |= !part.is_text();
+        self.meet((!part.is_text()).then_some(part.encoding.element));
+        self.widen(self.held.bytes().len(), &part.location)?;
         let rows = part.shape.first().filter(|_| !part.is_text());
         self.promised = self.promised.zip(rows).and_then(|(a, &b)| a.checked_add(b));
         self.opened += 1;
@@ -241,33 +244,56 @@ impl Reader {
         Ok(())
     }
 
-    fn widen(&mut self, element: Element) -> io::Result<()> {
-        let old = self.encoding();
-        if self.released > 0 {
-            return Err(io::Error::other(format!(
-                "it holds another type than {}, as which the files before it were read; put this pipe first, or convert it",
-                old.element
-            )));
-        }
-        self.encoding = Some(element.into());
-        self.convert(0, old)
+    /// Takes note of a file's element. Text has none.
+    fn meet(&mut self, element: Option<Element>) {
+        self.has_text |= element.is_none();
+        self.stored = self.stored.into_iter().chain(element).reduce(common);
     }
 
-    /// Brings the held bytes from `start` on into the reader's encoding, which is native.
-    fn convert(&mut self, start: usize, from: Encoding) -> io::Result<()> {
-        let (size, to) = (from.element.size(), self.encoding().element);
-        if from.element == to {
-            self.held.bytes_mut()[start..].chunks_exact_mut(size).for_each(<[u8]>::reverse);
+    /// Brings the first `length` held bytes to the element that holds all files so far.
+    fn widen(&mut self, length: usize, cause: &Location) -> Result<(), Error> {
+        let (old, text) = (self.encoding(), self.has_text.then(|| self.whole.element()));
+        let element = self.stored.into_iter().chain(text).reduce(common).unwrap_or(old.element);
+        if element.is_float() && self.wanted.text_type == TextType::Exact {
+            self.whole.check_floats()?;
+        }
+        if element == old.element {
             return Ok(());
         }
-        let count = (self.held.bytes().len() - start) / size;
+        if self.released > 0 {
+            let message = format!(
+                "it holds another type than {}, as which the files before it were read; put this pipe first, or convert it",
+                old.element
+            );
+            return Err(self.whole.too_late().unwrap_or_else(|| Error::new(cause, message)));
+        }
+        self.encoding = Some(element.into());
+        self.convert(0..length, old).map_err(|error| Error::new(cause, error))
+    }
+
+    /// Brings some held bytes into the reader's encoding, which is native. Unless they are the
+    /// last, their elements keep their size.
+    fn convert(&mut self, bytes: Range<usize>, from: Encoding) -> io::Result<()> {
+        let (size, to) = (from.element.size(), self.encoding().element);
+        if from.element == to {
+            self.held.bytes_mut()[bytes].chunks_exact_mut(size).for_each(<[u8]>::reverse);
+            return Ok(());
+        }
+        let count = bytes.len() / size;
         self.held.spare(count * (8 - size))?;
         self.held.grow(count * (8 - size));
-        let bytes = &mut self.held.bytes_mut()[start..];
+        let bytes = &mut self.held.bytes_mut()[bytes.start..];
+        let may_round = self.wanted.text_type == TextType::Floats;
         // From the back, so that nothing is overwritten before it is read.
         for n in (0..count).rev() {
             let wide = match from.decode(&bytes[n * size..][..size]) {
-                Number::Integer(value) if to == Element::I64 => (value as i64).to_ne_bytes(),
+                Number::Integer(value) if !to.is_float() => (value as i64).to_ne_bytes(),
+                Number::Integer(value) if value as f64 as i128 != value && !may_round => {
+                    return Err(io::Error::other(format!(
+                        "the joined files have only f64 in common, which does not hold {value}; --type f64 rounds it"
+                    )));
+                }
+                number if !to.is_float() => (number.to_f64() as i64).to_ne_bytes(),
                 number => number.to_f64().to_ne_bytes(),
             };
             bytes[n * 8..][..8].copy_from_slice(&wide);

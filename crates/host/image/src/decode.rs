@@ -14,7 +14,7 @@ pub fn read(path: &Path) -> io::Result<Picture<'static>> {
     if !is_npy(path) {
         return decode(&foldwork_data::contents(&location)?);
     }
-    let loaded = foldwork_data::read(&[location], Wanted { rank: 3, integers: true });
+    let loaded = foldwork_data::read(&[location], Wanted { rank: 3, ..Wanted::default() });
     from_array(&loaded.map_err(|error| Error::other(error.message))?.array)
 }
 

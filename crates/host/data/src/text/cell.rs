@@ -64,14 +64,6 @@ pub(super) fn may_be_grouped(cell: &[u8]) -> bool {
     matches!(digits, [b'1'..=b'9', .., b',' | b'.', _, b'0'..=b'9', _] if digits.len() <= 7)
 }
 
-/// Integers from `i64::MIN` to `u64::MAX`, as their low 64 bits.
-pub(super) fn parse_integer(cell: &[u8]) -> Option<u64> {
-    let exact = str::from_utf8(cell).ok()?.parse::<i128>().ok();
-    let whole = || parse(cell).filter(|x| x.fract() == 0.0 && x.abs() <= 2f64.powi(53));
-    let value = exact.or_else(|| whole().map(|x| x as i128))?;
-    (i128::from(i64::MIN)..=i128::from(u64::MAX)).contains(&value).then_some(value as u64)
-}
-
 /// A cell as a message quotes it.
 pub(super) fn show(cell: &[u8]) -> String {
     let text = String::from_utf8_lossy(cell);

@@ -5,17 +5,19 @@ mod cell;
 mod layout;
 mod numbers;
 mod rows;
+mod whole;
 mod window;
 
 use crate::array::Buffer;
 use crate::tape::Tape;
-use crate::{Error, Wanted};
+use crate::{Error, TextType, Wanted};
 use body::{Form, LongRow};
 use cell::{Content, classify, show};
 use layout::Layout;
 use numbers::{Marks, Numbers};
 use rows::Rows;
 use std::ops::Range;
+pub(crate) use whole::WholeNumbers;
 use window::Window;
 
 /// The text that is held at once, unless a row needs more.
@@ -95,12 +97,16 @@ impl Table {
     }
 
     /// Appends the values of about one window. At the end of the text, it gives the warnings.
-    pub(crate) fn step(&mut self, out: &mut Buffer) -> Result<Option<Vec<Error>>, Error> {
+    pub(crate) fn step(
+        &mut self,
+        out: &mut Buffer,
+        whole: &mut WholeNumbers,
+    ) -> Result<Option<Vec<Error>>, Error> {
         let mut length = WINDOW;
         loop {
             self.window.fill(length)?;
             let is_patient = length < LONGEST_QUOTE;
-            let used = self.read_window(is_patient, out)?;
+            let used = self.read_window(is_patient, out, whole)?;
             if self.window.is_last && used == self.window.text().len() {
                 return self.finish().map(Some);
             }
@@ -113,23 +119,30 @@ impl Table {
     }
 
     /// Gives the bytes that it used. Unless it `is_patient`, an open quote is plain text.
-    fn read_window(&mut self, is_patient: bool, out: &mut Buffer) -> Result<usize, Error> {
+    fn read_window(
+        &mut self,
+        is_patient: bool,
+        out: &mut Buffer,
+        whole: &mut WholeNumbers,
+    ) -> Result<usize, Error> {
         let (window, separator) = (&self.window, self.form.separator);
         let long_row = self.long_row.filter(|row| !row.has_ended);
         let all = window.text();
         let is_end =
             |byte: &u8| b"\r\n".contains(byte) || (long_row.is_some() && *byte == separator);
-        let whole = || {
+        let complete = || {
             all.strip_suffix(b"\r").unwrap_or(all).iter().rposition(is_end).map_or(0, |at| at + 1)
         };
-        let text = if window.is_last { all } else { &all[..whole()] };
+        let text = if window.is_last { all } else { &all[..complete()] };
         let goes_on = !window.is_last && is_patient;
 
         // Each value but the last takes a byte or more.
         let most = text.len() + 1 + long_row.map_or(0, |row| row.empty);
         let room = out.spare(8 * most).map_err(|error| Error::new(&window.file, error))?;
-        let mut numbers =
-            Numbers::new(self.wanted.integers, bytemuck::cast_slice_mut(&mut room[..8 * most]));
+        let mut numbers = Numbers::new(
+            self.wanted.text_type == TextType::Integers,
+            bytemuck::cast_slice_mut(&mut room[..8 * most]),
+        );
         let left = if let Some(row) = long_row {
             let row = row.read(text, !window.is_last, is_patient, separator, &mut numbers);
             let row = row.map_err(|remark| window.error(remark))?;
@@ -159,6 +172,7 @@ impl Table {
         };
         self.marks.add(&numbers, window);
         let count = numbers.count();
+        numbers.finish(whole, window)?;
         out.grow(8 * count);
         Ok(text.len() - left)
     }

@@ -1,10 +1,9 @@
 //! Turns cells into values, and holds a file to one decimal mark.
 
 use super::Remark;
-use super::cell::{
-    Content, classify, is_blank, may_be_grouped, parse, parse_integer, respell, show,
-};
+use super::cell::{Content, classify, is_blank, may_be_grouped, parse, respell, show};
 use super::rows::Separator;
+use super::whole::{LARGE, WholeNumbers};
 use super::window::Window;
 use crate::Error;
 
@@ -12,9 +11,11 @@ use crate::Error;
 #[derive(Default)]
 pub(super) struct Numbers<'a, 'r> {
     integers: bool,
-    /// Room for every value, as the bits of an `f64` or an `i64`.
+    /// Room for every value, as the bits of an `f64`.
     room: &'r mut [u64],
     count: usize,
+    /// The position and the cell of each value that is [`LARGE`].
+    large: Vec<(usize, &'a [u8])>,
     first_point: Option<&'a [u8]>,
     first_comma: Option<&'a [u8]>,
     /// Some comma stood where no thousands mark could.
@@ -72,6 +73,9 @@ impl<'a, 'r> Numbers<'a, 'r> {
             text = rest;
         }
         let (value, length) = fast_float2::parse_partial::<f64, _>(text).ok()?;
+        if value.abs() >= LARGE {
+            return None;
+        }
         self.note_point(&text[..length]);
         *self.room.get_mut(self.count)? = value.to_bits();
         Some(&text[length..])
@@ -105,14 +109,14 @@ impl<'a, 'r> Numbers<'a, 'r> {
     #[inline]
     pub(super) fn push(&mut self, cell: &'a [u8]) -> Result<(), Remark<'a>> {
         self.note_point(cell);
-        let bits = if self.integers {
-            parse_integer(cell).ok_or_else(|| refuse(cell, "a 64-bit integer"))?
-        } else if let Some(value) = parse(cell) {
-            value.to_bits()
-        } else {
-            self.unusual(cell)?.to_bits()
-        };
-        self.room[self.count] = bits;
+        let value = parse(cell).map_or_else(|| self.unusual(cell), Ok)?;
+        if self.integers && value.fract() != 0.0 {
+            return Err(refuse(cell, "a 64-bit integer"));
+        }
+        if value.abs() >= LARGE {
+            self.large.push((self.count, cell));
+        }
+        self.room[self.count] = value.to_bits();
         self.count += 1;
         Ok(())
     }
@@ -130,6 +134,10 @@ impl<'a, 'r> Numbers<'a, 'r> {
             self.commas_are_decimal |= !may_be_grouped(cell);
         }
         Ok(value)
+    }
+
+    pub(super) fn finish(self, whole: &mut WholeNumbers, window: &Window) -> Result<(), Error> {
+        whole.convert(&mut self.room[..self.count], &self.large, window)
     }
 
     pub(super) fn count(&self) -> usize {

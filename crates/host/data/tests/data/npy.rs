@@ -118,7 +118,7 @@ fn files_join_end_to_end_and_columns_are_picked() {
     std::fs::write(path("c.csv"), "7,8,9\n").unwrap();
     let join = |names: [&str; 2], rank| {
         let locations = names.map(|name| Location::parse(path(name).as_os_str()));
-        foldwork_data::read(&locations, Wanted { rank, integers: false })
+        foldwork_data::read(&locations, Wanted { rank, ..Wanted::default() })
     };
     let matrix = join(["a.npy", "b.csv"], 2).unwrap();
     assert_eq!(matrix.array.shape(), [3, 2]);

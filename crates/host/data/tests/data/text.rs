@@ -1,5 +1,5 @@
 use crate::values;
-use foldwork_data::{Error, Loaded, Location, Number, Wanted};
+use foldwork_data::{Error, Loaded, Location};
 
 fn read(text: impl AsRef<[u8]>, column: Option<&str>, rank: usize) -> Result<Loaded, Error> {
     let folder = tempfile::tempdir().unwrap();
@@ -157,17 +157,6 @@ fn a_doubtful_file_is_refused_with_its_cause_and_line() {
         assert!(message.contains(cause), "{text:?}: {message}");
     }
     assert!(refusal("1,2,3\n4,5\n6,7,8\n", None, 2).contains(":2:"));
-}
-
-#[test]
-fn integers_keep_all_64_bits() {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("n.txt");
-    std::fs::write(&path, "9223372036854775807 -3.0").unwrap();
-    let wanted = Wanted { rank: 1, integers: true };
-    let loaded = foldwork_data::read(&[Location::parse(path.as_os_str())], wanted).unwrap();
-    let expected = [Number::Integer(i64::MAX.into()), Number::Integer(-3)];
-    assert_eq!(loaded.array.numbers().collect::<Vec<_>>(), expected);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use crate::console::{self, Failure, Result};
 use foldwork::{Call, ErrorKind, Tensor, View};
-use foldwork_data::{Location, Reader, Wanted};
+use foldwork_data::{Location, Reader, TextType, Wanted};
 
 /// An input, and the files that make it up. With none, it is `iota`.
 pub(super) struct Feed<'a> {
@@ -20,7 +20,8 @@ pub(super) fn open<'a>(feeds: impl Iterator<Item = &'a Feed<'a>>) -> Vec<Input<'
     let feeds: Vec<&Feed> = feeds.filter(|feed| !feed.files.is_empty()).collect();
     let readers = Reader::each(feeds.iter().map(|Feed { input, files }| {
         let integers = input.element.is_some_and(|element| !element.is_float());
-        (&files[..], Wanted { rank: input.rank, integers })
+        let text_type = if integers { TextType::Integers } else { TextType::Exact };
+        (&files[..], Wanted { rank: input.rank, text_type })
     }));
     feeds.into_iter().zip(readers).map(|(feed, reader)| Input { feed, reader }).collect()
 }
