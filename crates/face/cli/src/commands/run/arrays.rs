@@ -88,7 +88,7 @@ fn feeds<'a>(run: &Run, program: &'a Program) -> Result<Vec<Feed<'a>>> {
         let input = &program.inputs()[position("input", name, program.inputs())?];
         let file = (path != "iota" || Path::new(path).is_file()).then(|| Location::parse(path));
         match (feeds.iter_mut().find(|feed| feed.input.name == name), file) {
-            (None, file) => feeds.push(Feed { input, files: file.into_iter().collect() }),
+            (None, file) => feeds.push(Feed::new(input, file.into_iter().collect(), run)),
             (Some(feed), Some(file)) if !feed.files.is_empty() => feed.files.push(file),
             _ => return Err(Failure::new(format_args!("`{name}` is iota, so nothing joins it"))),
         }
@@ -125,7 +125,7 @@ fn feeds<'a>(run: &Run, program: &'a Program) -> Result<Vec<Feed<'a>>> {
         }
     }
     let bare = open.into_iter().zip(&run.files);
-    feeds.extend(bare.map(|(input, file)| Feed { input, files: vec![Location::parse(file)] }));
+    feeds.extend(bare.map(|(input, file)| Feed::new(input, vec![Location::parse(file)], run)));
     Ok(feeds)
 }
 

@@ -1,5 +1,6 @@
 //! The files of a run's inputs, and what is said when something is wrong with them.
 
+use super::Run;
 use crate::console::{self, Failure, Result};
 use foldwork::{Call, ErrorKind, Tensor, View};
 use foldwork_data::{Location, Reader, TextType, Wanted};
@@ -8,6 +9,18 @@ use foldwork_data::{Location, Reader, TextType, Wanted};
 pub(super) struct Feed<'a> {
     pub(super) input: &'a Tensor,
     pub(super) files: Vec<Location>,
+    wanted: Wanted,
+}
+
+impl<'a> Feed<'a> {
+    pub(super) fn new(input: &'a Tensor, files: Vec<Location>, run: &Run) -> Feed<'a> {
+        let text_type = match (input.element, run.options().precision) {
+            (Some(element), _) if !element.is_float() => TextType::Integers,
+            (None, None) => TextType::Exact,
+            _ => TextType::Floats,
+        };
+        Feed { input, files, wanted: Wanted { rank: input.rank, text_type } }
+    }
 }
 
 /// A feed that has files, as it is read.
@@ -18,11 +31,7 @@ pub(super) struct Input<'a> {
 
 pub(super) fn open<'a>(feeds: impl Iterator<Item = &'a Feed<'a>>) -> Vec<Input<'a>> {
     let feeds: Vec<&Feed> = feeds.filter(|feed| !feed.files.is_empty()).collect();
-    let readers = Reader::each(feeds.iter().map(|Feed { input, files }| {
-        let integers = input.element.is_some_and(|element| !element.is_float());
-        let text_type = if integers { TextType::Integers } else { TextType::Exact };
-        (&files[..], Wanted { rank: input.rank, text_type })
-    }));
+    let readers = Reader::each(feeds.iter().map(|feed| (&feed.files[..], feed.wanted)));
     feeds.into_iter().zip(readers).map(|(feed, reader)| Input { feed, reader }).collect()
 }
 
@@ -87,7 +96,7 @@ pub(super) fn report(inputs: &[Input]) -> Result<()> {
 /// Names the files that an error is about. Any of them may have set the sizes at which a program fails.
 pub(super) fn with_files(error: foldwork::Error, inputs: &[Input]) -> Failure {
     let mut failure = Failure::from(error.clone());
-    for Input { feed: Feed { input, files }, reader } in inputs {
+    for Input { feed: Feed { input, files, .. }, reader } in inputs {
         if error.kind() == ErrorKind::Program || error.inputs().contains(&input.name) {
             let files: Vec<String> = files.iter().map(Location::to_string).collect();
             let (name, files, shape) = (&input.name, files.join(" + "), reader.whole_shape());
