@@ -1,6 +1,9 @@
 //! Diagnostics are data: a front end collects them, and the caller renders them against the source.
 
+mod printable;
 mod render;
+
+pub use printable::{printable, printable_line};
 
 use std::ops::Range;
 
@@ -130,6 +133,15 @@ mod tests {
             assert!(text.contains(part), "{part} is missing from\n{text}");
         }
         assert!(text.len() < 5000);
+    }
+
+    #[test]
+    fn control_characters_do_not_reach_the_terminal() {
+        let source = Source::new("a\n\x1b[2J", "x = \"\x1b]0;\u{9b}\"");
+        let error = Diagnostic::error("\x07").label((0..1).into(), "\x08").note("\r\u{202e}");
+        let text = source.render(&[error]);
+        assert!(text.contains("a\\u000a\\u001b[2J:1:1") && text.contains("\\u202e"), "{text}");
+        assert!(!text.contains(|c: char| c.is_control() && c != '\n'), "{text:?}");
     }
 
     #[test]

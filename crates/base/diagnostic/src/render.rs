@@ -1,7 +1,7 @@
 //! Diagnostics as text. The renderer sees only the lines around the labels, so that neither its
 //! time nor its output grows with the file.
 
-use crate::{Diagnostic, Severity, Source, Span};
+use crate::{Diagnostic, Severity, Source, Span, printable, printable_line};
 use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
 use std::borrow::Cow;
 use std::ops::Range;
@@ -14,7 +14,7 @@ const MESSAGE: usize = 2000;
 pub(crate) fn all(source: &Source, diagnostics: &[Diagnostic]) -> String {
     let mut reader = Reader { source, offset: 0, line: 1 };
     let rendered: Vec<String> = diagnostics.iter().map(|each| reader.render(each)).collect();
-    rendered.join("\n\n")
+    printable(&rendered.join("\n\n")).into_owned()
 }
 
 /// Lines are counted from the last place asked for, since diagnostics come mostly in order.
@@ -66,12 +66,13 @@ impl<'a> Reader<'a> {
             mark.label((!label.is_empty()).then(|| shorten(label)))
         });
         let snippet = Snippet::source(&text[start..end]).line_start(self.line_of(start));
-        Some(vec![snippet.path(self.source.name()).annotations(marks).into()])
+        Some(vec![snippet.path(printable_line(self.source.name())).annotations(marks).into()])
     }
 
     fn place(&mut self, (_, range, label): &Mark<'a>) -> Vec<Element<'a>> {
         let before = &self.source.text()[self.line_start(range.start)..range.start];
-        let origin = Origin::path(self.source.name()).line(self.line_of(range.start));
+        let origin =
+            Origin::path(printable_line(self.source.name())).line(self.line_of(range.start));
         let note = (!label.is_empty()).then(|| Level::NOTE.message(shorten(label)).into());
         [origin.char_column(before.chars().count() + 1).into()].into_iter().chain(note).collect()
     }

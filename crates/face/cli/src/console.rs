@@ -1,5 +1,7 @@
 //! Results go to standard output, all else to standard error, and neither can cause a panic.
+//! Messages and reports quote users' text, so their control characters are escaped here.
 
+use foldwork_diagnostic::{printable, printable_line};
 use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
@@ -26,7 +28,7 @@ impl Failure {
     }
 
     pub(crate) fn cannot_write(path: &Path, error: impl Display) -> Failure {
-        Failure::new(format_args!("cannot write {}: {error}", path.display()))
+        Failure::new(format_args!("cannot write {}: {error}", name(path)))
     }
 
     pub(crate) fn note(self, note: impl Display) -> Failure {
@@ -55,11 +57,16 @@ pub(crate) fn conclude(result: Result) -> ExitCode {
 
 /// One message on standard error.
 pub(crate) fn remark(message: impl Display) {
-    let _ = io::stderr().write_all(format!("{message}\n").as_bytes());
+    let _ = io::stderr().write_all(printable(&format!("{message}\n")).as_bytes());
 }
 
 pub(crate) fn print(text: impl Display) -> Result {
-    print_with(|out| write!(out, "{text}"))
+    print_with(|out| out.write_all(printable(&text.to_string()).as_bytes()))
+}
+
+/// A path as a message gives it.
+pub(crate) fn name(path: &Path) -> String {
+    printable_line(&path.to_string_lossy()).into_owned()
 }
 
 pub(crate) fn print_with(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result {
@@ -71,7 +78,7 @@ pub(crate) fn print_with(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -
 pub(crate) fn save(path: Option<&Path>, text: &str) -> Result {
     match path.filter(|&path| path != Path::new("-")) {
         Some(path) => written(path, foldwork_cleanup::write(path, text.as_bytes())),
-        None => print(text),
+        None => print_with(|out| out.write_all(text.as_bytes())),
     }
 }
 
@@ -87,6 +94,8 @@ pub(crate) fn written(path: &Path, result: io::Result<()>) -> Result {
 
 /// Lines whose columns are aligned.
 pub(crate) fn table<const N: usize>(indent: &str, rows: &[[String; N]]) -> String {
+    let escape = |row: &[String; N]| row.each_ref().map(|cell| printable_line(cell).into_owned());
+    let rows: Vec<[String; N]> = rows.iter().map(escape).collect();
     let width = |n: usize| rows.iter().map(|row| row[n].chars().count()).max().unwrap_or(0);
     let widths: [usize; N] = std::array::from_fn(width);
     let line = |row: &[String; N]| {

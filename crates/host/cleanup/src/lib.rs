@@ -67,9 +67,15 @@ impl Drop for Listed {
 
 /// A file that appears under its name only when it is whole.
 pub struct AtomicFile {
-    draft: NamedTempFile,
+    draft: Draft,
     destination: PathBuf,
-    _listed: Listed,
+}
+
+enum Draft {
+    /// The system frees it however the process ends, even by `kill -9`.
+    #[cfg(target_os = "linux")]
+    Nameless(File),
+    Hidden(NamedTempFile, Listed),
 }
 
 impl AtomicFile {
@@ -82,27 +88,76 @@ impl AtomicFile {
         if access(&destination, Access::WRITE_OK) == Err(Errno::ACCESS) {
             return Err(io::ErrorKind::PermissionDenied.into());
         }
-        let mut builder = Builder::new();
-        builder.prefix(".foldwork-").permissions(Permissions::from_mode(0o666));
-        let (draft, _listed) = Listed::make(
-            // The draft's random name would only puzzle the reader of the error.
-            || builder.tempfile_in(folder).map_err(|error| without_path(&error)),
-            |draft| Leftover::File(draft.path().to_owned()),
-        )?;
-        if let Ok(old) = fs::metadata(&destination) {
-            draft.as_file().set_permissions(old.permissions())?;
+        let atomic = AtomicFile { draft: Draft::inside(folder)?, destination };
+        if let Ok(old) = fs::metadata(&atomic.destination) {
+            atomic.file().set_permissions(old.permissions())?;
         }
-        Ok(AtomicFile { draft, destination, _listed })
+        Ok(atomic)
     }
 
     pub fn file(&self) -> &File {
-        self.draft.as_file()
+        match &self.draft {
+            #[cfg(target_os = "linux")]
+            Draft::Nameless(file) => file,
+            Draft::Hidden(file, _) => file.as_file(),
+        }
     }
 
     pub fn commit(self) -> io::Result<()> {
-        self.draft.persist(&self.destination)?;
+        match self.draft {
+            #[cfg(target_os = "linux")]
+            Draft::Nameless(file) => {
+                use rustix::fs::{AtFlags, CWD, linkat};
+                let link = |name: &Path| {
+                    Ok(linkat(CWD, descriptor(&file), CWD, name, AtFlags::SYMLINK_FOLLOW)?)
+                };
+                // A link cannot replace a file, so the draft has a name of its own for a moment.
+                let folder = self.destination.parent().unwrap_or(&self.destination);
+                let (named, _listed) = hidden(folder, link)?;
+                named.persist(&self.destination)?;
+            }
+            Draft::Hidden(named, _listed) => drop(named.persist(&self.destination)?),
+        }
         Ok(())
     }
+}
+
+impl Draft {
+    fn inside(folder: &Path) -> io::Result<Draft> {
+        // Not every file system has nameless files, and only /proc can give one a name.
+        #[cfg(target_os = "linux")]
+        {
+            use rustix::fs::{OFlags, open};
+            let file = open(folder, OFlags::TMPFILE | OFlags::RDWR | OFlags::CLOEXEC, 0o666.into());
+            if let Some(file) = file.ok().map(File::from).filter(|file| descriptor(file).exists()) {
+                return Ok(Draft::Nameless(file));
+            }
+        }
+        let (file, listed) = hidden(folder, |name| File::create_new(name))?;
+        Ok(Draft::Hidden(file, listed))
+    }
+}
+
+#[cfg(target_os = "linux")]
+fn descriptor(file: &File) -> PathBuf {
+    format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(file)).into()
+}
+
+/// Makes a file under a hidden, random name.
+fn hidden<F>(
+    folder: &Path,
+    make: impl FnMut(&Path) -> io::Result<F>,
+) -> io::Result<(NamedTempFile<F>, Listed)> {
+    Listed::make(
+        // The name would only puzzle the reader of an error.
+        || {
+            Builder::new()
+                .prefix(".foldwork-")
+                .make_in(folder, make)
+                .map_err(|error| without_path(&error))
+        },
+        |draft| Leftover::File(draft.path().to_owned()),
+    )
 }
 
 fn without_path(error: &io::Error) -> io::Error {

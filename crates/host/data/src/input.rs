@@ -50,7 +50,7 @@ impl Location {
         if self.is_standard_input() {
             "standard input".to_owned()
         } else {
-            self.path.display().to_string()
+            self.path.to_string_lossy().replace('\n', "\\u000a")
         }
     }
 }
@@ -68,6 +68,26 @@ pub struct Wanted {
     /// Text is a vector below rank 2, and else a matrix. Axes of extent 1 above the rank are dropped.
     pub rank: usize,
     pub text_type: TextType,
+    pub dialect: Dialect,
+}
+
+/// What the user says of a table, where the file itself does not show it.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Dialect {
+    /// The lines to pass over at the start; and at the end, where empty ones do not count.
+    pub skip: usize,
+    pub skip_last: usize,
+    /// How many rows the header has, which may be 0.
+    pub header: Option<usize>,
+    /// How many columns at the left name the rows, which may be 0.
+    pub row_names: Option<usize>,
+    /// A space stands for any run of spaces and tabs.
+    pub separator: Option<u8>,
+    pub decimal: Option<u8>,
+    /// Whether empty rows are missing values, or no rows at all.
+    pub keeps_empty_rows: Option<bool>,
+    /// Whether rows that are labelled as totals are data.
+    pub keeps_totals: Option<bool>,
 }
 
 /// The element that text is read as. Integers are `i64`, or `u64` where only that holds them.

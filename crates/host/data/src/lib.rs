@@ -15,7 +15,7 @@ mod text;
 
 pub use array::Array;
 pub use element::{Element, Encoding, Number};
-pub use input::{Loaded, Location, TextType, Wanted, contents, read};
+pub use input::{Dialect, Loaded, Location, TextType, Wanted, contents, read};
 pub use output::Output;
 pub use reader::Reader;
 

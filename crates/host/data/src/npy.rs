@@ -95,12 +95,12 @@ fn encoding(header: &str) -> io::Result<Encoding> {
     }
     let quoted = value.strip_prefix('\'').and_then(|rest| rest.split_once('\''));
     let (descr, _) = quoted.ok_or_else(|| damaged("descr"))?;
-    let code = descr.trim_start_matches(['<', '>', '|', '=']);
+    let code = sized_code(descr.trim_start_matches(['<', '>', '|', '=']));
     let element = Element::ALL.into_iter().find(|&element| type_code(element) == code);
     let Some(element) = element else {
         let contents = match code.chars().next() {
-            Some('c') => "complex numbers",
-            Some('f') => "extended-precision floats",
+            Some('c' | 'F' | 'D' | 'G') => "complex numbers",
+            Some('f' | 'g') => "extended-precision floats",
             Some('O') => "Python objects",
             Some('S' | 'U') => "strings",
             Some('M' | 'm') => "dates or durations",
@@ -112,6 +112,25 @@ fn encoding(header: &str) -> io::Result<Encoding> {
     };
     let foreign = descr.starts_with(['<', '>']) && !descr.starts_with(NATIVE_ORDER);
     Ok(Encoding { element, swapped: foreign && element.size() > 1 })
+}
+
+/// numpy writes a kind and a size, and also reads a C type's letter or a type's name.
+fn sized_code(code: &str) -> &str {
+    match code {
+        "e" | "half" | "float16" => "f2",
+        "f" | "single" | "float32" => "f4",
+        "d" | "double" | "float" | "float64" => "f8",
+        "b" | "byte" | "int8" => "i1",
+        "h" | "short" | "int16" => "i2",
+        "i" | "intc" | "int32" => "i4",
+        "l" | "q" | "p" | "n" | "int" | "intp" | "long" | "longlong" | "int64" => "i8",
+        "B" | "ubyte" | "uint8" => "u1",
+        "H" | "ushort" | "uint16" => "u2",
+        "I" | "uintc" | "uint32" => "u4",
+        "L" | "Q" | "P" | "N" | "uint" | "uintp" | "ulong" | "ulonglong" | "uint64" => "u8",
+        "?" | "bool" => "b1",
+        sized => sized,
+    }
 }
 
 fn type_code(element: Element) -> String {

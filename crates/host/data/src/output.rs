@@ -112,7 +112,7 @@ fn map_reserved(file: &File, size: usize) -> io::Result<Option<MmapMut>> {
         return Err(io::ErrorKind::StorageFull.into());
     }
     match fallocate(file, FallocateFlags::empty(), 0, size as u64) {
-        // SAFETY: the file is a draft under a random name, which nothing else opens.
+        // SAFETY: the file is a private draft, which nothing else opens.
         #[allow(unsafe_code)]
         Ok(()) => Ok(unsafe { MmapMut::map_mut(file) }.ok()),
         Err(rustix::io::Errno::OPNOTSUPP | rustix::io::Errno::NOSYS) => Ok(None),

@@ -55,7 +55,7 @@ fn outputs_go_to_files_or_are_printed_short() {
     bench.write("running.sure", RUNNING);
     save_f32(&bench, "x.npy", &[1.0, 2.0, 0.5]);
     assert_eq!(bench.ok("foldwork run running.sure x.npy"), "Running = [1, 3, 3.5]\nLast = 3.5\n");
-    let report = bench.json("foldwork run running.sure x.npy --out x.npy");
+    let report = bench.json("foldwork run running.sure x.npy --out x.npy --force");
     assert_eq!(report["outputs"], json!({"Last": [3.5]}));
     bench.ok("foldwork run running.sure x.npy --out r.csv --out Running=/dev/null");
     assert_eq!(bench.read("r.csv"), "7.5\n");

@@ -13,9 +13,15 @@ fn wait_until(what: &str, condition: impl Fn() -> bool) {
     }
 }
 
-fn interrupt(bench: &Bench, line: &str, started: impl Fn() -> bool) {
+/// Whether a process has begun an output in the folder, with a name or without.
+fn has_draft(bench: &Bench, process: u32) -> bool {
+    let open = format!("ls -A; ls -l /proc/{process}/fd | grep -F \"$(pwd -P)/\" || true");
+    !bench.ok(&open).is_empty()
+}
+
+fn interrupt(bench: &Bench, line: &str, started: impl Fn(u32) -> bool) {
     let mut child = bench.shell(line).spawn().unwrap();
-    wait_until("the work has begun", started);
+    wait_until("the work has begun", || started(child.id()));
     bench.ok(&format!("kill -INT {}", child.id()));
     assert_eq!(child.wait().unwrap().signal(), Some(2));
 }
@@ -67,9 +73,20 @@ fn a_closed_pipe_is_no_error_and_a_full_disk_is() {
 fn an_interrupted_run_leaves_no_file() {
     let bench = Bench::new();
     let line = "exec foldwork run sum --target interp --set N=1e13 --set X=1 --out s.npy";
-    let files = || std::fs::read_dir(bench.path("")).unwrap().count();
-    interrupt(&bench, line, || files() == 1);
-    assert_eq!(files(), 0);
+    interrupt(&bench, line, |process| has_draft(&bench, process));
+    assert_eq!(bench.ok("ls -A"), "");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_killed_run_leaves_no_file() {
+    let bench = Bench::new();
+    let line = "exec foldwork run sum --target interp --set N=1e13 --set X=1 --out s.npy";
+    let mut child = bench.shell(line).spawn().unwrap();
+    wait_until("the work has begun", || has_draft(&bench, child.id()));
+    child.kill().unwrap();
+    child.wait().unwrap();
+    assert_eq!(bench.ok("ls -A"), "");
 }
 
 #[test]
@@ -77,7 +94,7 @@ fn an_interrupted_compilation_leaves_no_child_and_no_folder() {
     let bench = Bench::new();
     bench.write("cc.sh", "sleep 600 & echo $! > new; mv new pid; wait").ok("mkdir tmp");
     let line = "TMPDIR=$PWD/tmp CC='sh cc.sh' exec foldwork run sum";
-    interrupt(&bench, line, || bench.path("pid").exists());
+    interrupt(&bench, line, |_| bench.path("pid").exists());
     let status = format!("/proc/{}/status", bench.read("pid").trim());
     let is_dead =
         || std::fs::read_to_string(&status).ok().is_none_or(|text| text.contains("zombie"));
@@ -90,7 +107,7 @@ fn a_hangup_under_nohup_does_not_end_the_run() {
     let bench = Bench::new();
     let line = "trap '' HUP; exec foldwork run sum --target interp --set N=1e13 --set X=1 -o s.npy";
     let mut child = bench.shell(line).spawn().unwrap();
-    wait_until("the work has begun", || !bench.ok("ls -A").is_empty());
+    wait_until("the work has begun", || has_draft(&bench, child.id()));
     bench.ok(&format!("kill -HUP {0}; sleep 0.1; kill -TERM {0}", child.id()));
     assert_eq!(child.wait().unwrap().signal(), Some(15));
 }

@@ -19,5 +19,6 @@ mod options;
 mod rvv;
 mod schedule;
 mod streaming;
+mod tables;
 mod verify;
 mod view;

@@ -1,144 +1,254 @@
-//! Reads the rows of data in one window of the text.
+//! Reads the rows of data, a window at a time.
 
-use super::Remark;
-use super::cell::show;
+use super::cell::{Content, show};
 use super::numbers::Numbers;
 use super::rows::{Row, Rows, Separator};
+use super::summary::{Tally, is_total};
+use super::window::{Window, line_start};
+use crate::{Dialect, Error};
 use std::ops::Range;
 
 /// What the first rows have settled for the rest.
 pub(super) struct Form {
+    pub(super) dialect: Dialect,
     pub(super) separator: Separator,
     pub(super) width: usize,
-    /// The cells that the header has.
-    pub(super) named: usize,
+    pub(super) header: Vec<Vec<u8>>,
     pub(super) columns: Range<usize>,
-    pub(super) picked: bool,
+    pub(super) is_picked: bool,
+    /// The first column that is used, and whether it holds words.
+    pub(super) label: usize,
+    pub(super) has_labels: bool,
+    /// An empty line is how a spreadsheet writes an empty cell here.
+    pub(super) has_empty_cells: bool,
+    /// The vector is one line, which is read as if it were one column.
+    pub(super) is_one_line: bool,
 }
 
-/// What a window's rows held besides numbers.
+/// What the rows so far mean for those to come.
 #[derive(Default)]
-pub(super) struct Seen<'a> {
-    /// The text that must wait for the next window.
-    pub(super) rest: &'a [u8],
-    pub(super) first_gap: Option<&'a [u8]>,
-    pub(super) gaps: usize,
-    pub(super) last_label: Option<&'a [u8]>,
+pub(super) struct Progress {
+    pub(super) is_in_line: bool,
+    /// Empty rows since the last other one, and the line of the first. They count if data follows.
+    empty: usize,
+    empty_line: usize,
+    tally: Tally,
+    /// Why the last row so far may not be data, if it is the last of all.
+    pub(super) doubt: Option<Error>,
 }
 
-/// `text` ends where a line does. If it `goes_on`, a row whose quote is still open is left for later,
-/// and so are empty rows at the end.
-pub(super) fn read_rows<'a>(
-    text: &'a [u8],
-    goes_on: bool,
-    form: &Form,
-    numbers: &mut Numbers<'a, '_>,
-) -> Result<Seen<'a>, Remark<'a>> {
-    let Form { separator, width, ref columns, picked, .. } = *form;
-    let (mut rows, mut row, mut seen) =
-        (Rows::new(text, separator), Row::default(), Seen::default());
-    let reads_all = *columns == (0..width);
-    let width_suffices = reads_all || (picked && columns.end <= width);
-    loop {
-        if reads_all {
-            rows.resume_at(numbers.push_plain_rows(rows.rest(), width, separator));
-        }
-        let before = rows.rest();
-        if !rows.advance(&mut row) || (goes_on && rows.met_open_quote()) {
-            seen.rest = if goes_on { before } else { &[] };
-            return Ok(seen);
-        }
-        if row.comment {
-            continue;
-        }
-        if row.from.len() < before.len() {
-            seen.first_gap.get_or_insert(before);
-            seen.gaps += 1;
-        }
-        if row.cells.len() != width || !width_suffices {
-            check_width(&row, form)?;
-        }
-        row.cells[columns.clone()].iter().try_for_each(|cell| numbers.push(cell))?;
-        seen.last_label = Some(row.cells[0]);
-    }
-}
-
-/// A vector on one line, which may be longer than memory.
-#[derive(Clone, Copy, Default)]
-pub(super) struct LongRow<'a> {
-    pub(super) cells: usize,
-    pub(super) has_started: bool,
-    /// Empty cells since the last other one. They are values only if another follows.
-    pub(super) empty: usize,
-    pub(super) rest: &'a [u8],
-    pub(super) has_ended: bool,
-}
-
-impl<'a> LongRow<'a> {
-    /// `text` ends where a cell does.
-    pub(super) fn read(
-        mut self,
+impl Form {
+    /// `text` ends where a row does. If it `goes_on`, a row whose quote is still open is left for
+    /// later. Gives the bytes that it used.
+    pub(super) fn read<'a>(
+        &self,
         text: &'a [u8],
         goes_on: bool,
-        is_patient: bool,
-        separator: Separator,
-        numbers: &mut Numbers<'a, '_>,
-    ) -> Result<Self, Remark<'a>> {
-        let (mut rows, mut cells) = (Rows::new(text, separator), Vec::new());
+        progress: &mut Progress,
+        numbers: &mut Numbers<'a>,
+    ) -> Result<usize, Error> {
+        let (mut rows, mut row) = (Rows::new(text, self.separator), Row::default());
+        let (mut last, mut is_gap, mut follows_gap) = (Row::default(), false, false);
+        rows.splits_line = progress.is_in_line;
+        // The last row may be the table's last, which gets a closer look.
+        let end = text.iter().rposition(|&byte| byte > b' ' && byte != self.separator).unwrap_or(0);
+        let tail = if self.is_one_line { 0 } else { text.len() - line_start(&text[..end]) };
         loop {
-            if self.empty == 0 {
-                let before = numbers.count();
-                rows.resume_at(numbers.push_plain_cells(rows.rest(), separator));
-                self.cells += numbers.count() - before;
-                self.has_started |= numbers.count() > before;
+            progress.is_in_line = rows.splits_line;
+            let is_open = rows.splits_line || !self.is_one_line;
+            while progress.empty == 0 && is_open && rows.rest.len() > tail {
+                let count = numbers.values.len();
+                let Some(rest) = self.push_plain(rows.rest, numbers) else {
+                    numbers.truncate(count);
+                    break;
+                };
+                (rows.rest, is_gap) = (rest, false);
             }
-            self.rest = rows.rest();
-            if goes_on && self.rest.is_empty() {
-                return Ok(self);
+            if !rows.advance(&mut row) || (goes_on && rows.met_open_quote) {
+                break;
             }
-            self.has_ended = !rows.push_cell(&mut cells);
-            if goes_on && is_patient && rows.met_open_quote() {
-                return Ok(LongRow { has_ended: false, ..self });
+            if row.is_empty() {
+                is_gap = true;
+                self.note_empty(&row, progress, numbers.window);
+            } else if !is_open && !row.is_comment {
+                return Err(numbers.window.refuse(
+                    row.from,
+                    super::not_a_vector("the first line is a long row, and this is another"),
+                ));
+            } else if self.is_data(&row, numbers.window)? {
+                follows_gap = std::mem::take(&mut is_gap);
+                self.push_empty(progress, numbers)?;
+                self.push(&row, numbers)
+                    .map_err(|error| advise(error, &row, self.header.is_empty(), numbers.window))?;
+                std::mem::swap(&mut row, &mut last);
             }
-            self.cells += cells.len();
-            match cells.pop() {
-                Some([]) => self.empty += usize::from(self.has_started),
-                Some(cell) => {
-                    (0..self.empty).try_for_each(|_| numbers.push(&cell[..0]))?;
-                    numbers.push(cell)?;
-                    (self.empty, self.has_started) = (0, true);
+        }
+        if self.label < self.columns.start
+            && self.dialect.keeps_totals != Some(true)
+            && !numbers.values.is_empty()
+        {
+            let firsts = numbers.values.iter().step_by(self.columns.len());
+            firsts.for_each(|&bits| progress.tally.add(f64::from_bits(bits)));
+            let doubt = progress.tally.doubt(&last, self.label, self.has_labels, follows_gap);
+            let doubt = doubt.filter(|_| !last.cells.is_empty() && last.rest.len() <= tail);
+            progress.doubt =
+                doubt.map(|cause| not_data(&last, cause, "--skip-last 1", numbers.window));
+        }
+        Ok(text.len() - row.from.len())
+    }
+
+    /// Reads a row of plain numbers and labels without splitting it into cells first, which is
+    /// twice as fast. Gives the text after it.
+    #[inline]
+    fn push_plain<'a>(&self, mut text: &'a [u8], numbers: &mut Numbers<'a>) -> Option<&'a [u8]> {
+        for column in 0..self.width {
+            if self.columns.contains(&column) {
+                text = numbers.push_plain(text, self.separator)?;
+            } else {
+                let length = text.iter().position(|&byte| byte < b' ' || byte == self.separator)?;
+                let cell = text[..length].trim_ascii();
+                let is_plain =
+                    !matches!(cell, [b'"' | b'#', ..]) && (self.separator != b' ' || length > 0);
+                let is_free = self.is_picked || (self.label..self.columns.start).contains(&column);
+                if !is_plain
+                    || !(is_free || cell.is_empty())
+                    || (column < self.label_end() && is_total(cell))
+                {
+                    return None;
                 }
-                None => {}
+                text = &text[length..];
             }
-            if self.has_ended {
-                return Ok(LongRow { rest: rows.rest(), ..self });
+            text = match (text, column + 1 < self.width || self.is_one_line) {
+                ([byte, rest @ ..], true) if *byte == self.separator => rest,
+                ([b'\n', rest @ ..] | [b'\r', b'\n', rest @ ..], false) => rest,
+                _ => return None,
+            };
+        }
+        Some(text)
+    }
+
+    /// The columns before this one may say that their row is a summary.
+    fn label_end(&self) -> usize {
+        self.columns.start.clamp(self.label + 2, self.label + 3)
+    }
+
+    fn note_empty(&self, row: &Row, progress: &mut Progress, window: &Window) {
+        let is_row = row.cells.len() >= self.columns.end.max(2)
+            || (self.has_empty_cells && !row.cells.is_empty());
+        if is_row && !row.is_comment && self.dialect.keeps_empty_rows != Some(false) {
+            if progress.empty == 0 {
+                progress.empty_line = window.line(row.from);
+            }
+            progress.empty += 1;
+        }
+    }
+
+    /// Gives the empty rows that were held back their places.
+    pub(super) fn push_empty(
+        &self,
+        progress: &mut Progress,
+        numbers: &mut Numbers,
+    ) -> Result<(), Error> {
+        if progress.empty == 0 {
+            return Ok(());
+        }
+        let message = if self.width == 1
+            && !self.is_one_line
+            && self.dialect.keeps_empty_rows.is_none()
+        {
+            "an empty line in a lone column may be a missing value; give --empty-rows keep to read it as NaN, or --empty-rows skip"
+        } else if numbers.notation.wants_integers {
+            "an empty row is a missing value, which an integer cannot be; --empty-rows skip leaves it out"
+        } else {
+            let count = std::mem::take(&mut progress.empty) * self.columns.len();
+            numbers.values.extend(std::iter::repeat_n(f64::NAN.to_bits(), count));
+            numbers.missing.get_or_insert((progress.empty_line, 0)).1 += count;
+            return Ok(());
+        };
+        Err(Error { line: Some(progress.empty_line), ..Error::new(&numbers.window.file, message) })
+    }
+
+    fn is_data(&self, row: &Row, window: &Window) -> Result<bool, Error> {
+        if row.is_comment {
+            // Among labels, `# 1` is one more.
+            let fits = self.has_labels && self.separator != b' ' && row.cells.len() == self.width;
+            return Ok(fits
+                && self.columns.start > 0
+                && self.columns.clone().all(|c| row.content(c) != Content::Name));
+        }
+        let mut labels = row.cells.iter().take(self.label_end());
+        if self.dialect.keeps_totals != Some(true) && labels.any(|label| is_total(label)) {
+            let option =
+                window.skip_last_from(row.from).filter(|_| row.rest.trim_ascii().is_empty());
+            let option = option.unwrap_or_else(|| "--totals skip".to_owned());
+            let refusal = || Err(not_data(row, "is labelled as a summary", &option, window));
+            return self.dialect.keeps_totals.map_or_else(refusal, Ok);
+        }
+        Ok(true)
+    }
+
+    fn push<'a>(&self, row: &Row<'a>, numbers: &mut Numbers<'a>) -> Result<(), Error> {
+        if row.cells.len() != self.width || !self.is_picked || self.columns.end > self.width {
+            self.check_width(row).map_err(|message| numbers.window.refuse(row.from, message))?;
+        }
+        let before = numbers.values.len();
+        match row.cells[self.columns.clone()].iter().try_for_each(|cell| numbers.push(cell)) {
+            // Files that were joined end to end repeat their header.
+            Err(_) if row.cells == self.header && numbers.values.len() == before => Ok(()),
+            outcome => outcome,
+        }
+    }
+
+    /// A row may have spare blank cells. It may lack cells that are not read, unless spaces separate
+    /// them: then nothing shows which are missing.
+    fn check_width(&self, row: &Row) -> Result<(), String> {
+        let needed = self.columns.end.max(if self.separator == b' ' { self.width } else { 0 });
+        let allowed = self.label..self.columns.end;
+        let is_free = self.is_picked || self.dialect.keeps_totals == Some(false);
+        let allowed = if is_free { 0..self.width.max(self.header.len()) } else { allowed };
+        let (found, usual) = (row.cells.len(), self.width);
+        match row.filled().find(|column| !allowed.contains(column)) {
+            None if found >= needed => Ok(()),
+            Some(n) if found == usual => {
+                Err(format!("{} stands in a column that is empty above", show(row.cells[n])))
+            }
+            _ => {
+                let cells = if found == 1 { "cell" } else { "cells" };
+                let has_comma = self.separator == b',' && found > usual;
+                let hint = if has_comma {
+                    "; a comma separates cells here, so it cannot mark decimals or thousands"
+                } else {
+                    ""
+                };
+                Err(format!(
+                    "{} has {found} {cells}, where other rows have {usual}{hint}",
+                    row.show()
+                ))
             }
         }
     }
 }
 
-/// A row may have spare blank cells. It may lack cells that are not read, unless spaces separate
-/// them: then nothing shows which are missing.
-fn check_width<'a>(row: &Row<'a>, form: &Form) -> Result<(), Remark<'a>> {
-    let needed = if form.separator == b' ' { form.width } else { form.columns.end };
-    let allowed = if form.picked { 0..form.width.max(form.named) } else { form.columns.clone() };
-    let stray = (0..row.cells.len()).find(|n| !allowed.contains(n) && !row.cells[*n].is_empty());
-    let (found, usual) = (row.cells.len(), form.width);
-    let message = match stray {
-        None if found >= needed => return Ok(()),
-        Some(n) if found == usual => {
-            format!("{} stands in a column that is empty above", show(row.cells[n]))
-        }
-        _ => {
-            let line = row.from.split(|byte| b"\r\n".contains(byte)).next().unwrap_or_default();
-            let cells = if found == 1 { "cell" } else { "cells" };
-            let hint = if form.separator == b',' && found > usual {
-                "; a comma separates cells here, so it cannot mark decimals or thousands"
-            } else {
-                ""
-            };
-            format!("{} has {found} {cells}, where other rows have {usual}{hint}", show(line))
-        }
-    };
-    Err(Remark::at(row.from, message))
+fn not_data(row: &Row, cause: &str, option: &str, window: &Window) -> Error {
+    let message = format!(
+        "{} {cause}; give {option} to leave it out, or --totals keep to read it",
+        row.show()
+    );
+    window.refuse(row.from, message)
+}
+
+/// Adds the options that would leave out a row that is no data, near either end of the file.
+#[cold]
+fn advise(mut error: Error, row: &Row, lacks_header: bool, window: &Window) -> Error {
+    let line = window.line(row.from);
+    let (is_last, is_settled) = (row.rest.trim_ascii().is_empty(), error.message.contains("--"));
+    let has_names = row.filled().all(|column| row.content(column) == Content::Name);
+    if (has_names || lacks_header) && line < 200 && !is_last && !is_settled {
+        let above = if line > 1 { format!("--skip {} ", line - 1) } else { String::new() };
+        error.message += &format!("; if this line is a header, give {above}--header");
+    }
+    if let Some(option) = window.skip_last_from(row.from).filter(|_| line > 2 && !is_settled) {
+        error.message += &format!("; if the table ends above it, give {option}");
+    }
+    error
 }

@@ -1,219 +1,149 @@
 //! Turns cells into values, and holds a file to one decimal mark.
 
-use super::Remark;
-use super::cell::{Content, classify, is_blank, may_be_grouped, parse, respell, show};
-use super::rows::Separator;
-use super::whole::{LARGE, WholeNumbers};
+use super::cell::{is_integer, is_missing, parse, parse_short, read, show};
+use super::rows::{Row, Separator};
+use super::whole::LARGE;
 use super::window::Window;
 use crate::Error;
+use std::ops::Range;
 
-/// The values in one window of the text.
-#[derive(Default)]
-pub(super) struct Numbers<'a, 'r> {
-    integers: bool,
-    /// Room for every value, as the bits of an `f64`.
-    room: &'r mut [u64],
-    count: usize,
-    /// The position and the cell of each value that is [`LARGE`].
-    large: Vec<(usize, &'a [u8])>,
-    first_point: Option<&'a [u8]>,
-    first_comma: Option<&'a [u8]>,
-    /// Some comma stood where no thousands mark could.
-    commas_are_decimal: bool,
-    first_blank: Option<&'a [u8]>,
-    blanks: usize,
+/// How a file writes its numbers.
+#[derive(Clone, Default)]
+pub(super) struct Notation {
+    pub(super) decimal: Option<u8>,
+    /// The mark that stands for decimals in `1.234` or `1,234`, while no value shows which does.
+    pub(super) usual: Option<u8>,
+    pub(super) is_assumed: bool,
+    /// Nothing else separates cells, so `100 200` may be two.
+    pub(super) is_lone: bool,
+    pub(super) wants_integers: bool,
 }
 
-impl<'a, 'r> Numbers<'a, 'r> {
-    pub(super) fn new(integers: bool, room: &'r mut [u64]) -> Self {
-        Numbers { integers, room, ..Numbers::default() }
-    }
-
-    /// Reads rows for as long as each is `width` plain numbers, without splitting them into cells
-    /// first, which is twice as fast. Returns the text from the first other row on.
-    pub(super) fn push_plain_rows(
-        &mut self,
-        mut text: &'a [u8],
-        width: usize,
-        separator: Separator,
-    ) -> &'a [u8] {
-        while !self.integers {
-            let before = self.count;
-            let Some(rest) = self.push_plain_row(text, width, separator) else {
-                self.count = before;
-                break;
-            };
-            text = rest;
+impl Notation {
+    /// What the first rows show. Columns that are not read count only where these show nothing.
+    pub(super) fn of(rows: &[Row], columns: &Range<usize>, separator: Separator) -> Notation {
+        let rows = || rows.iter().filter(|row| !row.is_comment);
+        let cells = || rows().flat_map(|row| columns.clone().map(|column| row.cell(column)));
+        // Semicolons are what spreadsheets write where the comma is the decimal mark.
+        let usual = if separator == b';' { b',' } else { b'.' };
+        if let Some(mark) = cells().find_map(decimal_mark) {
+            return Notation { decimal: Some(mark), ..Notation::default() };
         }
-        text
+        let mut others = rows().flat_map(|row| &row.cells).filter(|_| separator != b',');
+        let beside = others.find_map(|cell| decimal_mark(cell));
+        // A program that wrote 12.500 for twelve and a half would not write 20 for twenty.
+        let is_padded = |cell: &[u8]| cell.contains(&usual) && cell.ends_with(b"0");
+        let is_mixed = cells().any(is_integer) && cells().any(is_padded);
+        let decimal = beside.filter(|&mark| mark == usual);
+        Notation { decimal, usual: beside.or((!is_mixed).then_some(usual)), ..Notation::default() }
     }
+}
 
-    /// Likewise for cells of one row. Returns the text from the first other cell on, or the last.
-    pub(super) fn push_plain_cells(
-        &mut self,
-        mut text: &'a [u8],
-        separator: Separator,
-    ) -> &'a [u8] {
-        while !self.integers
-            && let Some([byte, rest @ ..]) = self.push_plain(text)
-        {
-            if *byte != separator {
-                break;
-            }
-            self.count += 1;
-            text = rest;
-        }
-        text
+/// The mark under which alone a cell is a number.
+fn decimal_mark(cell: &[u8]) -> Option<u8> {
+    match (read(cell, b'.'), read(cell, b',')) {
+        (Some(_), None) => Some(b'.'),
+        (None, Some(_)) => Some(b','),
+        _ => None,
     }
+}
 
-    /// Puts a number in the next place, without counting it. Returns the text after it.
+/// The values in one window of the text.
+pub(super) struct Numbers<'a> {
+    pub(super) window: &'a Window,
+    pub(super) notation: &'a mut Notation,
+    /// As the bits of an `f64`.
+    pub(super) values: &'a mut Vec<u64>,
+    /// The position and the cell of each value that is [`LARGE`].
+    pub(super) large: Vec<(usize, &'a [u8])>,
+    /// The line of the first missing value, and how many there are.
+    pub(super) missing: &'a mut Option<(usize, usize)>,
+    /// The last number had many digits, so the next will too.
+    pub(super) was_long: bool,
+}
+
+impl<'a> Numbers<'a> {
+    /// Takes a plain number from the start of the text, and gives what follows it.
     #[inline]
-    fn push_plain(&mut self, mut text: &'a [u8]) -> Option<&'a [u8]> {
+    pub(super) fn push_plain(
+        &mut self,
+        mut text: &'a [u8],
+        separator: Separator,
+    ) -> Option<&'a [u8]> {
         while let [b' ', rest @ ..] = text {
             text = rest;
         }
-        let (value, length) = fast_float2::parse_partial::<f64, _>(text).ok()?;
-        if value.abs() >= LARGE {
-            return None;
-        }
-        self.note_point(&text[..length]);
-        *self.room.get_mut(self.count)? = value.to_bits();
+        let decimal = self
+            .notation
+            .decimal
+            .filter(|&mark| mark != separator && !self.notation.wants_integers);
+        let (value, length) = match if self.was_long { None } else { parse_short(text, decimal) } {
+            Some(found) => found,
+            None => fast_float2::parse_partial::<f64, _>(text)
+                .ok()
+                .filter(|&(_, length)| decimal == Some(b'.') || is_integer(&text[..length]))?,
+        };
+        self.was_long = length > 15 && decimal != Some(b',');
+        self.keep(&text[..length], value);
         Some(&text[length..])
     }
 
-    fn push_plain_row(
-        &mut self,
-        mut text: &'a [u8],
-        width: usize,
-        separator: Separator,
-    ) -> Option<&'a [u8]> {
-        for left in (0..width).rev() {
-            let after = self.push_plain(text)?;
-            self.count += 1;
-            text = match after {
-                [byte, rest @ ..] if left > 0 && *byte == separator => rest,
-                [b'\n', rest @ ..] | [b'\r', b'\n', rest @ ..] | rest @ [] if left == 0 => rest,
-                _ => return None,
-            };
-        }
-        Some(text)
-    }
-
     #[inline]
-    fn note_point(&mut self, cell: &'a [u8]) {
-        if self.first_point.is_none() && cell.contains(&b'.') {
-            self.first_point = Some(cell);
-        }
-    }
-
-    #[inline]
-    pub(super) fn push(&mut self, cell: &'a [u8]) -> Result<(), Remark<'a>> {
-        self.note_point(cell);
-        let value = parse(cell).map_or_else(|| self.unusual(cell), Ok)?;
-        if self.integers && value.fract() != 0.0 {
-            return Err(refuse(cell, "a 64-bit integer"));
-        }
+    fn keep(&mut self, cell: &'a [u8], value: f64) {
         if value.abs() >= LARGE {
-            self.large.push((self.count, cell));
+            self.large.push((self.values.len(), cell));
         }
-        self.room[self.count] = value.to_bits();
-        self.count += 1;
+        self.values.push(value.to_bits());
+    }
+
+    pub(super) fn truncate(&mut self, count: usize) {
+        self.values.truncate(count);
+        while self.large.pop_if(|(at, _)| *at >= count).is_some() {}
+    }
+
+    #[inline]
+    pub(super) fn push(&mut self, cell: &'a [u8]) -> Result<(), Error> {
+        let has_points = self.notation.decimal == Some(b'.');
+        let plain = if has_points || !cell.contains(&b',') { parse(cell) } else { None };
+        let value = match plain {
+            Some(value) if has_points || !cell.contains(&b'.') => value,
+            _ => self.unusual(cell).map_err(|cause| self.refuse(cell, cause))?,
+        };
+        if self.notation.wants_integers && value.fract() != 0.0 {
+            return Err(self.refuse(cell, "is not a 64-bit integer"));
+        }
+        self.keep(cell, value);
         Ok(())
     }
 
-    fn unusual(&mut self, cell: &'a [u8]) -> Result<f64, Remark<'a>> {
-        let respelt = respell(cell);
-        if respelt.is_none() && is_blank(cell) {
-            self.first_blank.get_or_insert(cell);
-            self.blanks += 1;
-            return Ok(f64::NAN);
+    fn unusual(&mut self, cell: &'a [u8]) -> Result<f64, &'static str> {
+        const EITHER: &str = "has a mark that may stand for decimals or for thousands; give `--decimal .` or `--decimal ,`";
+        let notation = &mut *self.notation;
+        let own = || cell.iter().copied().find(|byte| b".,".contains(byte));
+        if notation.is_lone && cell.contains(&b' ') && !cell.ends_with(b"%") {
+            return Err("is not a number");
         }
-        let value = respelt.ok_or_else(|| refuse(cell, "a number"))?;
-        if !self.commas_are_decimal && cell.contains(&b',') {
-            self.first_comma.get_or_insert(cell);
-            self.commas_are_decimal |= !may_be_grouped(cell);
+        if notation.decimal.is_none() && own().is_some() && !is_missing(cell) {
+            let shown = decimal_mark(cell);
+            notation.is_assumed = shown.is_none();
+            notation.decimal = shown.or(notation.usual);
         }
-        Ok(value)
-    }
-
-    pub(super) fn finish(self, whole: &mut WholeNumbers, window: &Window) -> Result<(), Error> {
-        whole.convert(&mut self.room[..self.count], &self.large, window)
-    }
-
-    pub(super) fn count(&self) -> usize {
-        self.count
-    }
-}
-
-/// What all windows so far have held.
-#[derive(Default)]
-pub(super) struct Marks {
-    pub(super) count: usize,
-    /// Each with its line.
-    first_point: Option<(Vec<u8>, usize)>,
-    first_comma: Option<(Vec<u8>, usize)>,
-    commas_are_decimal: bool,
-    first_blank: Option<usize>,
-    blanks: usize,
-}
-
-impl Marks {
-    pub(super) fn add(&mut self, numbers: &Numbers, window: &Window) {
-        let keep = |cell: Option<&[u8]>| cell.map(|cell| (cell.to_vec(), window.line(cell)));
-        self.first_point = self.first_point.take().or_else(|| keep(numbers.first_point));
-        self.first_comma = self.first_comma.take().or_else(|| keep(numbers.first_comma));
-        self.first_blank = self.first_blank.or_else(|| Some(window.line(numbers.first_blank?)));
-        self.commas_are_decimal |= numbers.commas_are_decimal;
-        self.blanks += numbers.blanks;
-        self.count += numbers.count;
-    }
-
-    /// Gives the warning, if there is one. `beside` is a decimal comma in another column: then the
-    /// point in `1.200` marks thousands.
-    pub(super) fn finish(
-        &self,
-        separator: Separator,
-        beside: Option<&[u8]>,
-        window: &Window,
-    ) -> Result<Option<Error>, Error> {
-        let two_marks = |line: usize, comma: &[u8], point: &[u8]| {
-            let (comma, point) = (show(comma), show(point));
-            let message = format!(
-                "{comma} has a comma and {point} has a point; use one decimal mark, and no thousands marks"
-            );
-            Err(window.error_at(Some(line), message))
-        };
-        match (&self.first_point, &self.first_comma, beside) {
-            (Some((point, line)), _, Some(comma)) if may_be_grouped(point) => {
-                two_marks(*line, comma, point)
+        match read(cell, notation.decimal.unwrap_or(b'.')) {
+            Some(_) if notation.is_assumed && own().is_some() && own() != notation.decimal => {
+                Err(EITHER)
             }
-            (Some((point, _)), Some((comma, line)), _) => two_marks(*line, comma, point),
-            // Semicolons are what spreadsheets write where the comma is the decimal mark.
-            (_, Some((comma, line)), _) if !self.commas_are_decimal && separator != b';' => {
-                let cell = show(comma);
-                let message = format!(
-                    "the comma in {cell} could mark decimals or thousands; write a point, or no mark"
-                );
-                Err(window.error_at(Some(*line), message))
+            Some(value) => Ok(value),
+            None if is_missing(cell) => {
+                self.missing.get_or_insert_with(|| (self.window.line(cell), 0)).1 += 1;
+                Ok(f64::NAN)
             }
-            _ => Ok(self.first_blank.map(|line| {
-                let message = match self.blanks {
-                    1 => "a blank cell is read as NaN".to_owned(),
-                    count => format!("{count} blank cells are read as NaN; this is the first"),
-                };
-                window.error_at(Some(line), message)
-            })),
+            None if decimal_mark(cell).is_none() => Err("is not a number"),
+            None => Err("does not have the decimal mark of the other values; use one throughout"),
         }
     }
-}
 
-#[cold]
-fn refuse<'a>(cell: &'a [u8], expected: &str) -> Remark<'a> {
-    let hint = match classify(cell) {
-        Content::Garbled if !cell.starts_with(b"#") => {
-            "; write numbers without thousands marks, units or other signs"
-        }
-        _ => "",
-    };
-    Remark::at(cell, format!("{} is not {expected}{hint}", show(cell)))
+    #[cold]
+    fn refuse(&self, cell: &[u8], cause: &str) -> Error {
+        self.window.refuse(cell, format!("{} {cause}", show(cell)))
+    }
 }

@@ -1,6 +1,7 @@
 //! Chooses the element of text: `f64`, unless that would lose the digits of a whole number.
 
-use super::cell::show;
+use super::cell::{respell, show};
+use super::numbers::Numbers;
 use super::window::Window;
 use crate::{Element, Error, TextType};
 
@@ -38,14 +39,9 @@ impl WholeNumbers {
         }
     }
 
-    /// Takes a window's values, and leaves them as the bits of [`WholeNumbers::element`]. `large`
-    /// has the position and the cell of each that is [`LARGE`].
-    pub(super) fn convert(
-        &mut self,
-        values: &mut [u64],
-        large: &[(usize, &[u8])],
-        window: &Window,
-    ) -> Result<(), Error> {
+    /// Takes a window's values, and leaves them as the bits of [`WholeNumbers::element`].
+    pub(super) fn convert(&mut self, numbers: Numbers) -> Result<(), Error> {
+        let Numbers { values, large, window, notation, .. } = numbers;
         if self.wanted == TextType::Floats {
             return Ok(());
         }
@@ -55,7 +51,9 @@ impl WholeNumbers {
         if self.least == 0 && !self.has_fraction && floats().any(|x| x < 0.0) {
             self.least = -1;
         }
-        let note = |&(at, cell): &(usize, _)| self.note(cell, f64::from_bits(values[at]), window);
+        let note = |&(at, cell): &(usize, _)| {
+            self.note(cell, f64::from_bits(values[at]), notation.decimal, window)
+        };
         let exact: Vec<i128> = large.iter().map(note).collect();
         if self.element() == Element::F64 {
             return self.check_floats();
@@ -66,15 +64,23 @@ impl WholeNumbers {
     }
 
     /// Gives the exact value of a large cell. One with an exponent or a fraction is meant as a float.
-    fn note(&mut self, cell: &[u8], value: f64, window: &Window) -> i128 {
-        let text = str::from_utf8(cell).unwrap_or_default();
+    fn note(&mut self, cell: &[u8], value: f64, decimal: Option<u8>, window: &Window) -> i128 {
+        let known =
+            self.first_inexact.as_ref().and_then(|_| str::from_utf8(cell).ok()?.parse().ok());
+        if let Some(number @ 0..=i64::MAX) = known {
+            self.most = self.most.max(number.into());
+            return number.into();
+        }
+        let room = &mut [0; 64];
+        let plain = respell(cell, decimal.unwrap_or(b'.'), room).unwrap_or(cell);
+        let text = str::from_utf8(plain).unwrap_or_default();
         let digits = text.trim_end_matches('0').strip_suffix('.').unwrap_or(text);
         let unsigned = digits.trim_start_matches(['+', '-']);
         let is_digits = unsigned.bytes().all(|byte| byte.is_ascii_digit());
         let exact = if is_digits { digits.parse().unwrap_or(i128::MAX) } else { value as i128 };
         (self.least, self.most) = (self.least.min(exact), self.most.max(exact));
         self.has_fraction |= !is_digits && self.wanted != TextType::Integers;
-        let place = || Some(window.error_at(Some(window.line(cell)), show(cell)));
+        let place = || Some(window.refuse(cell, show(cell)));
         // A float is written with all its digits, or with its shortest and then zeros.
         let is_float = || {
             let (unsigned, size) = (unsigned.trim_start_matches('0'), value.abs());

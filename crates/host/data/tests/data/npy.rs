@@ -135,3 +135,23 @@ fn an_unfinished_output_leaves_nothing() {
     }
     assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 0);
 }
+
+#[test]
+fn a_type_may_go_by_any_of_numpys_names() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.npy");
+    for (descr, bytes, value) in [
+        ("<d", &1.5f64.to_le_bytes()[..], 1.5),
+        (">f", &1.5f32.to_be_bytes(), 1.5),
+        ("float64", &1.5f64.to_ne_bytes(), 1.5),
+        ("<q", &(-2i64).to_le_bytes(), -2.0),
+        ("uint8", &[254], 254.0),
+        ("b", &[254], -2.0),
+        ("?", &[254], 1.0),
+    ] {
+        let header = format!("{{'descr': '{descr}', 'fortran_order': False, 'shape': (1,)}}");
+        let file = [b"\x93NUMPY\x01\0\x76\0", format!("{header:117}\n").as_bytes(), bytes].concat();
+        std::fs::write(&path, file).unwrap();
+        assert_eq!(values(&read(&path, None, 1).unwrap()), [value], "{descr}");
+    }
+}

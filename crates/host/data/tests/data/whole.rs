@@ -15,7 +15,7 @@ fn files(texts: &[&str]) -> (TempDir, Vec<Location>) {
 }
 
 fn wanted(text_type: TextType) -> Wanted {
-    Wanted { rank: 1, text_type }
+    Wanted { rank: 1, text_type, ..Wanted::default() }
 }
 
 /// The element and the last three values, or the error.

@@ -2,7 +2,7 @@
 
 use super::inputs::{self, Feed, Input};
 use super::streamed::{self, Finished};
-use super::{Run, json, listing};
+use super::{Protected, Run, json, listing};
 use crate::arguments::{protect, split_name};
 use crate::console::{self, Failure, Result};
 use foldwork::{Call, Element, Program, Report, Tensor};
@@ -149,11 +149,11 @@ fn destinations<'a>(
         *free = Some(path.as_ref());
     }
     let mut taken = Vec::new();
+    let inputs = feeds.iter().flat_map(|feed| &feed.files).map(|file| &*file.path);
+    let protected = Protected::new(inputs, run);
     for &path in paths.iter().flatten() {
-        // An array may be replaced by its result, but a table would lose its other columns.
-        let tables = feeds.iter().flat_map(|feed| &feed.files).filter(|file| file.column.is_some());
-        let mut sources = tables.map(|file| &file.path).chain([&run.subject.program]);
-        sources.try_for_each(|source| protect(source, path))?;
+        protect(&run.subject.program, path)?;
+        protected.check(path)?;
         let is_printed = path == Path::new("-");
         if is_printed && run.json {
             return Err(Failure::new("--json and `--out -` both need standard output"));

@@ -1,12 +1,11 @@
 //! Runs a filter on one image, or on a batch.
 
-use super::{Run, batch, json};
-use crate::arguments::{identity, protect, split_name};
+use super::{Protected, Run, batch, json};
+use crate::arguments::{protect, split_name};
 use crate::console::{self, Answer, Failure, Result};
 use foldwork::{Filter, FilterCall, Filtered, Report, View};
 use foldwork_data::Array;
 use foldwork_image::{Picture, Samples};
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args, Default, PartialEq)]
@@ -15,9 +14,6 @@ pub(super) struct FilterArguments {
     /// Filter each FILE, or each image in a folder, into this folder
     #[arg(long, value_name = "DIR", conflicts_with = "outputs")]
     out_dir: Option<PathBuf>,
-    /// Let a result replace an input image
-    #[arg(long)]
-    force: bool,
     /// The seed of rand() [default: 0]
     #[arg(long, value_name = "N")]
     seed: Option<u32>,
@@ -34,19 +30,20 @@ impl FilterArguments {
         if *self == FilterArguments::default() {
             return Ok(());
         }
-        Err(Failure::new(
-            "--out-dir, --force, --seed, --fore and --back are only for image filters",
-        ))
+        Err(Failure::new("--out-dir, --seed, --fore and --back are only for image filters"))
     }
 }
 
 /// A filter with its settings, and the files that it must not write over.
 pub(super) struct Job<'a> {
     call: FilterCall<'a>,
-    protected: HashSet<(u64, u64)>,
+    protected: Protected,
 }
 
 pub(super) fn run(run: &Run) -> Result {
+    if run.tables != Default::default() {
+        return Err(Failure::new("--skip, --header and the like are only for tables"));
+    }
     let filter = run.subject.open_filter(&run.options())?;
     let Inputs { mut images, layers } = Inputs::of(run)?;
     let output = single_output(run)?;
@@ -56,8 +53,7 @@ pub(super) fn run(run: &Run) -> Result {
     let package = Path::new(filter.file_name()).parent().unwrap_or(Path::new(""));
     let loaded: Vec<PathBuf> = filter.files().into_keys().map(|name| package.join(name)).collect();
     let sources = images.iter().chain(layers.iter().map(|(_, path)| path)).chain(&loaded);
-    let protected =
-        sources.filter(|_| !run.filters.force).filter_map(|path| identity(path)).collect();
+    let protected = Protected::new(sources.map(PathBuf::as_path), run);
     let pictures = layers.iter().map(|(_, path)| read(path)).collect::<Result<Vec<_>>>()?;
     let mut call = configure(&filter, run)?;
     for ((layer, _), picture) in layers.iter().zip(&pictures) {
@@ -148,12 +144,7 @@ fn configure<'a>(filter: &'a Filter, run: &Run) -> Result<FilterCall<'a>> {
 
 impl Job<'_> {
     pub(super) fn check_output(&self, output: &Path) -> Result<()> {
-        if identity(output).is_some_and(|file| self.protected.contains(&file)) {
-            return Err(Failure::cannot_write(
-                output,
-                "it is an input; --force lets it be replaced",
-            ));
-        }
+        self.protected.check(output)?;
         foldwork_image::check_format(output).map_err(|error| Failure::cannot_write(output, error))
     }
 
@@ -179,7 +170,7 @@ impl Job<'_> {
 }
 
 pub(super) fn about(path: &Path, error: impl std::fmt::Display) -> Failure {
-    Failure::new(format_args!("{}: {error}", path.display()))
+    Failure::new(format_args!("{}: {error}", console::name(path)))
 }
 
 fn read(path: &Path) -> Result<Picture<'static>> {

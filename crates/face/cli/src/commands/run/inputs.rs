@@ -19,7 +19,11 @@ impl<'a> Feed<'a> {
             (None, None) => TextType::Exact,
             _ => TextType::Floats,
         };
-        Feed { input, files, wanted: Wanted { rank: input.rank, text_type } }
+        Feed {
+            input,
+            files,
+            wanted: Wanted { rank: input.rank, text_type, dialect: run.tables.dialect() },
+        }
     }
 }
 

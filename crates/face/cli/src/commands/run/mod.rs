@@ -9,12 +9,15 @@ mod inputs;
 mod json;
 mod listing;
 mod streamed;
+mod tables;
 
-use crate::arguments::ProgramArguments;
-use crate::console::{self, Result};
+use crate::arguments::{ProgramArguments, identity};
+use crate::console::{self, Failure, Result};
 use clap::ValueHint::FilePath;
 use foldwork::{Options, Report};
+use std::collections::HashSet;
 use std::ffi::OsString;
+use std::path::Path;
 
 #[derive(clap::Args)]
 pub(crate) struct Run {
@@ -35,6 +38,11 @@ pub(crate) struct Run {
     /// Print the outputs and the timings as JSON
     #[arg(long)]
     json: bool,
+    /// Let an output replace an input
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    tables: tables::TableArguments,
     #[cfg(feature = "filters")]
     #[command(flatten)]
     filters: images::FilterArguments,
@@ -55,6 +63,24 @@ impl Run {
         let mut options = self.subject.choices.options();
         options.threads = self.threads;
         options
+    }
+}
+
+/// The files that a run reads, which only `--force` lets it replace.
+struct Protected(HashSet<(u64, u64)>);
+
+impl Protected {
+    fn new<'a>(inputs: impl IntoIterator<Item = &'a Path>, run: &Run) -> Protected {
+        let file = |path: &Path| identity(if path == "-" { Path::new("/dev/stdin") } else { path });
+        Protected(inputs.into_iter().filter(|_| !run.force).filter_map(file).collect())
+    }
+
+    fn check(&self, output: &Path) -> Result<()> {
+        if identity(output).is_some_and(|file| self.0.contains(&file)) {
+            let cause = "this command reads it; --force lets it be replaced";
+            return Err(Failure::cannot_write(output, cause));
+        }
+        Ok(())
     }
 }
 
