@@ -1,20 +1,9 @@
 //! The page that draws a recurrence system.
 
-use crate::{Call, Error};
-use foldwork_schedule::{Linear, Schedule};
-use foldwork_view::Request;
+use crate::{Call, Error, ScheduleOptions};
 
-/// What [`Call::view`] draws beside the free schedule. By default, that is the program's own tau.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct ViewOptions {
-    /// A linear schedule, in place of the program's own.
-    pub tau: Option<Vec<i64>>,
-    /// Find legal schedules; with `tau`, find only the offsets.
-    pub search: bool,
-    /// The direction along which to project the system onto a systolic array.
-    pub projection: Option<Vec<i64>>,
-}
+/// What [`Call::view`] draws beside the free schedule.
+pub type ViewOptions = ScheduleOptions;
 
 impl Call<'_> {
     /// A `.sure` program and its schedules, as the text of an HTML page that needs no other file.
@@ -32,12 +21,8 @@ impl Call<'_> {
     pub fn view(self, options: &ViewOptions) -> Result<String, Error> {
         let (system, inputs) = self.recurrence()?;
         let source = &self.program.source;
-        let refusal = |diagnostic| Error::program(source, &[diagnostic]);
-        let linear = options.tau.as_ref().map(|tau| Linear::new(&system, tau)).transpose();
-        let schedule = linear.map_err(|error| refusal(error.into()))?.map(Schedule::Linear);
-        let projection = options.projection.as_deref();
-        let request = Request { schedule: schedule.as_ref(), search: options.search, projection };
-        let page = foldwork_view::draw(source, &system, inputs.ok().as_deref(), request);
-        Ok(page.map_err(refusal)?.html)
+        let page =
+            foldwork_view::draw(source, &system, inputs.ok().as_deref(), &options.question());
+        Ok(page.map_err(|error| Error::program(source, &[error]))?.html)
     }
 }

@@ -2,7 +2,7 @@
 
 /// The strongly connected components, by Tarjan's method. Each is sorted, and comes after every
 /// component that it has an edge to.
-pub(crate) fn components(successors: &[Vec<usize>]) -> Vec<Vec<usize>> {
+pub fn components(successors: &[Vec<usize>]) -> Vec<Vec<usize>> {
     const CLOSED: usize = usize::MAX;
     let mut found = Vec::new();
     // The lowest place in `open` that each node that has been met is known to reach.

@@ -17,6 +17,7 @@ mod scope;
 mod syntax;
 
 pub use bind::{BindError, Sizes};
+pub use graph::components;
 pub use lower::Options;
 pub use model::*;
 

@@ -4,7 +4,7 @@ use crate::arcs::theta;
 use crate::geometry::{Region, Walk, count, count_lines, widest};
 use crate::graph::{Graph, Timing};
 use crate::limits::total;
-use crate::{Linear, Result, Schedule};
+use crate::{Linear, Result, Rules, Schedule};
 use foldwork_poly::{Affine, Polyhedron, Undecided};
 use foldwork_sure::{Definition, Expr, System, Tap};
 use std::cell::OnceCell;
@@ -19,6 +19,7 @@ pub struct Analysis<'a> {
     /// The routes of each output face's taps.
     pub(crate) output_routes: Vec<Vec<Vec<Route>>>,
     pub(crate) progress: &'a dyn Fn(&'static str, f64),
+    pub(crate) rules: Rules,
     edges: OnceCell<Option<u128>>,
     graph: OnceCell<Result<Graph>>,
     free: OnceCell<Result<Timing>>,
@@ -32,6 +33,8 @@ pub(crate) struct Block<'a> {
     pub(crate) region: Region,
     pub(crate) bounds: Vec<(i64, i64)>,
     pub(crate) size: Option<u128>,
+    /// Within a step, a block is computed after those of a lower rank, which it may be chained to.
+    pub(crate) rank: usize,
     /// For each tap.
     pub(crate) routes: Vec<Vec<Route>>,
     /// For each axis, the walk whose lines run along it.
@@ -65,6 +68,8 @@ pub(crate) struct Dependence<'a> {
     pub(crate) region: Region,
     /// The producer's points that are read, given that they are the producer's. Only if uniform.
     pub(crate) read: Option<Polyhedron>,
+    /// 1, or 0 if the read may be chained.
+    pub(crate) least_slack: i64,
 }
 
 impl<'a> Analysis<'a> {
@@ -75,6 +80,7 @@ impl<'a> Analysis<'a> {
             dependences: Vec::new(),
             output_routes: Vec::new(),
             progress: &|_, _| {},
+            rules: Rules::default(),
             edges: OnceCell::new(),
             graph: OnceCell::new(),
             free: OnceCell::new(),
@@ -198,8 +204,16 @@ impl<'a> Analysis<'a> {
                 let theta = theta(tap);
                 let read = theta.as_ref().map(|theta| to.preimage(&translation(theta)).gist(from));
                 let read = read.transpose()?;
-                let dependence =
-                    Dependence { consumer, producer, position, tap, theta, region, read };
+                let dependence = Dependence {
+                    consumer,
+                    producer,
+                    position,
+                    tap,
+                    theta,
+                    region,
+                    read,
+                    least_slack: 1,
+                };
                 self.dependences.push(dependence);
             }
         }
@@ -220,6 +234,7 @@ fn blocks(system: &System) -> Result<Vec<Block<'_>>> {
             value: &equation.value,
             bounds: region.bounds()?,
             size: count(&region.polyhedron),
+            rank: 0,
             region,
             routes: Vec::new(),
             walks: (0..system.rank()).map(|_| OnceCell::new()).collect(),

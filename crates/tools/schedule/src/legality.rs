@@ -14,7 +14,7 @@ pub struct Verdict {
     pub bad_faces: Vec<usize>,
 }
 
-/// An edge whose slack is below 1.
+/// An edge that has too little slack.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Violation {
     pub equation: usize,
@@ -22,6 +22,8 @@ pub struct Violation {
     pub point: Vec<i64>,
     pub tap: usize,
     pub slack: i64,
+    /// What the slack must be at least.
+    pub needed: i64,
 }
 
 impl Verdict {
@@ -37,25 +39,31 @@ impl Analysis<'_> {
         for dependence in &self.dependences {
             let (slack, point) = dependence.region.least(&self.slack(linear, dependence))?;
             min_slack = Some(min_slack.map_or(slack, |least: i64| least.min(slack)));
-            if slack < 1 {
+            if slack < dependence.least_slack {
                 violations.push(self.violation(dependence, point, slack));
             }
         }
         violations.sort_by_key(|violation| (violation.equation, violation.tap, violation.slack));
         violations.dedup_by_key(|violation| (violation.equation, violation.tap));
         let faces = faces(self.system);
-        let bad_faces = (0..faces.len()).filter(|&n| !faces[n].admits(&linear.tau)).collect();
+        let bad_faces = (0..faces.len())
+            .filter(|&n| self.rules.flux && !faces[n].admits(&linear.tau))
+            .collect();
         Ok(Verdict { min_slack, violations, bad_faces })
     }
 
     /// The least slack among an arc's edges; `None` if it reads only faces.
     pub fn arc_slack(&self, linear: &Linear, arc: &Arc) -> Result<Option<i64>> {
-        let own = self.dependences.iter().filter(|Dependence { consumer, tap, .. }| {
-            (tap.variable, self.blocks[*consumer].variable, &tap.map)
-                == (arc.from, arc.to, &arc.map)
-        });
+        let own = self.dependences_of(arc);
         let slacks = own.map(|each| Ok(each.region.least(&self.slack(linear, each))?.0));
         Ok(slacks.collect::<Result<Vec<i64>>>()?.into_iter().min())
+    }
+
+    pub(crate) fn dependences_of(&self, arc: &Arc) -> impl Iterator<Item = &Dependence<'_>> {
+        self.dependences.iter().filter(|Dependence { consumer, tap, .. }| {
+            (tap.variable, self.blocks[*consumer].variable, &tap.map)
+                == (arc.from, arc.to, &arc.map)
+        })
     }
 
     /// The first `most` violations, by variable, equation, point and tap.
@@ -63,7 +71,11 @@ impl Analysis<'_> {
         let mut found = Vec::new();
         for dependence in &self.dependences {
             let slack = self.slack(linear, dependence);
-            let early = dependence.region.polyhedron.and([Constraint::lt(&slack, 1)]).scan()?;
+            let early = dependence
+                .region
+                .polyhedron
+                .and([Constraint::lt(&slack, dependence.least_slack)])
+                .scan()?;
             found.extend(early.points().take(most).map(|point| {
                 let slack = slack.at(&point);
                 self.violation(dependence, point, slack)
@@ -92,6 +104,12 @@ impl Analysis<'_> {
 
     fn violation(&self, dependence: &Dependence, point: Vec<i64>, slack: i64) -> Violation {
         let equation = self.blocks[dependence.consumer].equation;
-        Violation { equation, point, tap: dependence.position, slack }
+        Violation {
+            equation,
+            point,
+            tap: dependence.position,
+            slack,
+            needed: dependence.least_slack,
+        }
     }
 }

@@ -8,9 +8,13 @@
 //!   over whole lines of points, and the simulator streams values through one queue for each
 //!   dependence, so that it holds only what is in flight.
 //! - Otherwise every value and every read is numbered, in a graph.
+//!
+//! A [`Question`] names a schedule and an array, and a [`Report`] gathers what is known of them.
 
 mod analysis;
 mod arcs;
+pub mod design;
+mod directions;
 mod explain;
 mod faces;
 mod geometry;
@@ -18,7 +22,11 @@ mod graph;
 mod legality;
 mod limits;
 mod liveness;
+pub mod notation;
 mod project;
+mod question;
+mod report;
+mod rules;
 mod run;
 mod schedule;
 mod search;
@@ -26,10 +34,14 @@ mod trace;
 
 pub use analysis::Analysis;
 pub use arcs::{Arc, arcs};
+pub use directions::Direction;
 pub use faces::{Face, faces};
 pub use legality::{Verdict, Violation};
 pub use liveness::Footprint;
 pub use project::{Array, Link, Projection};
+pub use question::{Choice, Project, Question};
+pub use report::{Cost, Report};
+pub use rules::Rules;
 pub use run::{Outputs, Simulation, own_inputs};
 pub use schedule::{Linear, Schedule};
 pub use search::{Candidate, Goal, Search};

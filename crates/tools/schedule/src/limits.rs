@@ -27,6 +27,8 @@ pub(crate) const CELLS: Limit = Limit {
     job: "the array, whose points are listed because they are not one convex region,",
     ..POINTS
 };
+pub(crate) const FIXED_CELLS: Limit =
+    Limit { most: 1 << 24, job: "the fixed array", unit: "cells" };
 
 impl Limit {
     /// `None` stands for a number too large to count.

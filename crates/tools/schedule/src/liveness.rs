@@ -126,7 +126,7 @@ impl Analysis<'_> {
 }
 
 /// The number of live values as a function of time.
-struct Curve {
+pub(crate) struct Curve {
     /// The steps between the births of a run. If 0, a run is born all at once.
     interval: i64,
     /// Times, and how `live(t) - live(t - period)` changes there. A time may occur more than once.
@@ -134,7 +134,7 @@ struct Curve {
 }
 
 impl Curve {
-    fn new(stride: i64) -> Curve {
+    pub(crate) fn new(stride: i64) -> Curve {
         Curve { interval: stride.abs(), kinks: Vec::with_capacity(KINKS) }
     }
 
@@ -142,7 +142,7 @@ impl Curve {
         self.interval.max(1)
     }
 
-    fn add(&mut self, born: i64, values: i64, lifetime: i64) {
+    pub(crate) fn add(&mut self, born: i64, values: i64, lifetime: i64) {
         let (births, each) = if self.interval == 0 { (1, values) } else { (values, 1) };
         for (time, change) in [(born, each), (born + lifetime + 1, -each)] {
             self.kinks.extend([(time, change), (time + births * self.period(), -change)]);
@@ -164,7 +164,7 @@ impl Curve {
     }
 
     /// Between two kinks the count is linear on each residue of the period, so a peak is at an end.
-    fn peak(&mut self) -> u128 {
+    pub(crate) fn peak(&mut self) -> u128 {
         self.merge();
         let (kinks, period) = (&self.kinks, self.period());
         let mut live: HashMap<i64, i128> = HashMap::new();

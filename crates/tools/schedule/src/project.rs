@@ -1,8 +1,10 @@
 //! The systolic array that a uniform system becomes when the points on each line in one direction
 //! share a cell.
 
+use crate::design::Design;
 use crate::geometry::{Basis, count, count_lines};
-use crate::limits::CELLS;
+use crate::limits::{CELLS, FIXED_CELLS};
+use crate::notation::tuple;
 use crate::schedule::{dot, one_for_each_index};
 use crate::{Analysis, Error, Linear, Result, Schedule, joined};
 use foldwork_diagnostic::Diagnostic;
@@ -16,9 +18,11 @@ pub struct Projection {
     pub direction: Vec<i64>,
     /// One row for each of a cell's coordinates, which are one fewer than the indices.
     pub rows: Vec<Vec<i64>>,
+    /// The cells of a fixed array along each of those coordinates.
+    pub shape: Option<Vec<i64>>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Array {
     pub projection: Projection,
     pub cells: u128,
@@ -29,6 +33,8 @@ pub struct Array {
     pub period: u128,
     /// By consumer.
     pub links: Vec<Link>,
+    /// An array that is not fixed may lack it: past a limit, or if a read comes too early.
+    pub design: Result<Design>,
 }
 
 /// Carries values of the variable `from` to the variable `to`.
@@ -51,6 +57,16 @@ impl Projection {
 }
 
 impl Array {
+    /// The variables whose values pass from point to point within a cell.
+    pub fn stationary(&self) -> Vec<usize> {
+        let stays =
+            |link: &&Link| link.from == link.to && link.direction.iter().all(|&step| step == 0);
+        let mut variables: Vec<usize> =
+            self.links.iter().filter(stays).map(|link| link.to).collect();
+        variables.dedup();
+        variables
+    }
+
     /// The share of all (cell, step) pairs in which a cell starts on a point.
     pub fn utilisation(&self) -> f64 {
         if self.points == 0 {
@@ -76,7 +92,39 @@ impl Analysis<'_> {
         }
         let Basis { divisor, steps, .. } = Basis::new(direction)?;
         let direction = direction.iter().map(|entry| entry / divisor).collect();
-        Ok(Projection { direction, rows: steps[1..].to_vec() })
+        Ok(Projection { direction, rows: steps[1..].to_vec(), shape: None })
+    }
+
+    /// Cuts a projection to a fixed array. The sides go in order to the coordinates that have more
+    /// than one value, and any others get one cell.
+    pub fn fit(&self, projection: Projection, sides: Option<&[i64]>) -> Result<Projection> {
+        let Some(sides) = sides else { return Ok(projection) };
+        if sides.is_empty() || sides.iter().any(|&side| side < 1) {
+            return Err(Error::invalid("each side of an array has at least 1 cell"));
+        }
+        FIXED_CELLS.admit(sides.iter().try_fold(1u128, |n, &side| n.checked_mul(side as u128)))?;
+        let (mut sides, count) = (sides.to_vec(), projection.rows.len());
+        if sides.len() > count {
+            sides.retain(|&side| side > 1);
+        }
+        if sides.len() > count {
+            let along = format!("the array along {}", tuple(&projection.direction));
+            return Err(Error::invalid(match count {
+                0 => format!("{along} is a single cell"),
+                1 => format!("{along} is a line, so its size is one number"),
+                _ => format!("{along} has only {count} sides"),
+            }));
+        }
+        let mut axes = Vec::new();
+        for (axis, row) in projection.rows.iter().enumerate() {
+            axes.push((self.extent(row)?.1 == 1, axis));
+        }
+        axes.sort_unstable();
+        axes.truncate(sides.len());
+        axes.sort_unstable_by_key(|&(_, axis)| axis);
+        let mut shape = vec![1; count];
+        axes.into_iter().zip(sides).for_each(|((_, axis), side)| shape[axis] = side);
+        Ok(Projection { shape: Some(shape), ..projection })
     }
 
     /// `None` if `tau·u` is 0, so that a cell would have to compute all its points at once.
@@ -97,7 +145,16 @@ impl Analysis<'_> {
         links.retain(|link| seen.insert(link.clone()));
         links.sort_by_key(|link| link.to);
         let (cells, points) = self.cells_and_points(projection)?;
-        Ok(Some(Array { projection: projection.clone(), cells, points, steps, period, links }))
+        let design = self.require_order(linear).and_then(|()| self.design(linear, projection));
+        let (cells, steps) = match &projection.shape {
+            Some(shape) => {
+                let steps = design.as_ref().map_err(Clone::clone)?.steps;
+                (shape.iter().map(|&side| side as u128).product(), steps)
+            }
+            None => (cells, steps),
+        };
+        let projection = projection.clone();
+        Ok(Some(Array { projection, cells, points, steps, period, links, design }))
     }
 
     /// Where the computed points are one polyhedron they are counted, and elsewhere listed.

@@ -1,8 +1,8 @@
 //! Which schedules the page compares, and what is known of each.
 
-use crate::Request;
 use foldwork_schedule::{
-    Analysis, Array, Goal, Linear, Projection, Result, Schedule, Search, Verdict, faces,
+    Analysis, Array, Error, Goal, Linear, Projection, Question, Result, Schedule, Search, Verdict,
+    faces,
 };
 
 /// How many of a search's candidates are drawn. They include the fastest and the leanest.
@@ -22,28 +22,33 @@ pub(crate) struct Entry {
     /// The free schedule needs none.
     pub(crate) verdict: Option<Verdict>,
     pub(crate) array: Option<Array>,
+    /// Why it has no fixed array.
+    refusal: Option<String>,
 }
 
-pub(crate) fn choose(analysis: &Analysis, request: Request) -> Result<Choice> {
-    let projection = request.projection.map(|u| analysis.projection(u)).transpose()?;
-    let free = Entry { schedule: Schedule::Free, origin: "earliest", verdict: None, array: None };
+pub(crate) fn choose(analysis: &Analysis, question: &Question) -> Result<Choice> {
+    let projection = question.projection(analysis)?;
+    let free = Entry {
+        schedule: Schedule::Free,
+        origin: "earliest",
+        verdict: None,
+        array: None,
+        refusal: None,
+    };
+    let direction = projection.as_ref().map(|along| along.direction.clone());
     let mut choice = Choice { entries: vec![free], projection, fault: None };
     let system = analysis.system();
     let own = system.tau.as_ref().map(|(tau, _)| Linear::new(system, tau)).transpose()?;
-    let (linear, tau) = match request.schedule {
-        Some(Schedule::Linear(linear)) => (Some(linear), Some(&linear.tau[..])),
-        Some(Schedule::Free) => (None, None),
-        None => (own.as_ref(), None),
-    };
-    let projection = request.projection;
-    let is_search = request.search || (linear.is_none() && projection.is_some());
+    let (linear, tau) = (question.linear(system)?, question.tau.as_deref());
+    let projection = direction.as_deref();
+    let is_search = question.search || (linear.is_none() && projection.is_some());
     if is_search {
         choice
             .add_found(analysis, Goal { tau, projection: projection.filter(|_| tau.is_none()) })?;
     }
     if let Some(linear) = linear {
-        let origin = if own.as_ref() == Some(linear) { "declared" } else { "given" };
-        choice.add(analysis, linear.clone(), origin)?;
+        let origin = if own.as_ref() == Some(&linear) { "declared" } else { "given" };
+        choice.add(analysis, linear, origin)?;
     }
     if choice.fault.is_none() {
         choice.fault = choice.entries.get(1).and_then(|entry| choice.objection(analysis, entry));
@@ -62,9 +67,13 @@ impl Choice {
     fn add(&mut self, analysis: &Analysis, linear: Linear, origin: &'static str) -> Result<()> {
         let verdict = Some(analysis.verdict(&linear)?);
         let array = self.projection.as_ref().map(|along| analysis.project(&linear, along));
-        let (array, schedule) = (array.transpose()?.flatten(), Schedule::Linear(linear));
+        let (array, refusal) = match array.transpose() {
+            Err(Error::Invalid(error)) => (None, Some(error.message)),
+            array => (array?.flatten(), None),
+        };
+        let schedule = Schedule::Linear(linear);
         if self.entries.iter().all(|entry| entry.schedule != schedule) {
-            self.entries.push(Entry { schedule, origin, verdict, array });
+            self.entries.push(Entry { schedule, origin, verdict, array, refusal });
         }
         Ok(())
     }
@@ -85,7 +94,7 @@ impl Choice {
             }
             Search::OnlyFlux { linear, .. } => {
                 self.add(analysis, linear, "but for flux")?;
-                "no linear schedule is legal, and only the flux rule stands in the way"
+                "no linear schedule is legal, and only the flux rule stands in the way; `--no-flux` waives it"
             }
             Search::Impossible { .. } if goal.tau.is_some() => "no offsets make this tau legal",
             Search::Impossible { .. } => "no linear schedule is legal",
@@ -107,7 +116,13 @@ impl Choice {
             return Some(format!("{consumer} reads {producer} too early, with slack {slack}"));
         }
         if let Some(&face) = verdict.bad_faces.first() {
-            return Some(format!("the face {} breaks the flux rule", faces(system)[face]));
+            return Some(format!(
+                "the face {} breaks the flux rule, which `--no-flux` waives",
+                faces(system)[face]
+            ));
+        }
+        if entry.refusal.is_some() {
+            return entry.refusal.clone();
         }
         let is_flat = self.projection.is_some() && entry.array.is_none();
         is_flat.then(|| "tau·u is 0, so a cell would compute all its points at once".to_owned())

@@ -10,17 +10,8 @@ mod limits;
 mod scene;
 
 use foldwork_diagnostic::{Diagnostic, Source};
-use foldwork_schedule::{Analysis, Schedule};
+use foldwork_schedule::Question;
 use foldwork_sure::{Data, System};
-
-/// Which schedules to draw beside the free one.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Request<'a> {
-    /// Takes the place of the file's own. A search keeps its tau, and seeks only offsets.
-    pub schedule: Option<&'a Schedule>,
-    pub search: bool,
-    pub projection: Option<&'a [i64]>,
-}
 
 #[derive(Clone, Debug)]
 pub struct Page {
@@ -34,11 +25,11 @@ pub fn draw(
     source: &Source,
     system: &System,
     inputs: Option<&[Data]>,
-    request: Request,
+    question: &Question,
 ) -> Result<Page, Diagnostic> {
-    let analysis = Analysis::new(system)?;
+    let analysis = question.analyse(system)?;
     limits::admit(&analysis)?;
-    let choice = choice::choose(&analysis, request)?;
+    let choice = choice::choose(&analysis, question)?;
     let scene = scene::describe(source, &analysis, inputs, &choice)?;
     Ok(Page { html: document::assemble(&scene), fault: choice.fault })
 }

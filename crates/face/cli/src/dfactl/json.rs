@@ -1,7 +1,7 @@
 //! The two files that `dfactl` can write.
 
 use crate::scheduling::Loaded;
-use crate::scheduling::notation::{list, object, string};
+use foldwork_schedule::notation::{list, object, string};
 use foldwork_schedule::{Analysis, Arc, Result, Schedule, arcs, joined};
 use std::path::Path;
 

@@ -42,10 +42,10 @@ pub(crate) struct Dfactl {
     /// Leave out the outputs' values
     #[arg(long)]
     quiet: bool,
-    /// Write the time of every point as JSON
+    /// Write the time of every point as JSON, and stop
     #[arg(long, value_name = "PATH")]
     emit_schedule: Option<PathBuf>,
-    /// Write the reduced dependency graph as JSON
+    /// Write the reduced dependency graph as JSON, and stop
     #[arg(long, value_name = "PATH")]
     emit_rdg: Option<PathBuf>,
     /// Set a parameter, or fill an input with a number, a list or `iota`
@@ -95,15 +95,17 @@ impl Dfactl {
         let progress = Progress::new();
         let show = |stage, done| progress.show(stage, done);
         let analysis = loaded.answer(Analysis::new(&loaded.system))?.with_progress(&show);
-        // The files are made first, so that one past its limit is refused before a long run.
         let files = loaded.answer(self.files(&loaded, &analysis, &schedule))?;
+        if !files.is_empty() {
+            progress.clear();
+            return console::print(files.iter().map(File::save).collect::<Result<String>>()?);
+        }
         let (finding, outputs) = self.examine(&loaded, &analysis, &schedule)?;
         progress.clear();
 
-        let written = files.iter().map(File::save).collect::<Result<String>>()?;
         loaded.tell(&outputs.warnings);
         let lacks_tau = self.schedule == Some(Kind::Linear) && schedule == Schedule::Free;
-        let report = Report { loaded: &loaded, schedule: &schedule, lacks_tau, finding, written };
+        let report = Report { loaded: &loaded, schedule: &schedule, lacks_tau, finding };
         console::print(loaded.answer(report.text(&outputs))?)?;
         report.complaint().into_iter().for_each(console::remark);
         Ok(if matches!(report.finding, Finding::Legal { .. }) { Answer::Yes } else { Answer::No })
@@ -174,22 +176,18 @@ impl Dfactl {
         }
     }
 
-    /// A tau that breaks the flux rule is rejected before it gives any point a time.
+    /// Those that are asked for, which take the place of the report.
     fn files(
         &self,
         loaded: &Loaded,
         analysis: &Analysis,
         schedule: &Schedule,
     ) -> foldwork_schedule::Result<Vec<File<'_>>> {
-        let has_times = match schedule {
-            Schedule::Free => true,
-            Schedule::Linear(linear) => analysis.verdict(linear)?.bad_faces.is_empty(),
-        };
         let mut files = Vec::new();
         if let Some(path) = &self.emit_rdg {
             files.push(File { what: "RDG", path, text: json::graph(loaded) });
         }
-        if let Some(path) = self.emit_schedule.as_ref().filter(|_| has_times) {
+        if let Some(path) = &self.emit_schedule {
             files.push(File {
                 what: "schedule",
                 path,
@@ -207,7 +205,7 @@ struct File<'a> {
 }
 
 impl File<'_> {
-    /// Gives the report's line about it.
+    /// Gives the line that says so.
     fn save(&self) -> Result<String> {
         console::save(Some(self.path), &self.text)?;
         Ok(format!("wrote {} JSON: {}\n", self.what, self.path.display()))

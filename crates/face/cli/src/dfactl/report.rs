@@ -1,7 +1,7 @@
 //! The report. Scripts read it, so its every byte is fixed.
 
 use crate::scheduling::Loaded;
-use crate::scheduling::notation::{general, list, tuple};
+use foldwork_schedule::notation::{general, list, tuple};
 use foldwork_schedule::{Face, Footprint, Outputs, Result, Schedule, Violation, faces, joined};
 
 pub(super) struct Report<'a> {
@@ -10,8 +10,6 @@ pub(super) struct Report<'a> {
     /// Whether a linear schedule was asked for, with no tau anywhere.
     pub(super) lacks_tau: bool,
     pub(super) finding: Finding,
-    /// The lines that say which files were written.
-    pub(super) written: String,
 }
 
 pub(super) enum Finding {
@@ -46,9 +44,9 @@ impl Report<'_> {
             Schedule::Free => "free".to_owned(),
             Schedule::Linear(linear) => format!("linear tau={}", list(&linear.tau)),
         };
-        let (finding, written) = (self.finding(), &self.written);
+        let finding = self.finding();
         let end = if matches!(self.finding, Finding::Legal { .. }) { "OK" } else { "FAILED" };
-        Ok(text + &format!("\nschedule: {schedule}\n\n{finding}{written}\n{end}\n"))
+        Ok(text + &format!("\nschedule: {schedule}\n\n{finding}\n{end}\n"))
     }
 
     /// For standard error: the report names only the first face with the wrong flux.
@@ -106,7 +104,7 @@ impl Report<'_> {
         }
     }
 
-    fn violation(&self, Violation { equation, point, tap, slack }: &Violation) -> String {
+    fn violation(&self, Violation { equation, point, tap, slack, .. }: &Violation) -> String {
         let system = &self.loaded.system;
         let equation = &system.equations[*equation];
         let tap = &equation.value.taps[*tap];

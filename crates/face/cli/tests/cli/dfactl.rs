@@ -51,11 +51,24 @@ fn both_json_files_are_the_originals() {
     let bench = with_specs();
     let out =
         bench.ok("dfactl horner.sure --schedule linear --emit-rdg g.json --emit-schedule t.json");
-    assert!(out.contains("\nwrote RDG JSON: g.json\nwrote schedule JSON: t.json\n"), "{out}");
+    assert_eq!(out, "wrote RDG JSON: g.json\nwrote schedule JSON: t.json\n");
     bench.ok("dfactl shear.sure --emit-rdg affine.json");
     for (made, name) in [("g", "horner.rdg"), ("t", "horner.schedule"), ("affine", "shear.rdg")] {
         let made = parsed(&bench.read(&format!("{made}.json")));
         assert_eq!(made, parsed(&expected(&format!("{name}.json"))));
+    }
+}
+
+#[test]
+fn a_file_is_written_without_data_or_a_verdict() {
+    let bench = with_specs();
+    for subject in ["asum --set N=9", "horner.sure --tau -1,1", "same_point.sure --tau 1,1"] {
+        for (flag, what) in [("rdg", "RDG"), ("schedule", "schedule")] {
+            let outcome = bench.run(&format!("rm -f o; dfactl {subject} --emit-{flag} o"));
+            assert_eq!((outcome.status, &*outcome.err), (Some(0), ""), "{subject}");
+            assert_eq!(outcome.out, format!("wrote {what} JSON: o\n"));
+            assert_eq!(parsed(&bench.read("o"))["rank"], 2);
+        }
     }
 }
 

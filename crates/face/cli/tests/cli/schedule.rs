@@ -4,6 +4,15 @@ use crate::bench::Bench;
 use crate::dfactl::with_specs;
 use serde_json::{Value, json};
 
+/// A folder with the systolic designs.
+pub(crate) fn with_arrays() -> Bench {
+    let bench = Bench::new();
+    let designs =
+        concat!(env!("CARGO_MANIFEST_DIR"), "/../../tools/schedule/tests/schedule/designs");
+    bench.ok(&format!("cp '{designs}'/*.sure ."));
+    bench
+}
+
 /// The command must answer no. Gives its JSON and its explanation.
 #[track_caller]
 fn no(bench: &Bench, arguments: &str) -> (Value, String) {
@@ -156,6 +165,64 @@ fn a_product_projects_onto_a_square_array() {
     bench.refuses("foldwork schedule product.sure --project 0,0,0", &["no direction"]);
     bench.refuses("foldwork schedule product.sure --project 0,1", &["length 2", "rank 3"]);
     bench.refuses("foldwork schedule spread.sure --project 0,1", &["needs a tau"]);
+}
+
+#[test]
+fn a_fixed_array_has_its_own_figures() {
+    let bench = with_specs();
+    let line = "foldwork schedule product.sure --set S=100 --project 0,0,1 --array 16x8";
+    let array = &bench.json(line)["array"];
+    // The last of 7 x 13 tiles has 4 x 4 cells at work.
+    assert_eq!((&array["cells"], &array["steps"]), (&json!(128), &json!(9100 + 6)));
+    assert_eq!(array["storage"]["registers"], 3);
+    let words: Vec<_> = (0..3).map(|n| array["ports"][n]["words"].clone()).collect();
+    assert_eq!(words, [130_000, 70_000, 10_000]);
+    assert_has(&bench.ok(line), &["Fixed array of 16 x 8", "7 x 13; one starts every 100 steps"]);
+    bench.refuses("foldwork schedule asum --project 0,1 --array 2x2", &["is a line"]);
+    bench.refuses("foldwork schedule asum --project 0,1 --array 0", &["at least 1"]);
+    bench.refuses("foldwork schedule asum --array 4", &["--project"]);
+}
+
+#[test]
+fn direct_reads_and_far_outputs_are_counted() {
+    let bench = with_arrays();
+    let direct = bench.json("foldwork schedule global_read.sure --search --project 0,0,1");
+    let wanted = json!({"tensor": "A", "kind": "input", "ports": 16, "words": 64, "peak": 16, "ways": ["direct"]});
+    assert_eq!(direct["array"]["ports"][0], wanted);
+    let far = &bench.json("foldwork schedule far_output.sure --project 0,1")["array"];
+    assert_eq!(
+        (&far["steps"], &far["cycles"], &far["storage"]["held"]),
+        (&json!(5), &json!(9), &json!(5))
+    );
+}
+
+#[test]
+fn all_projections_are_compared() {
+    let bench = with_arrays();
+    let rows = bench.json("foldwork schedule matmul --project all")["projections"].clone();
+    let stays = |row: &Value| (row["direction"].to_string(), row["stationary"].to_string());
+    let best: Vec<_> = rows.as_array().unwrap()[..3].iter().map(stays).collect();
+    let wanted = [("[1,0,0]", r#"["b"]"#), ("[0,1,0]", r#"["a"]"#), ("[0,0,1]", r#"["c"]"#)];
+    assert_eq!(best, wanted.map(|(u, stays)| (u.to_owned(), stays.to_owned())));
+    assert_eq!(rows.as_array().unwrap().len(), 13);
+    let text = bench.ok("foldwork schedule smith_waterman.sure --project all --array 2");
+    assert_has(&text, &["(0,1)", "No array\n  (1,1)", "tiles cannot run"]);
+    bench.refuses("foldwork view matmul --project all -o -", &["only `schedule`"]);
+}
+
+#[test]
+fn the_rules_can_be_relaxed() {
+    let bench = with_arrays();
+    let sorter = "sort.sure --tau 1,1 --project 1,0";
+    assert_has(&no(&bench, sorter).1, &["only the flux rule", "--no-flux"]);
+    assert_eq!(bench.json(&format!("foldwork schedule {sorter} --no-flux"))["array"]["steps"], 11);
+    let alignment = "foldwork schedule smith_waterman.sure --search --project 0,1";
+    assert_eq!(bench.json(alignment)["array"]["steps"], 27);
+    let chained = bench.json(&format!("{alignment} --chain"));
+    assert_eq!(chained["array"]["steps"], 13);
+    assert_eq!(chained["longestChain"].as_array().unwrap()[1..], ["h", "m"]);
+    assert_has(&no(&bench, "smith_waterman.sure --tau 1,1").1, &["--chain"]);
+    assert_has(&no(&bench, "there_and_back.sure --search").1, &["a tau for each variable"]);
 }
 
 #[test]

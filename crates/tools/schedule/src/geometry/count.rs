@@ -4,7 +4,7 @@
 //! is never empty. The number of points inside a loop is then a polynomial in the loop's index, so
 //! a few of its values give its sum.
 
-use super::{Point, Region, Walk, widest};
+use super::{Region, Walk, widest};
 use crate::analysis::translation;
 use foldwork_poly::{Affine, Constraint, Polyhedron};
 
@@ -62,7 +62,7 @@ impl Counter {
             return Some(0);
         }
         if self.nest.len() == self.rank {
-            return self.sum(self.rank, &mut Point::default());
+            return self.sum(self.rank, &mut vec![0; self.rank]);
         }
         let rest = rest.tightened().ok()?;
         let halves: Vec<_> = rest.constraints().iter().flat_map(Constraint::inequalities).collect();
@@ -94,7 +94,7 @@ impl Counter {
     }
 
     /// The points of the innermost `depth` loops, by Newton's forward differences.
-    fn sum(&mut self, depth: usize, point: &mut Point) -> Option<i128> {
+    fn sum(&mut self, depth: usize, point: &mut [i64]) -> Option<i128> {
         self.budget = self.budget.checked_sub(1)?;
         let Some((Loop { axis, low, high }, inner)) = self.nest[..depth].split_last() else {
             return Some(1);

@@ -3,7 +3,7 @@
 use super::{Graph, REPORT_EVERY, Stretch, Timing, stretches};
 use crate::analysis::Origin;
 use crate::run::{Drain, Occupancy, Run};
-use crate::{Footprint, Result};
+use crate::{Analysis, Footprint, Result};
 use std::collections::HashMap;
 
 /// So many values have what they will read brought into the cache together.
@@ -114,7 +114,7 @@ impl Graph {
     }
 
     /// Computes step by step, and frees a value's slot at the end of the step in which its count
-    /// of readers runs out. Offers each value to `drain` under the key of its step and its number.
+    /// of readers runs out. Offers each value to `drain` under [`Timing::key`].
     pub(crate) fn simulate(
         &self,
         run: &mut Run,
@@ -123,7 +123,7 @@ impl Graph {
     ) -> Result<Footprint> {
         let leaves = self.leaves(run)?;
         let mut formulas = run.formulas();
-        let order = firing_order(timing);
+        let order = self.firing_order(run.analysis, timing);
         let mut store = Store::new(self, run.analysis.system.variables.len());
         let (mut now, mut scratch) = (0, Vec::new());
         for (done, batch) in (0..).step_by(BATCH).zip(order.chunks(BATCH)) {
@@ -144,7 +144,7 @@ impl Graph {
                         store.take(operand).unwrap_or_else(|| leaves[operand as usize - self.len]);
                 }
                 let value = formula.run(|| run.warn_in_block(block, &self.point(id)));
-                drain.offer(&[now.into(), id as i64], value, &mut run.tapped);
+                drain.offer(&timing.key(&run.analysis.blocks[block], id), value, &mut run.tapped);
                 store.put(id, run.analysis.blocks[block].variable, value);
             }
             if done % REPORT_EVERY == 0 {
@@ -171,21 +171,24 @@ impl Graph {
         }
         Ok(leaves)
     }
-}
 
-/// The values by step, and within a step by number.
-fn firing_order(timing: &Timing) -> Vec<u32> {
-    let mut starts = vec![0u32; timing.length + 1];
-    for &step in &timing.steps {
-        starts[step as usize + 1] += 1;
+    /// The values by step, and within a step by their block's rank and their number.
+    fn firing_order(&self, analysis: &Analysis, timing: &Timing) -> Vec<u32> {
+        let mut starts = vec![0u32; timing.length + 1];
+        for &step in &timing.steps {
+            starts[step as usize + 1] += 1;
+        }
+        for step in 1..starts.len() {
+            starts[step] += starts[step - 1];
+        }
+        let mut tiles: Vec<_> = self.tiles.iter().zip(&analysis.blocks).collect();
+        tiles.sort_by_key(|(_, block)| block.rank);
+        let mut order = vec![0; timing.steps.len()];
+        for id in tiles.into_iter().flat_map(|(tile, _)| tile.values.clone()) {
+            let next = &mut starts[timing.steps[id] as usize];
+            order[*next as usize] = id as u32;
+            *next += 1;
+        }
+        order
     }
-    for step in 1..starts.len() {
-        starts[step] += starts[step - 1];
-    }
-    let mut order = vec![0; timing.steps.len()];
-    for (id, &step) in (0..).zip(&timing.steps) {
-        order[starts[step as usize] as usize] = id;
-        starts[step as usize] += 1;
-    }
-    order
 }

@@ -1,6 +1,7 @@
 //! The time of every value in a graph, and the liveness that follows from it.
 
 use super::Graph;
+use crate::analysis::Block;
 use crate::{Analysis, Footprint, Linear, Result};
 
 /// Times as steps, which keep their order but are few enough to index an array.
@@ -24,10 +25,16 @@ impl Timing {
     pub(crate) fn free(analysis: &Analysis) -> Result<Timing> {
         let graph = analysis.graph()?;
         let mut steps = vec![0; graph.len()];
+        let mut gaps: Vec<Vec<u32>> =
+            analysis.blocks.iter().map(|block| vec![1; block.value.taps.len()]).collect();
+        for dependence in &analysis.dependences {
+            gaps[dependence.consumer][dependence.position] = dependence.least_slack as u32;
+        }
         graph.in_dependence_order(analysis, "ordering", |block, id| {
-            let latest = graph.edges(block, id).map(|(_, read)| steps[read]).max();
+            let latest =
+                graph.edges(block, id).map(|(tap, read)| steps[read] + gaps[block][tap]).max();
             let has_taps = !analysis.blocks[block].value.taps.is_empty();
-            steps[id] = latest.unwrap_or(0) + u32::from(has_taps);
+            steps[id] = latest.unwrap_or(0).max(u32::from(has_taps));
         })?;
         Ok(Timing::new(steps, Clock::Even(0)))
     }
@@ -53,6 +60,12 @@ impl Timing {
     fn new(steps: Vec<u32>, clock: Clock) -> Timing {
         let length = steps.iter().max().map_or(0, |&last| last as usize + 1);
         Timing { steps, length, clock }
+    }
+
+    /// Orders a block's value among all others as they are computed.
+    #[inline]
+    pub(crate) fn key(&self, block: &Block, id: usize) -> [i64; 2] {
+        [self.steps[id].into(), (block.rank as i64) << 32 | id as i64]
     }
 
     pub(crate) fn time(&self, id: usize) -> i64 {

@@ -94,11 +94,10 @@ impl<'a> Run<'a> {
     }
 
     fn on_graph(&mut self, timing: &Timing) -> Result<Footprint> {
-        let graph = self.analysis.graph()?;
+        let (graph, blocks) = (self.analysis.graph()?, &self.analysis.blocks);
         let mut drain = Drain::new(2);
         self.tap_outputs(|slot, block, point| {
-            let id = graph.id(block, point);
-            drain.request(&[timing.steps[id].into(), id as i64], slot)
+            drain.request(&timing.key(&blocks[block], graph.id(block, point)), slot)
         })?;
         graph.simulate(self, timing, &mut drain.sorted())
     }

@@ -61,6 +61,7 @@ impl<'a> Run<'a> {
         let stations = drains.into_iter().enumerate();
         let stations = stations.map(|(block, drain)| self.station(block, linear, basis, drain));
         let mut stations: Vec<Station> = stations.collect::<Result<_>>()?;
+        stations.sort_by_key(|station| analysis.blocks[station.block].rank);
         let queue = |variable: usize| Queue { variable, values: VecDeque::new() };
         let mut fabric = Fabric {
             queues: analysis.dependences.iter().map(|each| queue(each.tap.variable)).collect(),

@@ -53,23 +53,30 @@ pub struct Candidate {
 
 impl Analysis<'_> {
     pub fn search(&self, goal: Goal) -> Search {
-        self.search_for(goal, true)
+        self.search_for(goal, |seeker, first| seeker.trade_off(first))
+    }
+
+    /// As [`Analysis::search`], but gives only the fastest schedule, and leaves out its peak.
+    pub fn fastest_schedule(&self, goal: Goal) -> Search {
+        self.search_for(goal, |seeker, first| {
+            let (fastest, is_fastest, _) = seeker.fastest(first);
+            Search::Found { candidates: vec![fastest], is_fastest, uncosted: 0 }
+        })
     }
 
     /// As [`Analysis::search`], but content with the first legal schedule, whose peak it leaves out.
     pub fn any_schedule(&self, goal: Goal) -> Search {
-        self.search_for(goal, false)
+        self.search_for(goal, |_, first| Search::Found {
+            candidates: vec![first],
+            is_fastest: false,
+            uncosted: 0,
+        })
     }
 
-    fn search_for(&self, goal: Goal, is_thorough: bool) -> Search {
+    fn search_for(&self, goal: Goal, improve: fn(&mut Seeker, Candidate) -> Search) -> Search {
         let mut seeker = Seeker::new(self, goal);
         let search = seeker.propose(None).and_then(|found| match found {
-            Some(bounds) if is_thorough => Ok(seeker.trade_off(seeker.candidate(&bounds)?)),
-            Some(bounds) => Ok(Search::Found {
-                candidates: vec![seeker.candidate(&bounds)?],
-                is_fastest: false,
-                uncosted: 0,
-            }),
+            Some(bounds) => seeker.candidate(&bounds).map(|first| improve(&mut seeker, first)),
             None => seeker.obstacle(),
         });
         search.unwrap_or(Search::OutOfBudget)
@@ -101,7 +108,8 @@ impl<'a> Seeker<'a> {
             let outwards = Affine::new(face.normal?, 0);
             Some((n, Constraint::gt(if face.is_input { -outwards } else { outwards }, 0)))
         });
-        Seeker { analysis, allowed, flux: flux.collect(), cuts: Vec::new() }
+        let flux = if analysis.rules.flux { flux.collect() } else { Vec::new() };
+        Seeker { analysis, allowed, flux, cuts: Vec::new() }
     }
 
     /// A tau that has legal offsets, within `latency` if that is given. `None` is a proof.

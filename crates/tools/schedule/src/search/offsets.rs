@@ -52,7 +52,7 @@ impl Bounds {
             let to = analysis.blocks[dependence.consumer].variable;
             edges.push(Bound {
                 dependence: Some(n),
-                ..bound(dependence.tap.variable, to, &back, 1)
+                ..bound(dependence.tap.variable, to, &back, dependence.least_slack)
             });
         }
         let mut ends = Vec::new();

@@ -18,19 +18,26 @@ const EFFORT: usize = 150_000_000;
 const ALWAYS: usize = 4;
 
 impl Seeker<'_> {
-    pub(super) fn trade_off(&mut self, first: Candidate) -> Search {
-        let widths: Vec<i64> = (self.analysis.bounds().iter())
-            .map(|(low, high)| high.saturating_sub(*low))
-            .chain(std::iter::repeat(0))
-            .take(self.analysis.system.rank())
-            .collect();
+    /// The fastest schedule, whether it is proved to be, and the schedules of the small taus.
+    pub(super) fn fastest(&mut self, first: Candidate) -> (Candidate, bool, Vec<Candidate>) {
+        let widths = self.widths();
         let mut small = small_taus(&first.linear.tau);
         small.retain(|tau| self.admits(tau));
         small.sort_by_cached_key(|tau| (dot(&magnitudes(tau), &widths), plainness(tau)));
         let small = self.try_each(small, &widths);
-
         let fastest = small.iter().chain([&first]).min_by_key(|each| order(each)).unwrap_or(&first);
         let (fastest, is_fastest) = self.clone().speed_up(fastest.clone());
+        (fastest, is_fastest, small)
+    }
+
+    fn widths(&self) -> Vec<i64> {
+        let widths = self.analysis.bounds().into_iter().map(|(low, high)| high.saturating_sub(low));
+        widths.chain(std::iter::repeat(0)).take(self.analysis.system.rank()).collect()
+    }
+
+    pub(super) fn trade_off(&mut self, first: Candidate) -> Search {
+        let (fastest, is_fastest, small) = self.fastest(first);
+        let widths = self.widths();
         let tau = fastest.linear.tau.clone();
         let nests = self.try_each([vec![tau.clone()], loop_nests(&tau, &widths)].concat(), &widths);
         // Should the effort run out, both ends of the trade-off are there already.

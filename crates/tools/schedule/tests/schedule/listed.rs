@@ -74,7 +74,7 @@ impl<'a> Listed<'a> {
     pub(crate) fn violations(&self, times: &[i64]) -> Vec<Violation> {
         let edges = self.edges.iter().map(|&(to, tap, from)| {
             let (equation, point) = self.values[to].clone();
-            Violation { equation, point, tap, slack: times[to] - times[from] }
+            Violation { equation, point, tap, slack: times[to] - times[from], needed: 1 }
         });
         edges.filter(|edge| edge.slack < 1).collect()
     }

@@ -6,6 +6,7 @@ mod large;
 mod listed;
 mod projection;
 mod search;
+mod tiles;
 mod values;
 
 use foldwork_diagnostic::Source;

@@ -22,7 +22,7 @@ fn a_matrix_product_gives_the_square_and_the_hexagonal_array() {
         assert_eq!(links, [[0, 1], [1, 0], [0, 0], [0, 1], [1, 0]].each_ref().map(|d| (&d[..], 1)));
         let hexagonal = along([2, 2, 2]).unwrap();
         assert_eq!((hexagonal.cells, hexagonal.period), (3 * n * n - 3 * n + 1, 3));
-        assert_eq!(along([1, -1, 0]), None);
+        assert!(along([1, -1, 0]).is_none());
     }
 }
 

@@ -1,40 +1,44 @@
 //! The report for people to read.
 
-use super::{Cost, Facts};
+use super::array;
 use crate::console::table;
-use crate::scheduling::notation::{general, list, tuple};
-use foldwork_poly::Affine;
+use crate::scheduling::Loaded;
+use foldwork_schedule::notation::{general, list, tuple};
 use foldwork_schedule::{
-    Arc, Array, Candidate, Face, Result, Schedule, Search, arcs, faces, joined,
+    Arc, Candidate, Cost, Face, Report, Result, Schedule, Search, arcs, faces, joined,
 };
+use foldwork_sure::System;
 
 /// The most output values that are shown.
 const WRITES: usize = 10;
 const FREE_IS_LONGER: &str =
     "  The free schedule's extra step is step 0, in which only equations with no taps fire.\n";
 
-pub(super) fn report(facts: &Facts) -> Result<String> {
-    let sections = [
-        heading(facts),
-        section("Dependences", dependences(facts)?),
-        section("Faces", crossings(facts)),
-        schedule(facts),
-        simulation(facts)?,
-        trade_off(facts),
-        facts.array.as_ref().map(|each| array(facts, each)).unwrap_or_default(),
-    ];
+pub(super) fn report(loaded: &Loaded, facts: &Report) -> Result<String> {
+    let system = &loaded.system;
+    let mut sections = vec![heading(loaded, facts), section("Dependences", dependences(facts)?)];
+    match &facts.choice.directions {
+        Some(directions) => sections.push(array::directions(system, directions)),
+        None => sections.extend([
+            section("Faces", crossings(facts)),
+            schedule(facts),
+            simulation(loaded, facts)?,
+            trade_off(facts),
+            facts.array.as_ref().map(|each| array::report(system, each)).unwrap_or_default(),
+        ]),
+    }
     Ok(joined(sections.iter().filter(|section| !section.is_empty()), "\n"))
 }
 
-fn section(title: &str, body: String) -> String {
+pub(super) fn section(title: &str, body: String) -> String {
     if body.is_empty() { body } else { format!("{title}\n{body}") }
 }
 
-fn figure(number: Option<impl ToString>) -> String {
+pub(super) fn figure(number: Option<impl ToString>) -> String {
     number.map_or("-".to_owned(), |number| number.to_string())
 }
 
-fn counted(number: Option<u128>, noun: &str) -> String {
+pub(super) fn counted(number: Option<u128>, noun: &str) -> String {
     match number {
         Some(1) => format!("1 {noun}"),
         Some(number) => format!("{number} {noun}s"),
@@ -42,12 +46,11 @@ fn counted(number: Option<u128>, noun: &str) -> String {
     }
 }
 
-fn flow(facts: &Facts, from: usize, to: usize) -> String {
-    let variables = &facts.loaded.system.variables;
-    format!("{} -> {}", variables[from].name, variables[to].name)
+pub(super) fn flow(system: &System, from: usize, to: usize) -> String {
+    format!("{} -> {}", system.variables[from].name, system.variables[to].name)
 }
 
-fn heading(Facts { loaded, analysis, .. }: &Facts) -> String {
+fn heading(loaded: &Loaded, Report { analysis, .. }: &Report) -> String {
     let sizes =
         loaded.system.parameters.iter().map(|each| format!(", {} = {}", each.name, each.value));
     let (name, indices) = (loaded.source.name(), loaded.system.indices.join(","));
@@ -55,20 +58,21 @@ fn heading(Facts { loaded, analysis, .. }: &Facts) -> String {
     format!("{name}: indices ({indices}){}\nWork: {work}, with {edges}\n", joined(sizes, ""))
 }
 
-fn dependences(facts: &Facts) -> Result<String> {
-    let system = &facts.loaded.system;
+fn dependences(facts: &Report) -> Result<String> {
+    let system = facts.analysis.system();
     let row = |arc: &Arc| {
         let reads = || joined(arc.map.iter().map(|form| form.display(&system.indices)), ", ");
         let way = arc.theta.as_ref().map(|theta| format!("theta {}", tuple(theta)));
         let slack = facts.linear().map(|linear| facts.analysis.arc_slack(linear, arc));
         let slack = match slack.transpose()? {
             Some(Some(slack @ 1..)) => format!("slack {slack}"),
+            Some(Some(0)) if facts.analysis.needed_slack(arc) == 0 => "slack 0, chained".to_owned(),
             Some(Some(slack)) => format!("slack {slack}, too early"),
             Some(None) => "reads only faces".to_owned(),
             None => String::new(),
         };
         Ok([
-            flow(facts, arc.from, arc.to),
+            flow(system, arc.from, arc.to),
             way.unwrap_or_else(|| format!("from ({})", reads())),
             slack,
         ])
@@ -76,20 +80,24 @@ fn dependences(facts: &Facts) -> Result<String> {
     Ok(table("  ", &arcs(system).iter().map(row).collect::<Result<Vec<_>>>()?))
 }
 
-fn crossings(facts: &Facts) -> String {
+fn crossings(facts: &Report) -> String {
     let row = |face: &Face| {
         let normal = face.normal.map_or("no normal".to_owned(), |n| format!("normal {}", tuple(n)));
         let flux = facts.linear().and_then(|linear| {
-            let fault = if face.admits(&linear.tau) { "" } else { ", wrong" };
+            let fault = match face.admits(&linear.tau) {
+                true => "",
+                false if facts.analysis.rules().flux => ", wrong",
+                false => ", waived",
+            };
             Some(format!("flux {}{fault}", face.flux(&linear.tau)?))
         });
         [face.kind().to_owned(), face.to_string(), normal, flux.unwrap_or_default()]
     };
-    table("  ", &faces(&facts.loaded.system).iter().map(row).collect::<Vec<_>>())
+    table("  ", &faces(facts.analysis.system()).iter().map(row).collect::<Vec<_>>())
 }
 
-fn schedule(facts: &Facts) -> String {
-    let system = &facts.loaded.system;
+fn schedule(facts: &Report) -> String {
+    let system = facts.analysis.system();
     let verdict = if facts.is_legal() { "legal" } else { "ILLEGAL" };
     let (title, own) = match &facts.choice.schedule {
         Some(Schedule::Free) => ("The free schedule is legal".to_owned(), "free"),
@@ -121,12 +129,24 @@ fn schedule(facts: &Facts) -> String {
         Some((own, free)) if own < free && facts.is_legal() => FREE_IS_LONGER,
         _ => "",
     };
-    format!("{title}\n{figures}{note}")
+    format!("{title}\n{figures}{note}{}", remarks(facts))
 }
 
-fn simulation(facts: &Facts) -> Result<String> {
+fn remarks(facts: &Report) -> String {
+    let chain = facts.chain().filter(|_| facts.is_legal()).map(|names| {
+        format!(
+            "  The longest chain in a step has {}: {}\n",
+            counted(Some(names.len() as u128), "value"),
+            names.join(" -> ")
+        )
+    });
+    let taus = facts.choice.search.as_ref().and_then(|search| facts.analysis.separate_taus(search));
+    chain.into_iter().chain(taus.map(|remark| format!("  {remark}\n"))).collect()
+}
+
+fn simulation(loaded: &Loaded, facts: &Report) -> Result<String> {
     let Some(run) = &facts.simulation else {
-        let reason = match facts.loaded.inputs() {
+        let reason = match loaded.inputs() {
             _ if !facts.is_legal() => return Ok(String::new()),
             Err(_) => "an input has no data of this size; `--set NAME=1` fills one",
             Ok(_) => "the system is large; `--simulate` runs it all the same",
@@ -135,7 +155,7 @@ fn simulation(facts: &Facts) -> Result<String> {
     };
     let held = counted(Some(run.footprint.peak), "value");
     let mut text = format!("Simulated in this order, holding at most {held}\n");
-    run.outputs.writes(&facts.loaded.system, WRITES, |element, value| {
+    run.outputs.writes(facts.analysis.system(), WRITES, |element, value| {
         text += &format!("  {element} = {}\n", general(value));
     })?;
     let writes: usize = run.outputs.faces.iter().map(Vec::len).sum();
@@ -145,7 +165,7 @@ fn simulation(facts: &Facts) -> Result<String> {
     Ok(text)
 }
 
-fn trade_off(facts: &Facts) -> String {
+fn trade_off(facts: &Report) -> String {
     let Some(Search::Found { candidates, is_fastest, uncosted }) = &facts.choice.search else {
         return String::new();
     };
@@ -155,7 +175,8 @@ fn trade_off(facts: &Facts) -> String {
         rows.push([latency.to_string(), peak, "free".to_owned(), String::new()]);
     }
     for Candidate { linear, latency, peak } in candidates {
-        let offsets = linear.shifted(&facts.loaded.system).map(|(name, n)| format!("{name}={n}"));
+        let offsets =
+            linear.shifted(facts.analysis.system()).map(|(name, n)| format!("{name}={n}"));
         rows.push([latency.to_string(), figure(*peak), list(&linear.tau), joined(offsets, ",")]);
     }
     let claim = match is_fastest {
@@ -174,39 +195,4 @@ fn left_out(uncosted: usize, lacks_free: bool) -> String {
         none if none.is_empty() => none,
         some => format!("  Not costed at this size: {some}. Smaller sizes (`--set`) show more.\n"),
     }
-}
-
-fn array(facts: &Facts, array: &Array) -> String {
-    let Array { projection, cells, steps, period, links, .. } = array;
-    let indices = &facts.loaded.system.indices;
-    let cell = projection.rows.iter().map(|row| Affine::new(&row[..], 0).display(indices));
-    let figures = [
-        ["cells".to_owned(), cells.to_string()],
-        ["steps".to_owned(), steps.to_string()],
-        [
-            "utilisation".to_owned(),
-            format!("{}%", general((array.utilisation() * 1e4).round() / 1e2)),
-        ],
-        [
-            "period".to_owned(),
-            format!("{} between a cell's points", counted(Some(*period), "step")),
-        ],
-        [
-            "allocation".to_owned(),
-            format!("({}) in cell ({})", indices.join(","), joined(cell, ", ")),
-        ],
-    ];
-    let link = |link: &foldwork_schedule::Link| {
-        let stays =
-            if link.direction.iter().all(|&step| step == 0) { "stays in its cell" } else { "" };
-        let (direction, delay) = (tuple(&link.direction), link.delay);
-        let flow = flow(facts, link.from, link.to);
-        [flow, format!("direction {direction}"), format!("delay {delay}"), stays.to_owned()]
-    };
-    let links = section("\nLinks", table("  ", &links.iter().map(link).collect::<Vec<_>>()));
-    format!(
-        "Systolic array along {}\n{}{links}",
-        tuple(&projection.direction),
-        table("  ", &figures)
-    )
 }

@@ -1,12 +1,21 @@
 //! The report for programs to read. A fact that is left out is `null`.
 
-use super::{Cost, Facts};
-use crate::scheduling::notation::{list, object, or_null, string};
-use foldwork_schedule::{Array, Candidate, Linear, Link, Search, Violation, faces};
+use super::{Cost, Report, array};
+use crate::notation::{list, object, or_null, string};
+use crate::{Candidate, Linear, Search, Violation, faces};
+use foldwork_sure::System;
 
 type Entries = Vec<(&'static str, String)>;
 
-pub(super) fn report(facts: &Facts) -> String {
+impl Report<'_> {
+    /// One object, and a newline.
+    pub fn json(&self) -> String {
+        object(entries(self)) + "\n"
+    }
+}
+
+fn entries(facts: &Report) -> Entries {
+    let system = facts.analysis.system;
     let Cost { latency, liveness } = &facts.cost;
     let peak = liveness.as_ref().map(|liveness| liveness.peak);
     let mut entries = summary(facts, facts.is_legal(), facts.linear(), *latency, peak);
@@ -14,13 +23,16 @@ pub(super) fn report(facts: &Facts) -> String {
         object([("latency", latency.to_string()), ("peakLiveValues", liveness.peak.to_string())])
     });
     entries.extend([
-        ("peakPerVariable", or_null(liveness.as_ref().map(|l| by_variable(facts, &l.variables)))),
+        (
+            "peakPerVariable",
+            or_null(liveness.as_ref().map(|l| by_variable(facts.analysis.system, &l.variables))),
+        ),
         ("realizedFootprint", or_null(facts.simulation.as_ref().map(|run| run.footprint.peak))),
         ("edges", or_null(facts.analysis.edges())),
         ("free", or_null(free)),
     ]);
     if let Some(verdict) = &facts.verdict {
-        let faces = faces(&facts.loaded.system);
+        let faces = faces(system);
         entries.extend([
             ("minSlack", verdict.min_slack.unwrap_or(0).to_string()),
             ("violations", list(verdict.violations.iter().map(|each| violation(facts, each)))),
@@ -43,13 +55,23 @@ pub(super) fn report(facts: &Facts) -> String {
         }
     }
     if facts.choice.projection.is_some() {
-        entries.push(("array", or_null(facts.array.as_ref().map(|each| array(facts, each)))));
+        entries
+            .push(("array", or_null(facts.array.as_ref().map(|each| array::json(system, each)))));
     }
-    object(entries) + "\n"
+    if let Some(directions) = &facts.choice.directions {
+        entries.push((
+            "projections",
+            list(directions.iter().map(|each| array::direction(system, each))),
+        ));
+    }
+    entries.push(("errors", list(facts.errors.iter().map(|error| string(&error.message)))));
+    entries
+        .extend(facts.chain().map(|names| ("longestChain", list(names.into_iter().map(string)))));
+    entries
 }
 
 fn summary(
-    facts: &Facts,
+    facts: &Report,
     is_legal: bool,
     linear: Option<&Linear>,
     latency: Option<u64>,
@@ -58,28 +80,31 @@ fn summary(
     vec![
         ("legal", is_legal.to_string()),
         ("tau", or_null(linear.map(|linear| list(&linear.tau)))),
-        ("offsets", by_variable(facts, linear.map_or(&[], |linear| &linear.offsets))),
+        (
+            "offsets",
+            by_variable(facts.analysis.system, linear.map_or(&[], |linear| &linear.offsets)),
+        ),
         ("latency", or_null(latency)),
         ("work", or_null(facts.analysis.work())),
         ("peakLiveValues", or_null(peak)),
     ]
 }
 
-fn candidate(facts: &Facts, Candidate { linear, latency, peak }: &Candidate) -> String {
+fn candidate(facts: &Report, Candidate { linear, latency, peak }: &Candidate) -> String {
     object(summary(facts, true, Some(linear), Some(*latency), *peak))
 }
 
-fn by_variable(facts: &Facts, numbers: &[impl ToString]) -> String {
-    let names = facts.loaded.system.variables.iter().map(|variable| variable.name.as_str());
+pub(super) fn by_variable(system: &System, numbers: &[impl ToString]) -> String {
+    let names = system.variables.iter().map(|variable| variable.name.as_str());
     object(names.zip(numbers.iter().map(ToString::to_string)))
 }
 
-fn name(facts: &Facts, variable: usize) -> String {
-    string(&facts.loaded.system.variables[variable].name)
+fn name(facts: &Report, variable: usize) -> String {
+    string(&facts.analysis.system.variables[variable].name)
 }
 
-fn violation(facts: &Facts, Violation { equation, point, tap, slack }: &Violation) -> String {
-    let equation = &facts.loaded.system.equations[*equation];
+fn violation(facts: &Report, Violation { equation, point, tap, slack, .. }: &Violation) -> String {
+    let equation = &facts.analysis.system.equations[*equation];
     let tap = &equation.value.taps[*tap];
     object([
         ("consumer", name(facts, equation.variable)),
@@ -87,26 +112,5 @@ fn violation(facts: &Facts, Violation { equation, point, tap, slack }: &Violatio
         ("producer", name(facts, tap.variable)),
         ("read", list(tap.at(point))),
         ("slack", slack.to_string()),
-    ])
-}
-
-fn array(facts: &Facts, array: &Array) -> String {
-    let link = |Link { from, to, theta, direction, delay }: &Link| {
-        object([
-            ("from", name(facts, *from)),
-            ("to", name(facts, *to)),
-            ("theta", list(theta)),
-            ("direction", list(direction)),
-            ("delay", delay.to_string()),
-        ])
-    };
-    object([
-        ("direction", list(&array.projection.direction)),
-        ("allocation", list(array.projection.rows.iter().map(list))),
-        ("cells", array.cells.to_string()),
-        ("steps", array.steps.to_string()),
-        ("period", array.period.to_string()),
-        ("utilisation", array.utilisation().to_string()),
-        ("links", list(array.links.iter().map(link))),
     ])
 }

@@ -1,34 +1,34 @@
 //! Numbers and vectors as the reports print them, and JSON whose keys keep their order and whose
 //! counts keep all their digits.
 
-use foldwork_schedule::joined;
+use crate::joined;
 
 /// `(1,0,-1)`
-pub(crate) fn tuple(vector: &[i64]) -> String {
+pub fn tuple(vector: &[i64]) -> String {
     format!("({})", joined(vector, ","))
 }
 
 /// `[1,0,-1]`, which is also JSON if the items are.
-pub(crate) fn list<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
+pub fn list<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
     format!("[{}]", joined(items, ","))
 }
 
 /// The values are JSON already.
-pub(crate) fn object<'a>(entries: impl IntoIterator<Item = (&'a str, String)>) -> String {
+pub fn object<'a>(entries: impl IntoIterator<Item = (&'a str, String)>) -> String {
     let entries = entries.into_iter().map(|(key, value)| format!("{}:{value}", string(key)));
     format!("{{{}}}", joined(entries, ","))
 }
 
-pub(crate) fn string(text: &str) -> String {
+pub fn string(text: &str) -> String {
     serde_json::Value::from(text).to_string()
 }
 
-pub(crate) fn or_null(value: Option<impl ToString>) -> String {
+pub fn or_null(value: Option<impl ToString>) -> String {
     value.map_or("null".to_owned(), |value| value.to_string())
 }
 
 /// As C's `%g` prints it, except that a NaN has no sign, since that depends on the CPU.
-pub(crate) fn general(value: f64) -> String {
+pub fn general(value: f64) -> String {
     let scientific = format!("{value:.5e}");
     let Some((mantissa, exponent)) = scientific.split_once('e') else {
         return scientific.to_lowercase();

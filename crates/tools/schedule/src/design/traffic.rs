@@ -1,0 +1,254 @@
+//! What a design moves through its ports, and what it keeps.
+
+use super::{Design, Layout, Source, Stream, Target};
+use crate::geometry::{Region, count};
+use crate::limits::total;
+use crate::liveness::Curve;
+use foldwork_poly::{Affine, Constraint};
+use foldwork_sure::{Expr, System};
+
+/// The most (cell, tile) pairs that are gone through to find a peak.
+const LINES: usize = 1_000_000;
+
+/// One tensor's traffic. A figure is `None` if it is past counting.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Traffic {
+    pub is_input: bool,
+    /// Among the inputs or the outputs.
+    pub tensor: usize,
+    /// Each moves at most one word in a step.
+    pub ports: Option<u128>,
+    pub words: Option<u128>,
+    /// The most words in one step.
+    pub peak: Option<u128>,
+    pub ways: Vec<Way>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Way {
+    /// Word after word, at a cell where a line of points meets a face.
+    Streamed,
+    /// As [`Way::Streamed`], and again for each tile.
+    Reread,
+    /// One word for a cell in each tile, before it starts.
+    Preloaded,
+    /// One word from a cell in each tile, when it has finished.
+    Drained,
+    /// By an equation, in every cell that computes it.
+    Direct,
+    /// After the last step of the cells.
+    Late,
+}
+
+impl Traffic {
+    pub fn name<'a>(&self, system: &'a System) -> &'a str {
+        &(if self.is_input { &system.inputs } else { &system.outputs })[self.tensor].name
+    }
+}
+
+impl Way {
+    pub fn name(self) -> &'static str {
+        match self {
+            Way::Streamed => "streamed",
+            Way::Reread => "reread",
+            Way::Preloaded => "preloaded",
+            Way::Drained => "drained",
+            Way::Direct => "direct",
+            Way::Late => "late",
+        }
+    }
+}
+
+/// In words.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Storage {
+    /// For each variable, the registers in a cell: the delay of its slowest link.
+    pub registers: Vec<u128>,
+    /// For each variable, in the buffers between tiles.
+    pub buffers: Vec<u128>,
+    /// For each variable, in the memories of the late outputs.
+    pub held: Vec<u128>,
+    /// All the words that are preloaded, and all that are drained.
+    pub preload: Option<u128>,
+    pub drain: Option<u128>,
+}
+
+/// One subscripted tensor in one expression, at some sites.
+pub struct Access<'a> {
+    pub is_input: bool,
+    pub tensor: usize,
+    pub way: Way,
+    pub stream: &'a Stream,
+}
+
+/// The same in a late output, which has one port for it.
+struct LateAccess {
+    is_input: bool,
+    tensor: usize,
+    face: usize,
+    words: Option<u128>,
+}
+
+impl Design {
+    /// The inputs and then the outputs, each in declared order. A tensor with no traffic is left out.
+    pub fn traffic(&self, system: &System) -> Vec<Traffic> {
+        let (accesses, late) = (self.accesses(system), self.late_accesses(system));
+        let inputs = (0..system.inputs.len()).map(|tensor| (true, tensor));
+        let tensors = inputs.chain((0..system.outputs.len()).map(|tensor| (false, tensor)));
+        let traffic = tensors.map(|key| {
+            let own: Vec<&Access> =
+                accesses.iter().filter(|each| (each.is_input, each.tensor) == key).collect();
+            let late: Vec<&LateAccess> =
+                late.iter().filter(|each| (each.is_input, each.tensor) == key).collect();
+            self.traffic_of(key, &own, &late)
+        });
+        traffic.filter(|each| !each.ways.is_empty()).collect()
+    }
+
+    fn traffic_of(
+        &self,
+        (is_input, tensor): (bool, usize),
+        own: &[&Access],
+        late: &[&LateAccess],
+    ) -> Traffic {
+        let streams: Vec<&Stream> = own.iter().map(|access| access.stream).collect();
+        let ports = total(streams.iter().map(|stream| stream.ports(&self.layout)));
+        let words = streams.iter().map(|stream| count(&stream.sites));
+        let late_peak = late.chunk_by(|a, b| a.face == b.face).map(<[_]>::len).max().unwrap_or(0);
+        let mut ways: Vec<Way> =
+            own.iter().map(|access| access.way).chain(late.iter().map(|_| Way::Late)).collect();
+        ways.sort_unstable();
+        ways.dedup();
+        Traffic {
+            is_input,
+            tensor,
+            ports: total([ports, Some(late.len() as u128)]),
+            words: total(words.chain(late.iter().map(|access| access.words))),
+            peak: peak(&self.layout, &streams, ports).map(|peak| peak.max(late_peak as u128)),
+            ways,
+        }
+    }
+
+    /// What the cells read and write as they work.
+    pub fn accesses(&self, system: &System) -> Vec<Access<'_>> {
+        let mut accesses = Vec::new();
+        let mut add =
+            |is_input, tensor, way, stream| accesses.push(Access { is_input, tensor, way, stream });
+        for operand in &self.operands {
+            for feed in &operand.feeds {
+                let stream = &feed.stream;
+                let way = match feed {
+                    _ if stream.is_stationary => Way::Preloaded,
+                    feed if feed.is_reread => Way::Reread,
+                    _ => Way::Streamed,
+                };
+                match (&feed.face, &operand.source) {
+                    (Some((face, _)), _) => tensors(&system.input_faces[*face].value)
+                        .for_each(|tensor| add(true, tensor, way, stream)),
+                    (None, Source::Read { tensor, .. }) => add(true, *tensor, Way::Direct, stream),
+                    (None, Source::Tap { .. }) => unreachable!("a tap is fed by faces"),
+                }
+            }
+        }
+        for sink in &self.sinks {
+            let Target::Output(face, _) = sink.target else { continue };
+            let (face, stream) = (&system.output_faces[face], &sink.stream);
+            tensors(&face.value).for_each(|tensor| add(true, tensor, Way::Streamed, stream));
+            add(
+                false,
+                face.target.tensor,
+                if stream.is_stationary { Way::Drained } else { Way::Streamed },
+                stream,
+            );
+        }
+        accesses
+    }
+
+    fn late_accesses(&self, system: &System) -> Vec<LateAccess> {
+        let mut accesses = Vec::new();
+        for output in &self.late_outputs {
+            let mut add = |is_input, tensor, words| {
+                accesses.push(LateAccess { is_input, tensor, face: output.face, words })
+            };
+            let face = &system.output_faces[output.face];
+            let points = count(&face.region);
+            add(false, face.target.tensor, points);
+            tensors(&face.value).for_each(|tensor| add(true, tensor, points));
+            for (input, points) in output.taps.iter().flat_map(|tap| &tap.faces) {
+                tensors(&system.input_faces[*input].value)
+                    .for_each(|tensor| add(true, tensor, count(points)));
+            }
+        }
+        accesses
+    }
+
+    pub fn storage(&self, system: &System) -> Storage {
+        let mut registers = vec![0; system.variables.len()];
+        let (mut buffers, mut held) = (registers.clone(), registers.clone());
+        for hop in self.operands.iter().filter_map(|operand| operand.hop.as_ref()) {
+            registers[hop.variable] = registers[hop.variable].max(hop.delay.max(0) as u128);
+        }
+        for buffer in &self.buffers {
+            buffers[buffer.variable] = buffer.words().saturating_add(buffers[buffer.variable]);
+        }
+        self.holds.iter().for_each(|hold| held[hold.variable] += hold.words as u128);
+        let accesses = self.accesses(system);
+        let words = |way: Way| {
+            total(
+                accesses
+                    .iter()
+                    .filter(|each| each.way == way)
+                    .map(|each| count(&each.stream.sites)),
+            )
+        };
+        Storage {
+            registers,
+            buffers,
+            held,
+            preload: words(Way::Preloaded),
+            drain: words(Way::Drained),
+        }
+    }
+}
+
+fn tensors(value: &Expr) -> impl Iterator<Item = usize> {
+    value.reads.iter().map(|read| read.tensor)
+}
+
+/// One step in which every port is busy settles it. Otherwise each cell of each tile is visited.
+fn peak(layout: &Layout, streams: &[&Stream], ports: Option<u128>) -> Option<u128> {
+    if streams
+        .iter()
+        .any(|stream| words_at_midpoint(layout, stream, streams).is_some_and(|n| Some(n) == ports))
+    {
+        return ports;
+    }
+    let (mut curve, mut lines) = (Curve::new(layout.period), 0);
+    for stream in streams {
+        let time = layout.time() + stream.offset;
+        let visit = |prefix: &[i64], slots: std::ops::RangeInclusive<i64>| {
+            curve.add(
+                time.at(prefix) + layout.period * slots.start(),
+                slots.end() - slots.start() + 1,
+                0,
+            );
+            lines += 1;
+            if lines > LINES { Err(()) } else { Ok(()) }
+        };
+        stream.sites.scan().ok()?.try_rows(visit).ok()?;
+    }
+    Some(curve.peak())
+}
+
+/// The words that a stream's first tile moves, in the step half way through that stream's share.
+fn words_at_midpoint(layout: &Layout, stream: &Stream, all: &[&Stream]) -> Option<u128> {
+    let first = stream.sites.first().ok()??;
+    let tile: Vec<Constraint> =
+        (0..layout.axes.len()).map(|n| Constraint::equal(Affine::column(n), first[n])).collect();
+    let share = Region::new(&stream.sites.and(tile.clone())).ok()?;
+    let (start, end) = share.range(&(layout.time() + stream.offset)).ok()?;
+    total(all.iter().map(|each| {
+        let now = Constraint::equal(layout.time() + each.offset, start.midpoint(end));
+        count(&each.sites.and(tile.clone()).and([now]))
+    }))
+}
