@@ -43,7 +43,7 @@ def against_openblas(name: str, type_name: str, arrays: list[Array]) -> str:
 def blas_table() -> None:
     print(openblas.description(), end="\n\n")
     rows = []
-    for label in ["asum", "dot", "iamax", "iamax, ascending", "nrm2, unscaled"]:
+    for label in ["asum", "dot", "iamax", "iamax, ascending", "nrm2"]:
         name = label.split(",")[0]
         for type_name in TYPES:
             cells = []

@@ -17,7 +17,7 @@ fn compile(source: &Source) -> Result<(), Vec<Diagnostic>> {
     let spec = Spec::parse(source)?;
     let Ok(sizes) = spec.bind(&[], &[]) else { return Ok(()) };
     let (name, element, order) = ("fuzz".to_owned(), Type::F32, Order::Tree);
-    let options = Options { name, element, order, iota: Vec::new(), scalar: Vec::new() };
+    let options = Options { name, element, exact: None, order, iota: Vec::new(), scalar: Vec::new() };
     spec.lower(&sizes, &options)?.verify().unwrap();
     Ok(())
 }

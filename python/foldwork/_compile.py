@@ -36,7 +36,8 @@ def compile(
         order: How far float arithmetic may be regrouped. By default "tree" for a recurrence, what
             its flags say for MLIR, and "sequential" for a filter.
         target: What runs the kernel.
-        dtype: float32 or float64, for a recurrence. By default the widest of the float arrays in a call.
+        dtype: What a recurrence computes in: float32, float64, or int32 or int64, which wrap. By default
+            the inputs' common type, with integers exact.
         threads: By default all cores, and one in each Dask task.
         vlen: The bits in a RISC-V vector register.
         lmul: The RISC-V vector registers in a group.
@@ -76,11 +77,12 @@ def _precision(dtype: DTypeLike | None) -> str | None:
     if dtype is None:
         return None
     # numpy has no "f32", and the command line has no other name for it.
-    if isinstance(dtype, str) and dtype in ("f32", "f64"):
+    if isinstance(dtype, str) and dtype in ("f32", "f64", "i32", "i64"):
         return dtype
-    if np.dtype(dtype).char not in "fd":
-        raise UsageError(f"a recurrence computes in float32 or float64, not {np.dtype(dtype)}")
-    return f"f{8 * np.dtype(dtype).itemsize}"
+    given = np.dtype(dtype)
+    if given.kind not in "fi" or given.itemsize not in (4, 8):
+        raise UsageError(f"a recurrence computes in float32, float64, int32 or int64, not {given}")
+    return f"{given.kind}{8 * given.itemsize}"
 
 
 def _is_source(program: str) -> bool:

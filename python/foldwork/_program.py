@@ -45,18 +45,18 @@ class Program(_native.Program, Kernel):
 
     def _reads_columns(self, arrays: Mapping[str, Array]) -> bool:
         """Where an output is a matrix too, a copy costs less than walking the two in different orders."""
-        ranks = {name: extents.count("[") for name, extents in self._inputs()}
+        ranks = {tensor.name: tensor.rank for tensor in self._inputs()}
         return all(ranks.get(name) == array.ndim for name, array in arrays.items()) and all(
-            extents.count("[") < 2 for _, extents in self._outputs()
+            tensor.rank < 2 for tensor in self._outputs()
         )
 
     @property
     def inputs(self) -> tuple[str, ...]:
-        return tuple(name for name, _ in self._inputs())
+        return tuple(tensor.name for tensor in self._inputs())
 
     @property
     def outputs(self) -> tuple[str, ...]:
-        return tuple(name for name, _ in self._outputs())
+        return tuple(tensor.name for tensor in self._outputs())
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -107,7 +107,9 @@ class Program(_native.Program, Kernel):
             return None
 
     def __repr__(self) -> str:
-        inputs, outputs = (", ".join(map("".join, tensors)) for tensors in (self._inputs(), self._outputs()))
+        inputs, outputs = (
+            ", ".join(each.name + each.extents for each in tensors) for tensors in (self._inputs(), self._outputs())
+        )
         return f"<foldwork.Kernel {self._recipe.file_name}: ({inputs}) -> {outputs}>"
 
 

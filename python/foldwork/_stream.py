@@ -6,7 +6,6 @@ import builtins
 import functools
 import itertools
 import operator
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
@@ -200,7 +199,7 @@ class Stream:
     def _find_axis(self, outlines: Mapping[str, Outline]) -> tuple[str, dict[str, int]]:
         if not outlines:
             raise UsageError("a piece has at least one array")
-        declared = {name: re.findall(r"\[(.*?)\]", extents) for name, extents in self._kernel._inputs()}
+        declared = {tensor.name: tensor.fixed_extents for tensor in self._kernel._inputs()}
         if unknown := outlines.keys() - declared.keys():
             raise UsageError(f"the program has no input `{min(unknown)}`; it has {', '.join(declared)}")
         first = next(name for name in declared if name in outlines)
@@ -227,10 +226,10 @@ class Stream:
         return f"<foldwork.Stream of {self._kernel._recipe.file_name}, pass {len(self._earlier) + 1}>"
 
 
-def _with_fixed_extents(outline: Outline, declared: list[str]) -> Outline:
+def _with_fixed_extents(outline: Outline, declared: list[int | None]) -> Outline:
     if len(declared) != len(outline.shape):
         return outline
-    shape = (int(text) if text.isdecimal() else n for text, n in zip(declared, outline.shape, strict=True))
+    shape = (n if fixed is None else fixed for fixed, n in zip(declared, outline.shape, strict=True))
     return outline._replace(shape=tuple(shape))
 
 

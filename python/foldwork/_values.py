@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _native
 from ._errors import UsageError
 
 Array = NDArray[Any]
@@ -40,19 +41,32 @@ def convert(name: str, value: Any) -> Any:
 
 
 def convert_all(values: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: convert(name, value) for name, value in values.items()}
+    """Lists of small whole numbers count as floats, unless there are other integers to keep exact."""
+    converted = {name: convert(name, value) for name, value in values.items()}
+    integers = {name: value for name, value in converted.items() if _holds_integers(value)}
+    if all(isinstance(values[name], list | tuple | int) and _is_small(value) for name, value in integers.items()):
+        converted |= {name: value.astype(float) for name, value in integers.items() if not isinstance(value, int)}
+    return converted
 
 
-def with_ranks(values: Mapping[str, Any], inputs: Iterable[tuple[str, str]]) -> dict[str, Any]:
-    """A call overlooks extra axes of length 1, but a cut must know which axis is which."""
-    ranks = {name: extents.count("[") for name, extents in inputs}
+def _holds_integers(value: Any) -> bool:
+    return isinstance(value, int) or (hasattr(value, "dtype") and value.dtype.kind in "biu")
 
-    def squeeze(value: Any, rank: int) -> Any:
-        while 0 < rank < getattr(value, "ndim", 0) and 1 in value.shape:
-            value = value.squeeze(max(axis for axis, extent in enumerate(value.shape) if extent == 1))
+
+def _is_small(integers: Any) -> bool:
+    return bool(np.all(np.abs(np.asarray(integers, float)) < 2**53))
+
+
+def with_ranks(values: Mapping[str, Any], inputs: Iterable[_native.Tensor]) -> dict[str, Any]:
+    """A call takes a row or a column for a vector, but a cut must know which axis is which."""
+    vectors = {tensor.name for tensor in inputs if tensor.rank == 1}
+
+    def squeeze(value: Any) -> Any:
+        while getattr(value, "ndim", 0) > 1 and 1 in value.shape:
+            value = value.squeeze(value.shape.index(1))
         return value
 
-    return {name: squeeze(value, ranks.get(name, 0)) for name, value in values.items()}
+    return {name: squeeze(value) if name in vectors else value for name, value in values.items()}
 
 
 def to_array(name: str, value: Any) -> Array:
@@ -76,12 +90,12 @@ def _loadable(name: str, dtype: np.dtype[Any]) -> np.dtype[Any]:
     return np.dtype(np.float32 if np.can_cast(dtype, np.float32) else np.float64)
 
 
-def _outline(name: str, lazy: Any) -> Outline | int:
+def _outline(name: str, lazy: Any) -> Outline | float:
     if np.isnan(lazy.shape).any():
         raise UsageError(f"the sizes of the chunks of `{name}` are unknown: call its compute_chunk_sizes() first")
     dtype = _loadable(name, lazy.dtype)
-    # With no axes, it will be a number, and no size or type depends on which.
-    return Outline(dtype, tuple(map(int, lazy.shape))) if lazy.ndim else 0
+    # With no axes, it will be a number, and only whether that is an integer matters here.
+    return Outline(dtype, tuple(map(int, lazy.shape))) if lazy.ndim else 0.0 if dtype.kind == "f" else 0
 
 
 @functools.cache

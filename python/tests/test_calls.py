@@ -81,7 +81,7 @@ def test_any_real_type_is_read(code, order):
     x = np.array([1, 0, 100, -7 if code in "bhilqefdg" else 7]).astype(order + code)
     result = kernel("sum", target="interp")(x)
     assert result == sum(x.tolist())
-    assert result.dtype == (np.float32 if code in "ef" else np.float64)
+    assert result.dtype == (np.float32 if code in "ef" else np.float64 if code in "dg" else np.int64)
 
 
 def test_contiguous_arrays_are_neither_copied_nor_kept(tmp_path):
@@ -147,19 +147,13 @@ def test_an_error_in_the_program_carries_its_excerpt(tmp_path):
         ("iamx", {}, "the catalog has `iamax`"),
         ("sum", {"order": "fast"}, "not one of sequential, tree, any"),
         ("sum", {"threads": -1}, "threads"),
-        ("sum", {"dtype": int}, "float32 or float64"),
+        ("sum", {"dtype": "u8"}, "float32, float64, int32 or int64"),
         ("N = 1;", {"language": "c"}, "not one of sure"),
     ],
 )
 def test_a_wrong_option_is_explained(program, options, message):
     with pytest.raises(foldwork.UsageError, match=message):
         foldwork.compile(program, **options)
-
-
-def test_the_catalogs_sample_data_is_not_mixed_in_silently():
-    with pytest.warns(foldwork.FoldworkWarning, match="`Y` is not given") as caught:
-        kernel("dot", target="interp")(np.ones(4))
-    assert caught[0].filename == __file__
 
 
 def test_with_no_c_compiler_it_warns_and_interprets(monkeypatch):

@@ -24,7 +24,7 @@ pub(crate) struct Choices {
     /// Set a parameter, or fill an input with a number, a list or `iota`
     #[arg(long = "set", value_name = "NAME=VALUE")]
     pub(crate) settings: Vec<Setting>,
-    /// The float type [default: that of the float inputs, else f64]
+    /// The type to compute in; an integer type wraps [default: by the inputs, with integers exact]
     #[arg(long = "type", value_name = "TYPE", value_parser = word::<Precision>(Precision::WORDS))]
     precision: Option<Precision>,
     /// How far float arithmetic may be regrouped [default: tree for .sure]
@@ -60,7 +60,7 @@ impl Choices {
     pub(crate) fn call<'a>(&'a self, program: &'a Program) -> Result<Call<'a>> {
         self.settings.iter().try_fold(program.call(), |call, setting| {
             match setting.integers(program)? {
-                Some(list) => Ok(call.input(&setting.name, View::from(list).untyped())),
+                Some(list) => Ok(call.input(&setting.name, View::from(list).listed())),
                 None => setting.apply(call),
             }
         })
@@ -135,6 +135,19 @@ impl From<Vec<Number>> for List {
     }
 }
 
+impl List {
+    /// Floats, unless all are integers and floats might round one.
+    fn view(&self) -> View<'_> {
+        let mut pairs = self.exact.iter().zip(&self.integers);
+        let are_integers = pairs.all(|(number, &low)| *number == Number::Integer(low.into()));
+        if are_integers && self.integers.iter().any(|n| n.unsigned_abs() >= 1 << 53) {
+            View::from(&self.integers)
+        } else {
+            View::from(&self.floats)
+        }
+    }
+}
+
 /// A whole number keeps all its digits, with or without `.0`. Only a float has a negative zero.
 fn number(text: &str) -> Option<Number> {
     let float: f64 = text.parse().ok()?;
@@ -162,7 +175,7 @@ impl Setting {
         let Setting { name, text, list } = self;
         match (number(text), list) {
             (Some(number), _) => Ok(call.set(name, number)),
-            (_, Some(list)) => Ok(call.input(name, View::from(&list.floats).untyped())),
+            (_, Some(list)) => Ok(call.input(name, list.view().listed())),
             _ if text == "iota" => Ok(call.iota(name)),
             _ => Err(Failure::new(format_args!(
                 "--set {name}={text}: expected a number, a list such as 1,2,3, or iota"

@@ -1,6 +1,6 @@
 //! The arrays that a call borrows and returns.
 
-use crate::{Element, Encoding, Error};
+use crate::{Element, Encoding, Error, integers};
 use foldwork_ir::{self as ir, Type};
 
 /// A Rust number that arrays can hold.
@@ -61,11 +61,20 @@ pub struct View<'a> {
 pub(crate) struct Layout {
     pub(crate) shape: Vec<usize>,
     pub(crate) encoding: Encoding,
-    /// Whether its element type has a say in the type that the program computes in.
+    /// Whether its element type is the user's choice, as that of text is not.
     pub(crate) typed: bool,
+    /// It is known to hold only whole numbers, which `i64` would serve for.
+    pub(crate) is_whole: bool,
+    /// It has no shape of its own, and fills a matrix row by row.
+    pub(crate) is_list: bool,
 }
 
 impl Layout {
+    pub(crate) fn new(shape: &[usize], encoding: Encoding) -> Layout {
+        let is_whole = !encoding.element.is_float();
+        Layout { shape: shape.to_vec(), encoding, typed: true, is_whole, is_list: false }
+    }
+
     pub(crate) fn numbers(&self, bytes: &[u8]) -> impl Iterator<Item = f64> {
         bytes
             .chunks_exact(self.encoding.element.size())
@@ -81,13 +90,30 @@ impl<'a> View<'a> {
 
     /// Raw elements, as a file or another language holds them, aligned to their size.
     pub fn from_bytes(bytes: &'a [u8], encoding: Encoding, shape: &[usize]) -> View<'a> {
-        View { bytes, layout: Layout { shape: shape.to_vec(), encoding, typed: true } }
+        View { bytes, layout: Layout::new(shape, encoding) }
     }
 
-    /// Marks numbers that came from text: beside an `f32` input, they do not force `f64`.
+    /// Marks numbers that came from text. If they are all whole, they leave integer inputs exact.
     pub fn untyped(mut self) -> View<'a> {
         self.layout.typed = false;
+        let is_whole = |x: &f64| x.abs() < integers::LARGE && *x == (*x as i64) as f64;
+        self.layout.is_whole |= self.layout.encoding == Element::F64.into()
+            && bytemuck::try_cast_slice(self.bytes).is_ok_and(|all| all.iter().all(is_whole));
         self
+    }
+
+    /// Marks numbers that a user typed as one list. They are [`untyped`](View::untyped), and fill
+    /// an input of any rank, row by row.
+    pub fn listed(mut self) -> View<'a> {
+        self.layout.is_list = true;
+        self.untyped()
+    }
+
+    /// Its type and the shape of a row, which is what a stream asks of an input that comes in pieces.
+    #[doc(hidden)]
+    pub fn without_rows(mut self) -> View<'static> {
+        self.layout.shape.iter_mut().take(1).for_each(|rows| *rows = 0);
+        View { bytes: &[], layout: self.layout }
     }
 }
 

@@ -1,12 +1,14 @@
 //! One call of a program: its arguments, and what can be done with them.
 
+use crate::array::Layout;
 use crate::language::{Lowered, Purpose, Request, Supply};
 use crate::plan::{self, Plan};
 use crate::{
     Array, Element, Error, Format, Number, Program, Report, Tensor, View, integers, steps, target,
 };
 use foldwork_diagnostic::Diagnostic;
-use foldwork_ir::{Arguments, Value};
+use foldwork_ir::{Arguments, Expr, Formula, Kernel, Requirement, Value};
+use foldwork_native::IeeeMode;
 use foldwork_sure::{Data, System};
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,7 +17,8 @@ type InputData = Result<Vec<Data>, Vec<Diagnostic>>;
 
 /// The arguments of a call, as they are gathered. A wrong name is reported when the call is used.
 ///
-/// Sizes come from the inputs' shapes. What is not given comes from the program's own text.
+/// Sizes come from the inputs' shapes. What is not given comes from the program's own text, unless
+/// that is sample data beside the caller's.
 #[must_use]
 pub struct Call<'a> {
     pub(crate) program: &'a Program,
@@ -40,7 +43,10 @@ impl<'a> Call<'a> {
             let message = format_args!("`{name}` has {count} elements, not the shape {shape:?}");
             return self.fail(Error::usage(message).about(vec![name.to_owned()]));
         }
-        let fits = self.declared(name).map(|input| integers::check(input, layout.encoding, bytes));
+        let fits = self.declared(name).map(|input| match self.request.wants_integers() {
+            true => integers::check_whole(name, layout.encoding, bytes),
+            false => integers::check(input, layout.encoding, bytes),
+        });
         match fits {
             Some(Err(error)) => self.fail(error),
             _ => self.supply(name, Supply::Array(layout), bytes),
@@ -132,13 +138,34 @@ impl<'a> Call<'a> {
 
     /// Says what each fold is and how it was split, or why it was not.
     pub fn explain(self) -> Result<String, Error> {
+        let _mode = IeeeMode::enter();
         let Lowered { kernel, order } = plan::show(self.program, self.request()?)?;
         target::explain(kernel, order, &self.program.options)
     }
 
-    /// The kernel as text, with one exported function.
+    /// The kernel as text, with one exported function. A parameter that is set is built in, and the
+    /// function refuses any other value for it. An input cannot be: it is always an argument.
     pub fn emit(self, format: Format) -> Result<String, Error> {
-        let kernel = plan::show(self.program, self.request()?)?.kernel;
+        let (_mode, request) = (IeeeMode::enter(), self.request()?);
+        for (input, supply) in self.program.inputs().iter().zip(&request.supplies) {
+            if let Some(Supply::Fill(_) | Supply::Array(Layout { is_list: true, .. })) = supply {
+                return Err(Error::usage(format_args!(
+                    "`{}` is an argument of the emitted function, so it cannot be set here: pass it \
+                     in the call, or write the number in the program",
+                    input.name
+                )));
+            }
+        }
+        let mut kernel = plan::show(self.program, request)?.kernel;
+        let iota = self.program.inputs().iter().zip(&request.supplies);
+        let mut iota = iota.filter(|(_, supply)| **supply == Some(Supply::Iota));
+        let is_taken = |name: &str| kernel.inputs().any(|input| kernel.arena[input].name == name);
+        if let Some((Tensor { name, .. }, _)) = iota.find(|(input, _)| is_taken(&input.name)) {
+            return Err(Error::usage(format_args!(
+                "`{name}` cannot be iota in an emitted function"
+            )));
+        }
+        request.sets.iter().rev().for_each(|(name, value)| build_in(&mut kernel, name, *value));
         target::emit(kernel, format, &self.program.options)
     }
 
@@ -194,9 +221,20 @@ impl<'a> Call<'a> {
 
     /// The kernel as the front end gave it, for this workspace's own tools. Not a stable interface.
     #[doc(hidden)]
-    pub fn lower(self) -> Result<foldwork_ir::Kernel, Error> {
+    pub fn lower(self) -> Result<Kernel, Error> {
         Ok(plan::show(self.program, self.request()?)?.kernel)
     }
+}
+
+/// Makes a parameter a constant. It stays in the signature, and must be given that value.
+fn build_in(kernel: &mut Kernel, name: &str, value: i64) {
+    let found = kernel.params.iter().find(|&&param| kernel.arena[param].name == name);
+    let Some(&param) = found else { return };
+    kernel.rewrite(|arena, expr| (expr == Expr::Var(param)).then(|| arena.constant(value)));
+    let condition = Formula::new(&mut kernel.arena).var(param).equals(value).id;
+    kernel.requires.push(Requirement { condition, text: format!("{name} = {value}") });
+    let Kernel { requires, arena, .. } = kernel;
+    requires.retain(|requirement| arena.as_const(requirement.condition) != Some(true.into()));
 }
 
 /// A call whose kernel is compiled and whose outputs' shapes are known.

@@ -7,6 +7,7 @@ use crate::Language;
 pub struct Entry {
     file: &'static str,
     text: &'static str,
+    guarded: Option<&'static str>,
 }
 
 /// The whole catalog, by language and then by name.
@@ -27,13 +28,21 @@ impl Entry {
 
     /// What it computes, from its first comment line.
     pub fn summary(&self) -> &'static str {
-        let comment = self.text.lines().find(|line| line.starts_with(['/', '#']));
+        let comment =
+            self.guarded.unwrap_or(self.text).lines().find(|line| line.starts_with(['/', '#']));
         comment.unwrap_or_default().trim_start_matches(['/', '#']).trim()
     }
 
     /// Its source text.
     pub fn text(&self) -> &'static str {
         self.text
+    }
+
+    /// The text that runs, where the textbook's equations would overflow or underflow. Each of its
+    /// folds has the textbook's sum first, and does without the others if they are NaN, as they are
+    /// in a state that was stored before they were added.
+    pub(crate) fn guarded(&self) -> Option<&'static str> {
+        self.guarded
     }
 
     pub(crate) fn file(&self) -> &'static str {

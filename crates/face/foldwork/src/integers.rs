@@ -5,6 +5,30 @@
 use crate::{Element, Encoding, Error, Number, Tensor};
 use foldwork_ir::Value;
 
+/// From here on, `f64` lacks some whole numbers.
+pub(crate) const LARGE: f64 = (1u64 << 53) as f64;
+
+/// Refuses the first element of a float array that integer arithmetic cannot take.
+pub(crate) fn check_whole(name: &str, encoding: Encoding, bytes: &[u8]) -> Result<(), Error> {
+    if !encoding.element.is_float() {
+        return Ok(());
+    }
+    check_all_whole(name, decode(encoding, bytes).map(Number::to_f64))
+}
+
+pub(crate) fn check_all_whole(name: &str, mut all: impl Iterator<Item = f64>) -> Result<(), Error> {
+    let Some(number) = all.find(|&x| !is_whole(x)) else { return Ok(()) };
+    let message = format_args!(
+        "`{name}` has {number:?}, which the program's integers cannot hold: compute in f64 instead"
+    );
+    Err(Error::usage(message).about(vec![name.to_owned()]))
+}
+
+/// Whether `i64` holds it.
+pub(crate) fn is_whole(x: f64) -> bool {
+    x.fract() == 0.0 && i64::try_from(x as i128).is_ok()
+}
+
 /// Refuses the first element that the input cannot hold. An array whose type always fits is not read.
 pub(crate) fn check(input: &Tensor, encoding: Encoding, bytes: &[u8]) -> Result<(), Error> {
     let given = encoding.element;

@@ -15,7 +15,8 @@ pub struct Options {
     /// By default the language's own: tree for `.sure`, what the flags say for `.mlir`, and
     /// sequential for filters.
     pub order: Option<Order>,
-    /// By default that of the float inputs, else `f64`. Only `.sure` programs have the choice.
+    /// By default the inputs' common type, as in numpy. Integers are exact in `i64` if the program
+    /// keeps whole numbers whole, and else `f64`. Only `.sure` programs have the choice.
     pub precision: Option<Precision>,
     /// What runs the kernel.
     pub target: Target,
@@ -102,12 +103,16 @@ words! {
 }
 
 words! {
-    /// The float type that a `.sure` program computes in.
+    /// The type that a `.sure` program computes in.
     Precision {
         /// IEEE binary32.
         F32 = "f32",
         /// IEEE binary64.
         F64 = "f64",
+        /// Integers of 32 bits, which wrap. Division truncates.
+        I32 = "i32",
+        /// Integers of 64 bits, which wrap. Division truncates.
+        I64 = "i64",
     }
 }
 
@@ -140,6 +145,17 @@ words! {
         Wgsl = "wgsl",
         /// The compiler's intermediate representation, for reading.
         Ir = "ir",
+    }
+}
+
+impl Precision {
+    pub(crate) fn to_ir(self) -> ir::Type {
+        match self {
+            Precision::F32 => ir::Type::F32,
+            Precision::F64 => ir::Type::F64,
+            Precision::I32 => ir::Type::I32,
+            Precision::I64 => ir::Type::I64,
+        }
     }
 }
 

@@ -4,11 +4,12 @@
 //! sizes, and takes any kernel of its variant whose requirements they meet.
 
 use crate::array::{element_of, encoding_to_ir};
-use crate::language::{Binding, Lowered, Purpose, Request, Supply, Variant};
+use crate::language::{Binding, Fill, Lowered, Purpose, Request, Supply, Variant};
 use crate::target::Compiled;
 use crate::{Array, Element, Encoding, Error, Program};
 use foldwork_diagnostic::{Diagnostic, Source};
 use foldwork_ir::{BufferId, Kernel, Value};
+use foldwork_native::IeeeMode;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, TryLockError};
 use std::time::{Duration, Instant};
@@ -68,6 +69,7 @@ impl Plans {
         program: &Program,
         request: &Request,
     ) -> Result<(Arc<Plan>, Duration), Error> {
+        let _mode = IeeeMode::enter();
         let mut memory = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(plan) = memory.find(program, request)? {
             return Ok((plan, Duration::ZERO));
@@ -88,6 +90,7 @@ impl Plans {
         program: &Program,
         request: &Request,
     ) -> Result<Option<Arc<Plan>>, Error> {
+        let _mode = IeeeMode::enter();
         match self.0.try_lock() {
             Ok(mut memory) => memory.find(program, request),
             Err(TryLockError::Poisoned(memory)) => memory.into_inner().find(program, request),
@@ -143,9 +146,11 @@ fn slot(request: &Request) -> usize {
 }
 
 fn differ_in_fills_at_most(a: &Request, b: &Request) -> bool {
-    let is_fill = |supply: &Option<Supply>| matches!(supply, Some(Supply::Fill(_)));
-    let mut supplies = a.supplies.iter().zip(&b.supplies);
-    a.sets == b.sets && supplies.all(|(a, b)| a == b || (is_fill(a) && is_fill(b)))
+    let are_alike = |pair: (&Option<Supply>, &Option<Supply>)| match pair {
+        (Some(Supply::Fill(a)), Some(Supply::Fill(b))) => Fill::of(*a) == Fill::of(*b),
+        (a, b) => a == b,
+    };
+    a.sets == b.sets && a.supplies.iter().zip(&b.supplies).all(are_alike)
 }
 
 fn key(binding: &Binding) -> KernelKey {
@@ -226,6 +231,17 @@ pub(crate) fn render(source: &Source, diagnostics: &[Diagnostic]) -> Vec<String>
 
 /// A kernel that takes each array as the caller stores it.
 pub(crate) fn lower(
+    program: &Program,
+    request: &Request,
+    binding: &Binding,
+) -> Result<Lowered, Error> {
+    let mut lowered = lower_with_flags(program, request, binding)?;
+    foldwork_sure::refuse_overflow(&mut lowered.kernel);
+    Ok(lowered)
+}
+
+/// As [`lower`], but any overflow flags are still outputs, and untested.
+pub(crate) fn lower_with_flags(
     program: &Program,
     request: &Request,
     binding: &Binding,

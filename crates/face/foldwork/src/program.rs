@@ -1,10 +1,12 @@
 //! Opening a program.
 
+use crate::catalog::Entry;
 use crate::language::{self, Front, Interface};
 use crate::plan::Plans;
 use crate::stream::Divisions;
 use crate::{Call, Error, Language, Options, Parameter, Tensor, catalog};
 use foldwork_diagnostic::Source;
+use foldwork_native::IeeeMode;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
@@ -16,6 +18,8 @@ const MAX_SOURCE_BYTES: u64 = 64 << 20;
 pub struct Program {
     pub(crate) source: Arc<Source>,
     pub(crate) options: Options,
+    /// See [`Entry::guarded`].
+    pub(crate) is_guarded: bool,
     pub(crate) front: Box<dyn Front>,
     pub(crate) interface: Interface,
     pub(crate) plans: Plans,
@@ -25,22 +29,28 @@ pub struct Program {
 impl Program {
     /// Opens a path, or else a name in the [`catalog`].
     pub fn open(program: impl AsRef<Path>, options: &Options) -> Result<Program, Error> {
-        Program::new(load_source(program.as_ref())?, options)
+        let program = program.as_ref();
+        Program::new(load_source(program)?, catalog::find(program), options)
     }
 
     /// Reads source text. `file_name` is what messages call it; its extension gives the
-    /// [`Language`], and its stem the name of the emitted function.
+    /// [`Language`], and its stem the name of the emitted function. With the file name and the
+    /// text of a program that was opened by name, it is that program again.
     pub fn from_source(file_name: &str, text: &str, options: &Options) -> Result<Program, Error> {
-        Program::new(Source::new(file_name, text), options)
+        let mut entries = catalog::entries().iter();
+        let entry = entries.find(|entry| entry.file() == file_name && entry.text() == text);
+        Program::new(Source::new(file_name, text), entry, options)
     }
 
-    fn new(source: Source, options: &Options) -> Result<Program, Error> {
+    fn new(source: Source, entry: Option<&Entry>, options: &Options) -> Result<Program, Error> {
+        let _mode = IeeeMode::enter();
         options.check()?;
         let source = Arc::new(source);
-        let front = language::read(&source, options)?;
+        let front = language::read(&source, entry, options)?;
         let interface = front.interface();
         let (plans, divisions) = Default::default();
-        Ok(Program { source, options: options.clone(), front, interface, plans, divisions })
+        let (options, is_guarded) = (options.clone(), entry.and_then(Entry::guarded).is_some());
+        Ok(Program { source, options, is_guarded, front, interface, plans, divisions })
     }
 
     /// Takes an input with its axes reversed, which is how a column-major array lies in memory.
@@ -73,6 +83,14 @@ impl Program {
     /// In declared order.
     pub fn inputs(&self) -> &[Tensor] {
         &self.interface.inputs
+    }
+
+    /// The inputs that arguments with no name take, in turn: those that are neither `iota` nor named.
+    pub fn positional_inputs(
+        &self,
+        is_named: impl Fn(&str) -> bool,
+    ) -> impl Iterator<Item = &Tensor> {
+        self.inputs().iter().filter(move |input| !input.is_iota && !is_named(&input.name))
     }
 
     /// In declared order, which is the order of a call's results.

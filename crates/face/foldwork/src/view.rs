@@ -19,6 +19,7 @@ impl Call<'_> {
     /// # Ok::<(), foldwork::Error>(())
     /// ```
     pub fn view(self, options: &ViewOptions) -> Result<String, Error> {
+        let _mode = foldwork_native::IeeeMode::enter();
         let (system, inputs) = self.recurrence()?;
         let source = &self.program.source;
         let page =

@@ -10,7 +10,6 @@ use pyo3::types::{PyDict, PyFloat, PyInt, PyString, PyTuple, PyType};
 
 pub(crate) type Named<'py> = Vec<(String, Bound<'py, PyAny>)>;
 
-/// Positional arguments take, in declared order, the inputs that are not iota and not named.
 pub(crate) fn name<'py>(
     program: &Program,
     positional: &Bound<'py, PyTuple>,
@@ -20,17 +19,17 @@ pub(crate) fn name<'py>(
     for (name, value) in keywords.into_iter().flatten() {
         named.push((name.extract()?, value));
     }
-    let mut inputs = program.inputs().iter().filter(|input| !input.is_iota);
+    let is_named = |name: &str| keywords.is_some_and(|all| all.contains(name).unwrap_or(false));
+    let mut inputs = program.positional_inputs(is_named);
     for value in positional {
-        let Some(input) = inputs.find(|input| named.iter().all(|(name, _)| *name != input.name))
-        else {
+        let Some(input) = inputs.next() else {
             let names: Vec<&str> = program.inputs().iter().map(|input| &*input.name).collect();
             return Err(UsageError::new_err(format!(
                 "there are more arguments than inputs, which are: {}",
                 if names.is_empty() { "none".to_owned() } else { names.join(", ") }
             )));
         };
-        if !is_scalar(input) && has_no_axes(&value)? {
+        if !input.is_scalar() && has_no_axes(&value)? {
             let Tensor { name, extents, .. } = input;
             return Err(UsageError::new_err(format!(
                 "{name}{extents} takes an array; to fill it with one number, write {name}=..."
@@ -48,11 +47,6 @@ fn has_no_axes(value: &Bound<PyAny>) -> PyResult<bool> {
     let rank = value.getattr_opt("ndim")?;
     Ok(number(value)?.is_some()
         || rank.is_some_and(|rank| rank.extract().is_ok_and(|n: u8| n == 0)))
-}
-
-/// Whether it has one element at all sizes.
-pub(crate) fn is_scalar(tensor: &Tensor) -> bool {
-    tensor.extents.trim_start_matches("[1]").is_empty()
 }
 
 pub(crate) struct Arguments(Vec<(String, Argument)>);
@@ -82,16 +76,6 @@ impl Arguments {
             Ok((name.extract()?, argument.ok_or_else(unconverted)?))
         };
         values.iter().map(each).collect::<PyResult<_>>().map(Arguments)
-    }
-
-    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().map(|(name, _)| name.as_str())
-    }
-
-    pub(crate) fn has_array(&self) -> bool {
-        self.0
-            .iter()
-            .any(|(_, argument)| matches!(argument, Argument::Array(_) | Argument::Outline(..)))
     }
 
     pub(crate) fn call<'a>(&'a self, program: &'a Program) -> Call<'a> {

@@ -17,7 +17,7 @@ mod _native {
     #[pymodule_export]
     use crate::{
         filter::Filter,
-        program::Program,
+        program::{Program, Tensor},
         source::{Options, catalog, read_filter, read_program},
         stream::{Axis, Cut, State, Stream},
         waiting::finish_compiling,

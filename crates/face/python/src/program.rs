@@ -1,12 +1,12 @@
 //! A `.sure` or `.mlir` program, which the package subclasses.
 
-use crate::arguments::{self, Arguments, is_scalar};
+use crate::arguments::{self, Arguments};
 use crate::arrays::{self, Output};
 use crate::error::{raised, warn};
 use crate::source::{Options, word};
 use crate::stream::Axis;
 use crate::waiting;
-use foldwork::{Call, Prepared, Tensor, ViewOptions};
+use foldwork::{Call, Prepared, ViewOptions};
 use numpy::PyArrayDescr;
 use pyo3::intern;
 use pyo3::prelude::*;
@@ -16,8 +16,6 @@ use std::sync::Arc;
 #[pyclass(frozen, subclass, module = "foldwork._native")]
 pub(crate) struct Program {
     pub(crate) program: Arc<foldwork::Program>,
-    /// Its own data is only a sample.
-    is_built_in: bool,
 }
 
 #[pymethods]
@@ -30,13 +28,12 @@ impl Program {
         options: &Options,
         transposed: Vec<String>,
     ) -> PyResult<Program> {
-        let is_built_in = foldwork::catalog::entries().iter().any(|entry| entry.text() == text);
         let options = options.0.clone();
         let read = move || {
             let program = foldwork::Program::from_source(&file_name, &text, &options)?;
             transposed.iter().try_fold(program, |program, input| program.transposed(input))
         };
-        Ok(Program { program: Arc::new(waiting::compile(py, read)?.map_err(raised)?), is_built_in })
+        Ok(Program { program: Arc::new(waiting::compile(py, read)?.map_err(raised)?) })
     }
 
     #[pyo3(signature = (*args, **kwargs))]
@@ -68,13 +65,12 @@ impl Program {
         settable.map(|parameter| (&*parameter.name, parameter.default)).collect()
     }
 
-    /// The name and the extents of each.
-    fn _inputs(&self) -> Vec<(&str, &str)> {
-        self.program.inputs().iter().map(describe).collect()
+    fn _inputs(&self) -> Vec<Tensor> {
+        self.program.inputs().iter().map(Tensor::from).collect()
     }
 
-    fn _outputs(&self) -> Vec<(&str, &str)> {
-        self.program.outputs().iter().map(describe).collect()
+    fn _outputs(&self) -> Vec<Tensor> {
+        self.program.outputs().iter().map(Tensor::from).collect()
     }
 
     /// Runs the checks at the program's own sizes.
@@ -105,7 +101,6 @@ impl Program {
 
     fn _axes(&self, values: &Bound<PyDict>) -> PyResult<Vec<Axis>> {
         let axes = self.ask(values, |call| call.axes())?;
-        self.warn_of_samples(values.py(), &Arguments::converted(values)?)?;
         Ok(axes.into_iter().map(Axis::from).collect())
     }
 
@@ -118,14 +113,25 @@ impl Program {
         let prepared = self.prepare(py, &arguments)?;
         let outputs = self.program.outputs().iter().zip(prepared.outputs());
         let outline = outputs.map(|(declared, (_, element, shape))| {
-            (arrays::dtype(py, element), if is_scalar(declared) { vec![] } else { shape.to_vec() })
+            (arrays::dtype(py, element), if declared.is_scalar() { vec![] } else { shape.to_vec() })
         });
         Ok(outline.collect())
     }
 }
 
-fn describe(tensor: &Tensor) -> (&str, &str) {
-    (&tensor.name, &tensor.extents)
+#[pyclass(frozen, get_all, module = "foldwork._native")]
+pub(crate) struct Tensor {
+    name: String,
+    extents: String,
+    rank: usize,
+    fixed_extents: Vec<Option<usize>>,
+}
+
+impl From<&foldwork::Tensor> for Tensor {
+    fn from(tensor: &foldwork::Tensor) -> Tensor {
+        let foldwork::Tensor { name, extents, rank, fixed_extents, .. } = tensor.clone();
+        Tensor { name, extents, rank, fixed_extents }
+    }
 }
 
 impl Program {
@@ -141,10 +147,11 @@ impl Program {
     fn run(&self, py: Python, arguments: Arguments) -> PyResult<Vec<Output>> {
         let arguments = Arc::new(arguments);
         let prepared = self.prepare(py, &arguments)?;
-        let room = |(declared, (_, element, shape))| match is_scalar(declared) {
-            true => Ok(Output::scalar(element)),
-            false => Output::array(py, element, shape),
-        };
+        let room =
+            |(declared, (_, element, shape)): (&foldwork::Tensor, _)| match declared.is_scalar() {
+                true => Ok(Output::scalar(element)),
+                false => Output::array(py, element, shape),
+            };
         let outputs = self.program.outputs().iter().zip(prepared.outputs()).map(room);
         let outputs = outputs.collect::<PyResult<Vec<Output>>>()?;
         let fill = |prepared: Prepared, mut outputs: Vec<Output>| {
@@ -166,27 +173,12 @@ impl Program {
         loop {
             let prepared = arguments.call(&self.program).prepare_if_compiled().map_err(raised)?;
             if let Some(prepared) = prepared {
-                return self.warn_of_samples(py, arguments).map(|()| prepared);
+                return Ok(prepared);
             }
             let (program, arguments) = (Arc::clone(&self.program), Arc::clone(arguments));
             let compile = move || Ok(arguments.call(&program).prepare()?.warnings().to_vec());
             warn(py, &waiting::compile(py, compile)?.map_err(raised)?)?;
         }
-    }
-
-    fn warn_of_samples(&self, py: Python, arguments: &Arguments) -> PyResult<()> {
-        if !self.is_built_in || !arguments.has_array() {
-            return Ok(());
-        }
-        for Tensor { name, has_data, is_iota, .. } in self.program.inputs() {
-            if *has_data && !is_iota && arguments.names().all(|given| given != name) {
-                warn(
-                    py,
-                    &[format!("`{name}` is not given, so it takes the catalog's sample data")],
-                )?;
-            }
-        }
-        Ok(())
     }
 
     /// One output is itself, and several are the package's named tuple.

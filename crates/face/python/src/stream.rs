@@ -1,6 +1,6 @@
 //! Streaming. The library's stream borrows its call, so each operation here opens one anew.
 
-use crate::arguments::{Arguments, is_scalar};
+use crate::arguments::Arguments;
 use crate::arrays::{self, Input};
 use crate::error::{UsageError, raised, warn};
 use crate::program::Program;
@@ -141,9 +141,9 @@ impl Stream {
     }
 
     fn results<'py>(&self, py: Python<'py>, all: Vec<Array>) -> PyResult<Vec<Bound<'py, PyAny>>> {
-        let each = |(declared, array)| {
+        let each = |(declared, array): (&foldwork::Tensor, _)| {
             let array = arrays::to_numpy(py, array)?;
-            if is_scalar(declared) { array.getattr("flat")?.get_item(0) } else { Ok(array) }
+            if declared.is_scalar() { array.getattr("flat")?.get_item(0) } else { Ok(array) }
         };
         self.0.program.outputs().iter().zip(all).map(each).collect()
     }

@@ -2,13 +2,37 @@
 
 use crate::ops::{Binary, Unary};
 use crate::syntax::Flags;
-use crate::types::Type;
+use crate::types::{Element, Type};
 
 pub(crate) struct Graph {
     pub(crate) name: String,
     pub(crate) values: Vec<Value>,
     /// Indices into `values`.
     pub(crate) results: Vec<usize>,
+}
+
+impl Graph {
+    /// For each value, whether it is an integer that the last operation to care read without a sign.
+    pub(crate) fn unsigned_values(&self) -> Vec<bool> {
+        let mut unsigned: Vec<bool> = Vec::new();
+        for Value { ty, node, operands, .. } in &self.values {
+            let inherits = operands.iter().any(|&operand| unsigned[operand]);
+            let is_unsigned = match node {
+                Node::Binary(function) | Node::Reduce(Reduction { combine: function, .. }) => {
+                    function.is_unsigned().unwrap_or(inherits)
+                }
+                // A number that was widened with zeros reads the same either way.
+                Node::Convert { signed } => {
+                    let from = self.values[operands[0]].ty.element;
+                    let narrows = !from.is_float() && from.bits() > ty.element.bits();
+                    if narrows { inherits } else { !signed && from.is_float() }
+                }
+                _ => inherits,
+            };
+            unsigned.push(is_unsigned && !ty.element.is_float() && ty.element != Element::I1);
+        }
+        unsigned
+    }
 }
 
 pub(crate) struct Value {

@@ -82,6 +82,21 @@ pub(crate) enum Binary {
     MinUnsigned,
 }
 
+impl Binary {
+    /// How it reads integers; `None` if the sign makes no difference to its bits. A difference is
+    /// taken to have a sign.
+    pub(crate) fn is_unsigned(self) -> Option<bool> {
+        use Binary::*;
+        match self {
+            DivUnsigned | RemUnsigned | ShiftRightUnsigned | MaxUnsigned | MinUnsigned => {
+                Some(true)
+            }
+            Sub | Div | Rem | ShiftRight | MaxSigned | MinSigned => Some(false),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Cast {
     ExtendFloat,

@@ -66,6 +66,26 @@ pub(crate) fn bind(
     binder.sizes(&forms)
 }
 
+pub(crate) fn share_a_size(spec: &Spec, a: &str, b: &str) -> bool {
+    let binder = Binder { spec, known: vec![None; spec.parameters().len()] };
+    let sizes = |name| input(spec, name).map_or(Vec::new(), |each| binder.reached(&each.extents));
+    let of_b = sizes(b);
+    sizes(a).iter().any(|size| of_b.contains(size))
+}
+
+pub(crate) fn fixed_extents(spec: &Spec, tensor: &Tensor) -> Vec<Option<i64>> {
+    let declared = declarations(spec).find(|declared| declared.span == tensor.span);
+    let terms = declared.into_iter().flat_map(|declared| &declared.extents);
+    terms.zip(&tensor.shape).map(|(term, &n)| (!term.mentions(&|_| true)).then_some(n)).collect()
+}
+
+fn declarations(spec: &Spec) -> impl Iterator<Item = &Declaration> {
+    spec.file.statements.iter().filter_map(|each| match each {
+        Statement::Input(Some(declared), _) | Statement::Output(declared, ..) => Some(declared),
+        _ => None,
+    })
+}
+
 fn input<'a>(spec: &'a Spec, name: &str) -> Option<&'a Declaration> {
     spec.file.statements.iter().find_map(|statement| match statement {
         Statement::Input(Some(declared), _) if declared.name.text == name => Some(declared),
@@ -81,14 +101,14 @@ struct Array<'a> {
 }
 
 impl<'a> Array<'a> {
-    /// Axes of length 1 are dropped or added to reach the tensor's rank.
+    /// A row or a column serves for a vector. In a matrix, to drop an axis would change what the others are.
     fn new(spec: &'a Spec, name: &str, given: &'a [usize]) -> Result<Array<'a>, BindError> {
         let names = spec.inputs().iter().map(|input| input.name.as_str());
         let declared = input(spec, name).ok_or_else(|| no_such("input", name, names))?;
         let rank = declared.extents.len();
         let mut extents: Vec<i64> = given.iter().map(|&extent| extent as i64).collect();
         while let Some(unit) =
-            extents.iter().rposition(|&n| n == 1).filter(|_| extents.len() > rank)
+            extents.iter().rposition(|&n| n == 1).filter(|_| rank == 1 && extents.len() > 1)
         {
             extents.remove(unit);
         }
@@ -253,15 +273,12 @@ impl<'a> Binder<'a> {
             parameters.push(form.as_ref().ok_or_else(too_large)?.constant());
         }
         let shapes = |tensors: &[Tensor]| -> Result<Vec<Vec<i64>>, BindError> {
-            let declarations = self.spec.file.statements.iter().filter_map(|each| match each {
-                Statement::Input(Some(declared), _) | Statement::Output(declared, ..) => {
-                    Some(declared)
-                }
-                _ => None,
-            });
             let first =
                 |declared: &&Declaration| tensors.iter().any(|each| each.span == declared.span);
-            declarations.filter(first).map(|declared| shape_of(declared, forms)).collect()
+            declarations(self.spec)
+                .filter(first)
+                .map(|declared| shape_of(declared, forms))
+                .collect()
         };
         let (inputs, outputs) = (shapes(self.spec.inputs())?, shapes(self.spec.outputs())?);
         Ok(Sizes { parameters, inputs, outputs })

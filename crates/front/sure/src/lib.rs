@@ -8,10 +8,12 @@ mod bind;
 mod check;
 mod facts;
 mod graph;
+mod integers;
 mod limits;
 mod lower;
 mod model;
 mod order;
+mod overflow;
 mod resolve;
 mod scope;
 mod syntax;
@@ -20,9 +22,11 @@ pub use bind::{BindError, Sizes};
 pub use graph::components;
 pub use lower::Options;
 pub use model::*;
+pub use overflow::{Exact, refuse_overflow};
 
 use foldwork_diagnostic::{Diagnostic, Source};
 use foldwork_ir::Kernel;
+use std::sync::OnceLock;
 
 /// A file whose syntax and names are sound, at no size in particular.
 #[derive(Clone, Debug)]
@@ -30,6 +34,7 @@ pub struct Spec {
     file: syntax::File,
     /// The system at the sizes that the file gives, unchecked.
     declared: System,
+    keeps_whole: OnceLock<bool>,
 }
 
 impl Spec {
@@ -41,7 +46,7 @@ impl Spec {
         }
         let file = syntax::parse(source.text()).map_err(limits::first_errors)?;
         let declared = resolve::concrete(&file, None).map_err(limits::first_errors)?;
-        Ok(Spec { file, declared })
+        Ok(Spec { file, declared, keeps_whole: OnceLock::new() })
     }
 
     /// The same system, for an input that is given as its transpose. Its own data does not follow.
@@ -66,8 +71,29 @@ impl Spec {
         &self.declared.outputs
     }
 
+    /// Whether whole numbers stay whole in it, so that `i64` computes it exactly until it overflows.
+    pub fn keeps_whole(&self) -> bool {
+        *self.keeps_whole.get_or_init(|| integers::is_closed(&self.declared))
+    }
+
+    /// Whether it has a literal that no integer type holds, such as the `-inf` that seeds a maximum.
+    pub fn has_infinity(&self) -> bool {
+        integers::has_infinity(&self.declared)
+    }
+
+    /// Whether a parameter has a say in the shapes of both of these inputs.
+    pub fn share_a_size(&self, a: &str, b: &str) -> bool {
+        bind::share_a_size(self, a, b)
+    }
+
+    /// Each of a tensor's extents, if no parameter has a say in it.
+    pub fn fixed_extents(&self, tensor: &Tensor) -> Vec<Option<i64>> {
+        bind::fixed_extents(self, tensor)
+    }
+
     /// Settles the sizes: first from `sets`, then from the shapes of the arrays given for some
-    /// inputs, and last from the file. Asks no polyhedral question, so it is cheap.
+    /// inputs, and last from the file. A shape of one axis is a flat list, which fills any tensor.
+    /// Asks no polyhedral question, so it is cheap.
     pub fn bind(
         &self,
         sets: &[(String, i64)],
@@ -85,6 +111,9 @@ impl Spec {
     /// which the checks hold. A parameter that multiplies an index keeps the value that it has here.
     pub fn lower(&self, sizes: &Sizes, options: &Options) -> Result<Kernel, Vec<Diagnostic>> {
         let system = self.check(sizes)?;
+        if options.element.is_int() {
+            integers::check(&system).map_err(|error| vec![error])?;
+        }
         lower::lower(&self.file, &system, options)
             .map_err(|reason| vec![check::undecided(&system, reason)])
     }

@@ -58,6 +58,13 @@ impl System {
         consumer.domain.intersect(&self.equations[producer].domain.preimage(&tap.map))
     }
 
+    /// The value of each equation, input face and output.
+    pub(crate) fn exprs(&self) -> impl Iterator<Item = &Expr> {
+        let equations = self.equations.iter().map(|equation| &equation.value);
+        let inputs = self.input_faces.iter().map(|face| &face.value);
+        equations.chain(inputs).chain(self.output_faces.iter().map(|face| &face.value))
+    }
+
     /// Such as `s(3,0)`.
     pub fn describe(&self, variable: usize, point: &[i64]) -> String {
         format!("{}({})", self.variables[variable].name, commas(&point[..self.rank()]))
@@ -181,7 +188,20 @@ pub struct Expr {
     pub taps: Vec<Tap>,
     /// The elements of inputs that are read. Distinct, in order of first appearance.
     pub reads: Vec<Element>,
+    /// Each whole literal that its [`Node::Number`] rounds: the node's position, and the number.
+    pub long_literals: Vec<(usize, i64)>,
     pub span: Span,
+}
+
+impl Expr {
+    /// The number that a node is, if it is a literal with any signs before it.
+    pub(crate) fn literal(&self, node: usize) -> Option<f64> {
+        match self.nodes[node] {
+            Node::Number(value) => Some(value),
+            Node::Unary(Unary::Neg, operand) => Some(-self.literal(operand)?),
+            _ => None,
+        }
+    }
 }
 
 /// A read of a variable at the point `map(p)`.

@@ -168,7 +168,12 @@ struct Builder<'a> {
 impl Builder<'_> {
     fn add(&mut self, term: &Term) -> usize {
         let node = match &term.kind {
-            Kind::Number(text) => Ok(Node::Number(text.parse().unwrap_or(f64::NAN))),
+            Kind::Number(text) => {
+                let rounded = text.parse().unwrap_or(f64::NAN);
+                let long = text.parse().ok().filter(|&n: &i64| i128::from(n) != rounded as i128);
+                self.expr.long_literals.extend(long.map(|n| (self.expr.nodes.len(), n)));
+                Ok(Node::Number(rounded))
+            }
             Kind::Name(name) => self.name(name, term.span).map_err(Problem::from),
             Kind::Negate(operand) => Ok(Node::Unary(Unary::Neg, self.add(operand))),
             Kind::Chain(first, rest) => {

@@ -140,9 +140,10 @@ impl Array {
     }
 }
 
-/// Drops axes of extent 1, or gives a scalar one, to come as near to `rank` as that can.
+/// Drops axes of extent 1 to make a vector or a scalar, or gives a scalar `rank` of them.
 pub(crate) fn fit_rank(mut shape: Vec<usize>, rank: usize) -> Vec<usize> {
-    while shape.len() > rank
+    while rank <= 1
+        && shape.len() > rank
         && let Some(axis) = shape.iter().position(|&extent| extent == 1)
     {
         shape.remove(axis);

@@ -65,7 +65,7 @@ impl fmt::Display for Location {
 /// What the program expects, which settles how text is read.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Wanted {
-    /// Text is a vector below rank 2, and else a matrix. Axes of extent 1 above the rank are dropped.
+    /// Text is a vector below rank 2, and else a matrix. A vector's axes of extent 1 are dropped.
     pub rank: usize,
     pub text_type: TextType,
     pub dialect: Dialect,

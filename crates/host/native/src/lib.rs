@@ -3,10 +3,12 @@
 
 mod cache;
 mod compiler;
+mod floats;
 mod library;
 mod pool;
 
 pub use compiler::Compiler;
+pub use floats::IeeeMode;
 pub use library::Library;
 pub use pool::all_cores;
 

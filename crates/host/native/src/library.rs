@@ -2,8 +2,8 @@
 
 #![allow(unsafe_code)]
 
-use crate::Error;
 use crate::pool::Pool;
+use crate::{Error, IeeeMode};
 use foldwork_ir::{Arguments, CallError, Verified};
 use std::ffi::{c_int, c_void};
 use std::path::Path;
@@ -42,6 +42,7 @@ impl Library {
         let pointers: Vec<*mut c_void> = params.chain(inputs).chain(outputs).collect();
         let pool = Pool::new(threads);
         let pool = if threads > 1 { &raw const pool } else { std::ptr::null() };
+        let _mode = IeeeMode::enter();
         // SAFETY: the check above shows that each buffer has the length and alignment that the
         // kernel assumes. It writes only to outputs, which are borrowed exclusively.
         match unsafe { (self.entry)(pointers.as_ptr(), pool) } {

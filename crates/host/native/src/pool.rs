@@ -3,6 +3,7 @@
 
 #![allow(unsafe_code)]
 
+use crate::IeeeMode;
 use rayon_core::{ThreadPool, ThreadPoolBuilder};
 use std::ffi::c_void;
 use std::sync::atomic::{AtomicI64, Ordering};
@@ -44,6 +45,7 @@ unsafe impl Sync for Job {}
 
 impl Job {
     fn work(&self) {
+        let _mode = IeeeMode::enter();
         while self.do_one() {}
     }
 

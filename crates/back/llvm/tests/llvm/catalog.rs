@@ -14,7 +14,8 @@ fn subject(name: &str, element: Type, order: Order) -> Subject {
     let iota =
         spec.inputs().iter().filter(|it| matches!(it.data, Some((foldwork_sure::Data::Iota, _))));
     let iota = iota.map(|input| input.name.clone()).collect();
-    let options = Options { name: name.into(), element, order, iota, scalar: Vec::new() };
+    let options =
+        Options { name: name.into(), element, exact: None, order, iota, scalar: Vec::new() };
     let kernel = spec.lower(&spec.bind(&[], &[]).unwrap(), &options).unwrap();
     let own = spec.parameters().iter().filter(|parameter| !parameter.derived);
     let own: Vec<i64> = own.map(|parameter| parameter.value).collect();

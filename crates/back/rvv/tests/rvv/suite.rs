@@ -113,8 +113,14 @@ pub(crate) fn sure(name: &str, text: &str, element: Type, order: Order) -> Kerne
     let spec = Spec::parse(&Source::new(name, text)).unwrap();
     let counting = spec.inputs().iter().filter(|input| matches!(input.data, Some((Data::Iota, _))));
     let iota = counting.map(|input| input.name.clone()).collect();
-    let options =
-        foldwork_sure::Options { name: name.into(), element, order, iota, scalar: vec![] };
+    let options = foldwork_sure::Options {
+        name: name.into(),
+        element,
+        exact: None,
+        order,
+        iota,
+        scalar: vec![],
+    };
     spec.lower(&spec.bind(&[], &[]).unwrap(), &options).unwrap()
 }
 

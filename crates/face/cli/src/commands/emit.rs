@@ -26,6 +26,12 @@ impl Emit {
     fn text(&self) -> Result<String> {
         #[cfg(feature = "filters")]
         if self.subject.is_filter() {
+            if let Some(setting) = self.subject.choices.settings.first() {
+                return Err(console::Failure::new(format_args!(
+                    "`{}` is an argument of the emitted function, so it cannot be set here",
+                    setting.name
+                )));
+            }
             return Ok(self.subject.open_filter(&self.subject.choices.options())?.emit(self.to)?);
         }
         let program = self.subject.open()?;

@@ -102,8 +102,8 @@ fn list_check_explain_and_emit() {
     bench.refuses("foldwork check bad.sure", &["bad.sure:2", "s(i-2)"]);
     assert!(bench.ok("foldwork explain asum").contains("sum"));
     assert!(bench.ok("foldwork emit asum --to ir").contains("fold"));
-    let with_a_list = bench.ok("foldwork emit asum --type f32 --set X=1,2,3 --to c");
-    assert!(with_a_list.contains("int fw_asum(int64_t N, const float *X, float *S)"));
+    let single = bench.ok("foldwork emit asum --type f32 --to c");
+    assert!(single.contains("int fw_asum(int64_t N, const float *X, float *S)"));
     bench.write(
         "main.c",
         "#include <stdint.h>

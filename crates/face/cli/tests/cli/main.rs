@@ -15,6 +15,7 @@ mod integers;
 mod layers;
 mod limits;
 mod manual;
+mod numbers;
 mod options;
 mod rvv;
 mod schedule;

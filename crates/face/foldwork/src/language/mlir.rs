@@ -1,7 +1,7 @@
 //! MLIR's vector reductions. Types and shapes are in the text, so there is one kernel.
 
 use super::{Binding, Front, Interface, Lowered, Purpose, Request, Supply, Tensor, Variant};
-use crate::array::element_of;
+use crate::array::{Layout, element_of};
 use crate::{Error, Options, Order, integers};
 use foldwork_diagnostic::{Diagnostic, Source};
 use foldwork_ir::{BufferId, Kernel};
@@ -39,10 +39,11 @@ impl Mlir {
         Ok(Mlir { kernel, order: Order::from_ir(order), inputs, outputs, vlen })
     }
 
-    /// An array has the input's shape, axes of extent 1 aside, or is a flat list of as many.
-    fn check_shape(&self, input: &Tensor, wanted: &[usize], given: &[usize]) -> Result<(), Error> {
+    /// An array has the input's shape, axes of extent 1 aside. A list only has as many elements.
+    fn check_shape(&self, input: &Tensor, wanted: &[usize], layout: &Layout) -> Result<(), Error> {
         let axes = |shape: &[usize]| shape.iter().copied().filter(|&n| n != 1).collect::<Vec<_>>();
-        if axes(given) == axes(wanted) || axes(given) == [wanted.iter().product::<usize>()] {
+        let (given, count) = (&layout.shape, wanted.iter().product::<usize>());
+        if axes(given) == axes(wanted) || (layout.is_list && *given == [count]) {
             return Ok(());
         }
         let name = &input.name;
@@ -58,6 +59,7 @@ fn tensor(kernel: &Kernel, buffer: BufferId) -> Result<(Tensor, Vec<usize>), Err
         name: kernel.arena[buffer].name.clone(),
         rank: shape.len(),
         extents: shape.iter().map(|extent| format!("[{extent}]")).collect(),
+        fixed_extents: shape.iter().copied().map(Some).collect(),
         element: Some(element_of(kernel.arena[buffer].ty)),
         has_data: false,
         is_iota: false,
@@ -75,7 +77,7 @@ impl Front for Mlir {
         let mut missing = Vec::new();
         for ((input, shape), supply) in self.inputs.iter().zip(&request.supplies) {
             match supply {
-                Some(Supply::Array(layout)) => self.check_shape(input, shape, &layout.shape)?,
+                Some(Supply::Array(layout)) => self.check_shape(input, shape, layout)?,
                 Some(Supply::Iota) => {
                     let last = shape.iter().product::<usize>().saturating_sub(1);
                     integers::convert(input, last.into())?;

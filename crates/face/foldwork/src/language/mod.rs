@@ -1,7 +1,10 @@
 //! What the rest of this crate asks of a front end. Each language answers in a file of its own.
 
+mod arithmetic;
 mod mlir;
 mod sure;
+
+pub(crate) use arithmetic::Fill;
 
 use crate::array::Layout;
 use crate::{Element, Error, Options, Order, Precision, Program, catalog};
@@ -64,12 +67,21 @@ pub struct Tensor {
     pub rank: usize,
     /// The extents as written, such as `[M][N+1]`.
     pub extents: String,
+    /// Each extent that is the same at all sizes.
+    pub fixed_extents: Vec<Option<usize>>,
     /// The element type, in a language that states it.
     pub element: Option<Element>,
     /// The program has data of its own for this input.
     pub has_data: bool,
     /// That data is 0, 1, 2, ..., which takes no storage.
     pub is_iota: bool,
+}
+
+impl Tensor {
+    /// Whether it has one element at all sizes.
+    pub fn is_scalar(&self) -> bool {
+        self.fixed_extents.iter().all(|&extent| extent == Some(1))
+    }
 }
 
 pub(crate) struct Interface {
@@ -93,6 +105,10 @@ impl Request {
     pub(crate) fn new(program: &Program) -> Request {
         let supplies = vec![None; program.inputs().len()];
         Request { sets: Vec::new(), supplies, precision: program.options.precision }
+    }
+
+    pub(crate) fn wants_integers(&self) -> bool {
+        self.precision.is_some_and(|precision| precision.to_ir().is_int())
     }
 }
 
@@ -128,6 +144,10 @@ pub(crate) struct Binding {
 pub(crate) struct Variant {
     /// In a language that leaves it open.
     pub(crate) element: Option<Type>,
+    /// Its integers are not to wrap, so the program's outputs are followed by their overflow flags.
+    pub(crate) is_exact: bool,
+    /// Its form does not depend on the sizes in hand.
+    pub(crate) any_size: bool,
     /// The inputs that the kernel computes and does not take.
     pub(crate) iota: Vec<usize>,
     /// The inputs that it takes as one number, which stands for all their elements.
@@ -164,10 +184,15 @@ pub(crate) trait Front: Send + Sync {
     fn lower(&self, request: &Request, variant: &Variant) -> Result<Lowered, Error>;
 }
 
-pub(crate) fn read(source: &Arc<Source>, options: &Options) -> Result<Box<dyn Front>, Error> {
+/// `entry` is the catalog's, if the program was asked for by name.
+pub(crate) fn read(
+    source: &Arc<Source>,
+    entry: Option<&catalog::Entry>,
+    options: &Options,
+) -> Result<Box<dyn Front>, Error> {
     let name = source.name();
     match Language::by_extension(name.as_ref()) {
-        Language::Sure => Ok(Box::new(sure::Sure::read(source, options)?)),
+        Language::Sure => Ok(Box::new(sure::Sure::read(source, entry, options)?)),
         Language::Mlir => Ok(Box::new(mlir::Mlir::read(source, options)?)),
         Language::Mfg => Err(Error::usage(format_args!("{name} is an image filter"))),
     }

@@ -1,7 +1,8 @@
 //! Recurrence equations. The data sets their sizes and their element type.
 
-use super::{Binding, Front, Interface, Lowered, Purpose, Request, Supply, Variant};
-use crate::{Element, Error, Options, Order, Parameter, Precision, Tensor};
+use super::{Binding, Front, Interface, Lowered, Purpose, Request, Supply, Variant, arithmetic};
+use crate::catalog::Entry;
+use crate::{Error, Options, Order, Parameter, Tensor, integers};
 use foldwork_diagnostic::{Diagnostic, Source};
 use foldwork_ir::{Type, Value};
 use foldwork_sure::{self as sure, Data, Sizes, Spec, System};
@@ -14,51 +15,107 @@ const MAX_WRITTEN_FILL: i64 = 1 << 16;
 pub(super) struct Sure {
     source: Arc<Source>,
     spec: Spec,
+    /// It is the catalog's, so its data is only a sample.
+    is_built_in: bool,
+    /// What floats are computed by, in the place of `spec`.
+    guarded: Option<Spec>,
     order: Order,
 }
 
 impl Sure {
-    pub(super) fn read(source: &Arc<Source>, options: &Options) -> Result<Sure, Error> {
+    pub(super) fn read(
+        source: &Arc<Source>,
+        entry: Option<&Entry>,
+        options: &Options,
+    ) -> Result<Sure, Error> {
         if options.function.is_some() {
             return Err(Error::usage("only an MLIR program has functions to choose from"));
         }
-        let spec = Spec::parse(source).map_err(|errors| Error::program(source, &errors))?;
-        let order = options.order.unwrap_or(Order::Tree);
-        Ok(Sure { source: Arc::clone(source), spec, order })
+        let parse = |source: &Source| Spec::parse(source).map_err(|e| Error::program(source, &e));
+        let guarded = entry.and_then(Entry::guarded).map(|text| Source::new(source.name(), text));
+        Ok(Sure {
+            source: Arc::clone(source),
+            spec: parse(source)?,
+            is_built_in: entry.is_some(),
+            guarded: guarded.as_ref().map(parse).transpose()?,
+            order: options.order.unwrap_or(Order::Tree),
+        })
     }
 
-    /// A vector that is given for a matrix is its one row if it can be, and else a flat list.
+    /// A vector that is given for a matrix is its one row. Only a list may fill several.
     fn sizes(&self, request: &Request) -> Result<Sizes, Error> {
-        let bind = |as_rows: bool| {
-            let inputs = self.spec.inputs().iter().zip(&request.supplies);
-            let shapes: Vec<(&str, Vec<usize>)> = inputs
-                .filter_map(|(input, supply)| {
-                    let Some(Supply::Array(layout)) = supply else { return None };
-                    let is_row = as_rows && layout.typed && layout.shape.len() == 1;
-                    let ones = if is_row { input.shape.len().saturating_sub(1) } else { 0 };
-                    Some((input.name.as_str(), [&vec![1; ones], &layout.shape[..]].concat()))
-                })
-                .collect();
-            let arrays: Vec<_> = shapes.iter().map(|(name, shape)| (*name, &shape[..])).collect();
-            self.spec.bind(&request.sets, &arrays)
-        };
-        let sizes = bind(true).or_else(|_| bind(false));
+        let inputs = self.spec.inputs().iter().zip(&request.supplies);
+        let shapes: Vec<(&str, Vec<usize>)> = inputs
+            .filter_map(|(input, supply)| {
+                let Some(Supply::Array(layout)) = supply else { return None };
+                let is_row = !layout.is_list && layout.shape.len() == 1;
+                let ones = if is_row { input.shape.len().saturating_sub(1) } else { 0 };
+                Some((input.name.as_str(), [&vec![1; ones], &layout.shape[..]].concat()))
+            })
+            .collect();
+        let arrays: Vec<_> = shapes.iter().map(|(name, shape)| (*name, &shape[..])).collect();
+        let sizes = self.spec.bind(&request.sets, &arrays);
         sizes.map_err(|error| Error::usage(error.message).about(error.inputs))
     }
 
-    /// The widest type among the float arrays; `f64` if there are none.
-    fn element(&self, request: &Request) -> Type {
-        let given = |element| {
-            request.supplies.iter().flatten().any(|supply| {
-                matches!(supply, Supply::Array(array) if array.typed && array.encoding.element == element)
-            })
+    /// Refuses to let sample data stand in for an input that the caller forgot.
+    fn check_given(&self, request: &Request) -> Result<(), Error> {
+        let inputs = || self.spec.inputs().iter().zip(&request.supplies);
+        let given =
+            || inputs().filter(|(_, supply)| supply.is_some()).map(|(input, _)| &input.name);
+        let is_sample = |input: &sure::Tensor| match input.data {
+            None | Some((Data::Iota, _)) => false,
+            Some(_) if self.is_built_in => given().next().is_some(),
+            Some((Data::Fill(_), _)) => false,
+            Some(_) => given().any(|other| self.spec.share_a_size(&input.name, other)),
         };
-        match request.precision {
-            Some(Precision::F32) => Type::F32,
-            None if !given(Element::F64) && (given(Element::F32) || given(Element::F16)) => {
-                Type::F32
-            }
-            _ => Type::F64,
+        let forgotten = inputs().filter(|(input, supply)| supply.is_none() && is_sample(input));
+        let names: Vec<String> = forgotten.map(|(input, _)| format!("`{}`", input.name)).collect();
+        let (names, verb) = match &names[..] {
+            [] => return Ok(()),
+            [name] => (name.clone(), "is"),
+            _ => (names.join(", "), "are"),
+        };
+        Err(Error::usage(format_args!(
+            "{names} {verb} not given, and the program's sample data does not go with yours"
+        )))
+    }
+
+    fn arithmetic(&self, request: &Request, supplies: &[Option<Supply>], sizes: &Sizes) -> Variant {
+        // A fold of nothing gives its seed, which must then be a true infinity.
+        let is_empty = |shapes: &[Vec<i64>]| shapes.iter().any(|shape| shape.contains(&0));
+        let gives_seed = is_empty(&sizes.inputs) && !is_empty(&sizes.outputs);
+        let is_exact = request.precision.is_none()
+            && arithmetic::is_integer(request, supplies)
+            && self.spec.keeps_whole()
+            && !(gives_seed && self.spec.has_infinity());
+        let element = match request.precision {
+            Some(precision) => precision.to_ir(),
+            None if is_exact => Type::I64,
+            None => arithmetic::float_type(request),
+        };
+        Variant { element: Some(element), is_exact, ..Variant::default() }
+    }
+
+    fn exact(&self, request: &Request, any_size: bool) -> sure::Exact {
+        let inputs = self.spec.inputs().iter().zip(&request.supplies);
+        let ranges = inputs.filter_map(|(input, supply)| {
+            let Some(Supply::Array(layout)) = supply else { return None };
+            Some((input.name.clone(), arithmetic::range(layout)?))
+        });
+        sure::Exact { inputs: ranges.collect(), any_size }
+    }
+
+    fn tensor(&self, tensor: &sure::Tensor) -> Tensor {
+        let fixed = self.spec.fixed_extents(tensor).into_iter();
+        Tensor {
+            name: tensor.name.clone(),
+            rank: tensor.shape.len(),
+            extents: tensor.declared_shape.clone(),
+            fixed_extents: fixed.map(|extent| extent?.try_into().ok()).collect(),
+            element: None,
+            has_data: tensor.data.is_some(),
+            is_iota: matches!(tensor.data, Some((Data::Iota, _))),
         }
     }
 }
@@ -72,14 +129,14 @@ fn stem(source: &Source) -> String {
         .into_owned()
 }
 
-fn tensor(tensor: &sure::Tensor) -> Tensor {
-    Tensor {
-        name: tensor.name.clone(),
-        rank: tensor.shape.len(),
-        extents: tensor.declared_shape.clone(),
-        element: None,
-        has_data: tensor.data.is_some(),
-        is_iota: matches!(tensor.data, Some((Data::Iota, _))),
+/// An array's elements are tested as it is given.
+fn check_whole(name: &str, supply: &Option<Supply>) -> Result<(), Error> {
+    match supply {
+        Some(Supply::Fill(value)) if value.ty().is_float() => {
+            integers::check_all_whole(name, [value.as_f64()].into_iter())
+        }
+        Some(Supply::Values(values)) => integers::check_all_whole(name, values.iter().copied()),
+        _ => Ok(()),
     }
 }
 
@@ -100,18 +157,26 @@ impl Front for Sure {
         };
         Interface {
             parameters: self.spec.parameters().iter().map(parameter).collect(),
-            inputs: self.spec.inputs().iter().map(tensor).collect(),
-            outputs: self.spec.outputs().iter().map(tensor).collect(),
+            inputs: self.spec.inputs().iter().map(|each| self.tensor(each)).collect(),
+            outputs: self.spec.outputs().iter().map(|each| self.tensor(each)).collect(),
         }
     }
 
     fn bind(&self, request: &Request, purpose: Purpose) -> Result<Binding, Error> {
+        if purpose == Purpose::Run {
+            self.check_given(request)?;
+        }
         let sizes = self.sizes(request)?;
-        let mut variant = Variant { element: Some(self.element(request)), ..Variant::default() };
         let (mut supplies, mut errors) = (request.supplies.clone(), Vec::new());
-        for (n, (input, shape)) in self.spec.inputs().iter().zip(&sizes.inputs).enumerate() {
-            if supplies[n].is_none() {
-                supplies[n] = own_supply(input, shape).map_err(|error| errors.push(error)).ok();
+        let inputs = || self.spec.inputs().iter().zip(&sizes.inputs).enumerate();
+        for (n, (input, shape)) in inputs().filter(|(n, _)| request.supplies[*n].is_none()) {
+            supplies[n] = own_supply(input, shape).map_err(|error| errors.push(error)).ok();
+        }
+        let mut variant = self.arithmetic(request, &supplies, &sizes);
+        variant.any_size = purpose == Purpose::Show;
+        for (n, (input, shape)) in inputs() {
+            if purpose == Purpose::Run && request.wants_integers() {
+                check_whole(&input.name, &supplies[n])?;
             }
             let count = shape.iter().fold(1i64, |count, &extent| count.saturating_mul(extent));
             match supplies[n] {
@@ -156,14 +221,17 @@ impl Front for Sure {
     fn lower(&self, request: &Request, variant: &Variant) -> Result<Lowered, Error> {
         let names =
             |places: &[usize]| places.iter().map(|&n| self.spec.inputs()[n].name.clone()).collect();
+        let element = variant.element.unwrap_or(Type::F64);
         let options = sure::Options {
             name: stem(&self.source),
-            element: variant.element.unwrap_or(Type::F64),
+            element,
+            exact: variant.is_exact.then(|| self.exact(request, variant.any_size)),
             order: self.order.to_ir(),
             iota: names(&variant.iota),
             scalar: names(&variant.uniform),
         };
-        let kernel = self.spec.lower(&self.sizes(request)?, &options);
+        let spec = self.guarded.as_ref().filter(|_| element.is_float()).unwrap_or(&self.spec);
+        let kernel = spec.lower(&self.sizes(request)?, &options);
         let kernel = kernel.map_err(|errors| Error::program(&self.source, &errors))?;
         Ok(Lowered { kernel, order: self.order })
     }

@@ -4,6 +4,7 @@ use crate::language::{Binding, Lowered, Purpose, Request, Supply, Variant};
 use crate::target::{self, Compiled};
 use crate::{Axis, Cut, Encoding, Error, Order, Program, plan};
 use foldwork_ir::{Kernel, Value, Verified, tree};
+use foldwork_native::IeeeMode;
 use foldwork_stream::{Division, Size, Stage};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
@@ -114,6 +115,7 @@ impl NamedSize {
         binding: &Binding,
         length_is_known: bool,
     ) -> Result<Arc<Divided>, Error> {
+        let _mode = IeeeMode::enter();
         self.check_inputs(program, request)?;
         let key = Key {
             size: self.size,
@@ -127,11 +129,12 @@ impl NamedSize {
         if let Some((_, found)) = known.iter().find(|(k, divided)| *k == key && serves(divided)) {
             return Ok(Arc::clone(found));
         }
-        let Lowered { kernel, order } = plan::lower(program, request, binding)?;
+        let Lowered { kernel, order } = plan::lower_with_flags(program, request, binding)?;
         let original = target::optimise(kernel, Some(program.options.vscale()))?;
-        let division =
+        let mut division =
             foldwork_stream::divide(&original, self.size, &binding.params, length_is_known)
                 .map_err(|why| self.refusal(program, why))?;
+        foldwork_sure::refuse_overflow(&mut division.finish.kernel);
         let (cut, given) = (places(program, &original, &division.inputs)?, self.arrays(request));
         let mut either = cut.iter().chain(&given);
         if let Some((place, _)) = either.find(|each| !cut.contains(each) || !given.contains(each)) {
@@ -142,7 +145,7 @@ impl NamedSize {
         let follows_tree = division.tracks.iter().any(|track| track.follows_tree);
         let cut = Cut {
             passes: division.passes,
-            outputs: division.outputs.clone(),
+            outputs: division.outputs[..program.outputs().len()].to_vec(),
             independent: division.independent && matches!(self.size, Size::Parameter(_)),
             block: if follows_tree { tree::BLOCK } else { 1 },
         };
@@ -190,5 +193,6 @@ pub(super) fn bind(program: &Program, request: &Request) -> Result<Binding, Erro
     let mut binding = program.front.bind(request, Purpose::Run)?;
     let is_filled = |&place: &usize| matches!(binding.supplies[place], Some(Supply::Fill(_)));
     binding.variant.uniform = (0..binding.supplies.len()).filter(is_filled).collect();
+    binding.variant.any_size = true;
     Ok(binding)
 }

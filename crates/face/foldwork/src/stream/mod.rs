@@ -17,6 +17,7 @@ use crate::target::Compiled;
 use crate::{Array, Error, Program, Report, View, integers};
 use divided::{Divided, NamedSize};
 use foldwork_ir::{Arguments, BufferId, Value};
+use foldwork_native::IeeeMode;
 use foldwork_stream::{Place, Source};
 use rows::{Grain, Piece, Rows};
 use state::Origin;
@@ -51,6 +52,8 @@ pub struct Stream<'a> {
     divided: Arc<Divided>,
     /// Known from the start, or else from the end of the first pass.
     length: Option<usize>,
+    /// It computes in integers.
+    is_integer: bool,
     /// The original kernel's.
     params: Vec<Value>,
     arrays: Vec<&'a [u8]>,
@@ -88,12 +91,13 @@ impl Stream<'_> {
     }
 
     /// Joins two states of this pass, of which either ends where the other starts.
-    pub fn merge(&self, a: State, b: State) -> Result<State, Error> {
+    pub fn merge(&self, mut a: State, mut b: State) -> Result<State, Error> {
         if let Some(precision) = self.other_precision(&a).filter(|_| a.origin == b.origin) {
             return self.in_precision(precision)?.merge(a, b);
         }
-        self.check_state(&a)?;
-        self.check_state(&b)?;
+        let _mode = IeeeMode::enter();
+        self.admit(&mut a)?;
+        self.admit(&mut b)?;
         let key = |state: &State| (state.range.start, state.range.end);
         let (left, right) = if key(&a) <= key(&b) { (a, b) } else { (b, a) };
         if left.range.end != right.range.start {
@@ -123,12 +127,13 @@ impl Stream<'_> {
     }
 
     /// Ends a pass, with the state of all positions. If no length was given, that state sets it.
-    pub fn advance(&mut self, whole: State) -> Result<(), Error> {
+    pub fn advance(&mut self, mut whole: State) -> Result<(), Error> {
         if let Some(precision) = self.other_precision(&whole) {
             let mut other = self.in_precision(precision)?;
             return other.advance(whole).map(|()| *self = other);
         }
-        self.check_state(&whole)?;
+        let _mode = IeeeMode::enter();
+        self.admit(&mut whole)?;
         let length = self.length.unwrap_or(whole.range.end);
         if whole.range != (0..length) {
             let range = whole.range;
@@ -230,6 +235,9 @@ impl Stream<'_> {
                 format!("does not fill its shape, {shape:?}")
             } else {
                 integers::check(&self.program.inputs()[*place], *encoding, piece.bytes)?;
+                if self.is_integer && !piece.layout.is_whole {
+                    integers::check_whole(name, *encoding, piece.bytes)?;
+                }
                 continue;
             };
             return Err(Error::usage(format_args!("this piece of `{name}` {fault}"))
@@ -257,7 +265,7 @@ impl Stream<'_> {
         }
     }
 
-    fn check_state(&self, state: &State) -> Result<(), Error> {
+    fn admit(&self, state: &mut State) -> Result<(), Error> {
         if let Some(precision) = self.other_precision(state) {
             return Err(Error::usage(format_args!(
                 "the state was made in {precision}: to add to it, compile the program in that type"
@@ -274,6 +282,7 @@ impl Stream<'_> {
                 "the state is of pass {its}, and the stream is in pass {own}"
             )));
         }
+        self.complete(state);
         let mut ends = state.ends.iter().zip(self.end_ranges(&state.range));
         let mut partials = self.tracks().zip(&state.partials);
         let fits = state.range.end <= self.length.unwrap_or(MAX_LENGTH)
@@ -319,6 +328,7 @@ impl Stream<'_> {
         steps: Range<usize>,
         outputs: Vec<&mut [u8]>,
     ) -> Result<(), Error> {
+        let _mode = IeeeMode::enter();
         let own = self.divided.stage(stage);
         let compiled = self.divided.compiled[stage].get_or_init(|| {
             let start = Instant::now();

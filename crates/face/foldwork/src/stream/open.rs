@@ -8,6 +8,7 @@ use crate::array::Layout;
 use crate::language::{Binding, Request, Supply};
 use crate::plan::{self, Input};
 use crate::{Call, Encoding, Error, Precision, Program, Report};
+use foldwork_native::IeeeMode;
 use std::sync::Mutex;
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
@@ -55,8 +56,7 @@ impl<'a> Call<'a> {
     /// Gives an input a type and a shape, but no elements. That serves [`Call::axes`],
     /// [`Call::stream`], and [`Call::prepare`] for the outputs' shapes.
     pub fn outline(self, name: &str, encoding: Encoding, shape: &[usize]) -> Call<'a> {
-        let layout = Layout { shape: shape.to_vec(), encoding, typed: true };
-        self.supply(name, Supply::Array(layout), &[])
+        self.supply(name, Supply::Array(Layout::new(shape, encoding)), &[])
     }
 
     /// Each size that one of the call's arrays has, and whether the program can be cut along it.
@@ -72,7 +72,7 @@ impl<'a> Call<'a> {
     /// The arrays that have the axis give only their types and their other extents, so any piece will
     /// do, or an outline. The rest are given whole.
     pub fn stream(self, axis: &str, length: Option<usize>) -> Result<Stream<'a>, Error> {
-        let program = self.program;
+        let (_mode, program) = (IeeeMode::enter(), self.program);
         let sizes = divided::sizes(program)?;
         let size = sizes.iter().find(|size| size.name == axis);
         let size =
@@ -106,6 +106,7 @@ impl<'a> Call<'a> {
             records: vec![Vec::new(); divided.division.tracks.len()],
             grains: grains.collect(),
             report: Mutex::new(Report::new(divided.order, program.options.target)),
+            is_integer: binding.variant.element.is_some_and(|element| element.is_int()),
             params: binding.params,
             arrays: self.arrays,
             ends: Default::default(),
@@ -173,6 +174,15 @@ impl<'a> Stream<'a> {
         })
     }
 
+    /// Gives a state of a guarded program a NaN for each sum that it was stored without.
+    pub(super) fn complete(&self, state: &mut State) {
+        let partials = self.tracks().zip(&mut state.partials).filter(|_| self.program.is_guarded);
+        for (track, partial) in partials {
+            let short = partial.runs.iter_mut().filter(|run| run.record.len() == 1);
+            short.for_each(|run| run.record.resize(self.record_words[track], u64::MAX));
+        }
+    }
+
     /// The same stream, at its start, in another type.
     pub(super) fn in_precision(&self, precision: Precision) -> Result<Stream<'a>, Error> {
         let mut call = self.program.call();
@@ -191,7 +201,10 @@ impl<'a> Stream<'a> {
         }
         self.wholes.iter().for_each(|(_, input)| settings.update(input.bytes(&self.arrays)));
         let mut results = Xxh3Default::new();
-        self.records.iter().for_each(|record| results.update(bytemuck::cast_slice(record)));
+        // A stored state may be of the textbook's sum alone.
+        let words = if self.program.is_guarded { 1 } else { usize::MAX };
+        let records = self.records.iter().map(|record| &record[..record.len().min(words)]);
+        records.for_each(|record| results.update(bytemuck::cast_slice(record)));
         let ends = self.ends.iter().flat_map(|rows| &rows.arrays);
         ends.for_each(|array| results.update(array.bytes()));
         let length = self.length.map_or(u64::MAX, |length| length as u64);

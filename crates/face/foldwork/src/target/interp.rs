@@ -17,6 +17,7 @@ impl Runner for Interpreter {
         arguments: &mut Arguments,
         _: &mut Report,
     ) -> Result<(), Error> {
+        let _mode = foldwork_native::IeeeMode::enter();
         foldwork_interp::run(kernel, arguments).map_err(|error| match error {
             foldwork_interp::Error::Call(_) => Error::usage(error),
             foldwork_interp::Error::OutOfMemory(_) => Error::machine(error),

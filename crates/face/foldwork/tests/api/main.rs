@@ -38,7 +38,7 @@ fn an_output_is_an_input() {
 }
 
 #[test]
-fn the_float_inputs_choose_the_type() {
+fn the_inputs_choose_the_type() {
     let mut options = Options::default();
     options.target = Target::Interp;
     let element = |options: &Options, x: View, y: View| {
@@ -47,9 +47,12 @@ fn the_float_inputs_choose_the_type() {
     };
     let (single, double, whole) = (View::from(&[1f32]), View::from(&[1f64]), View::from(&[1i16]));
     assert_eq!(element(&options, single.clone(), whole.clone()), Element::F32);
-    assert_eq!(element(&options, single.clone(), double.clone().untyped()), Element::F32);
+    assert_eq!(element(&options, single.clone(), View::from(&[1i32])), Element::F64);
+    assert_eq!(element(&options, single.clone(), double.clone().untyped()), Element::F64);
+    assert_eq!(element(&options, whole.clone(), double.clone().untyped()), Element::I64);
+    assert_eq!(element(&options, whole.clone(), View::from(&[0.5]).untyped()), Element::F64);
     assert_eq!(element(&options, single, double.clone()), Element::F64);
-    assert_eq!(element(&options, whole.clone(), whole), Element::F64);
+    assert_eq!(element(&options, whole.clone(), whole), Element::I64);
     options.precision = Some(Precision::F32);
     assert_eq!(element(&options, double.clone(), double), Element::F32);
 }
@@ -83,9 +86,11 @@ fn mistakes_are_errors_that_say_where_they_lie() {
 }
 
 #[test]
-fn the_emitted_signature_leaves_out_iota_and_keeps_filled_inputs() {
+fn the_emitted_signature_leaves_out_iota_and_no_setting_is_ignored() {
     let iamax = open("iamax");
-    let text = iamax.call().set("N", 1 << 30).set("X", 1).emit(Format::C).unwrap();
+    let text = iamax.call().set("N", 1 << 30).emit(Format::C).unwrap();
+    assert!(text.contains("needs  N = 1073741824"), "{text}");
+    assert_eq!(iamax.call().set("X", 1).emit(Format::C).unwrap_err().kind(), ErrorKind::Usage);
     assert!(text.contains("int fw_iamax(int64_t N, const double *X, int64_t *I)"), "{text}");
     assert!(iamax.call().explain().unwrap().contains(&Order::Tree.to_string()));
 }

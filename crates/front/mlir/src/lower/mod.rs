@@ -79,7 +79,10 @@ impl Lowering<'_> {
     fn buffer(&mut self, id: usize, name: &str, role: Role) -> BufferId {
         let (arena, ty) = (&mut self.kernel.arena, &self.graph.values[id].ty);
         let shape = ty.dims.iter().map(|dim| index::extent(arena, &[*dim])).collect();
-        let buffer = arena.new_buffer(name, scalar::stored_type(ty.element), shape, role);
+        let stored = scalar::stored_type(ty.element);
+        let is_unsigned = role == Role::Output && self.graph.unsigned_values()[id];
+        let stored = if is_unsigned { stored.unsigned() } else { stored };
+        let buffer = arena.new_buffer(name, stored, shape, role);
         self.buffers.insert(id, buffer);
         buffer
     }

@@ -30,7 +30,8 @@ fn integer_operations_read_signs_as_their_names_say() {
     ];
     for (name, wanted) in rows {
         let found = evaluate(&format!("%r = arith.{name} %a, %b : i8"), 1, &[&[-100.0], &[3.0]]);
-        assert_eq!(found, [[f64::from(wanted)]], "{name}");
+        let wanted = if name.ends_with("ui") { f64::from(wanted as u8) } else { wanted.into() };
+        assert_eq!(found, [[wanted]], "{name}");
     }
 }
 
@@ -95,7 +96,7 @@ fn conversions() {
         ("uitofp", "i16 to f32", -2.0, 65534.0),
         ("uitofp", "i1 to f64", 1.0, 1.0),
         ("fptosi", "f32 to i8", -2.75, -2.0),
-        ("fptoui", "f32 to i8", 200.5, -56.0),
+        ("fptoui", "f32 to i8", 200.5, 200.0),
         ("extf", "f32 to f64", 0.1, f64::from(0.1f32)),
         ("truncf", "f64 to f32", 0.1, f64::from(0.1f32)),
         ("index_cast", "i32 to index", -1.0, -1.0),

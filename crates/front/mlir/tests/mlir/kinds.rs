@@ -79,7 +79,12 @@ fn values(random: &mut fastrand::Rng, ty: Type, count: usize, hard: bool) -> Vec
 }
 
 fn assert_same(found: &[Value], wanted: &[Value], text: &str) {
-    let same = found.len() == wanted.len() && found.iter().zip(wanted).all(|(a, b)| a.same(*b));
+    let read = |value: &Value| match text.contains("ui>") {
+        true => value.cast(value.ty().unsigned()),
+        false => *value,
+    };
+    let same =
+        found.len() == wanted.len() && found.iter().zip(wanted).all(|(a, b)| a.same(read(b)));
     assert!(same, "{found:?} is not {wanted:?}\n{text}");
 }
 

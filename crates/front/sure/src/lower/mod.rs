@@ -9,6 +9,7 @@
 //! | Order the statements in loops | `nest`, `fuse` |
 //! | Shrink each variable to what is live | `storage` |
 //! | Write the loops and the values | `emit` |
+//! | Flag the integers that overflow | [`crate::overflow`] |
 //!
 //! A form's columns are the indices, then the parameters, then one for each level of loop. A
 //! question about two points at once puts the second where the loops would be.
@@ -26,7 +27,7 @@ mod value;
 
 use crate::facts::Facts;
 use crate::syntax::File;
-use crate::{System, resolve};
+use crate::{Exact, System, overflow, resolve};
 use foldwork_ir::{Kernel, Order, Type};
 use foldwork_poly::{Affine, Result, Undecided};
 
@@ -37,8 +38,10 @@ const MOST_FREE: usize = 24;
 pub struct Options {
     /// The kernel's name.
     pub name: String,
-    /// `F32` or `F64`: the type of the inputs, and of every value that is not an index or a count.
+    /// The type of the inputs, and of every value that is not an index or a count. Integers wrap.
     pub element: Type,
+    /// With an element of `I64`: gives the kernel a flag for each output's overflow.
+    pub exact: Option<Exact>,
     pub order: Order,
     /// Every input that is `iota`, whatever the file's data says. The kernel does not take these.
     pub iota: Vec<String>,
@@ -49,20 +52,30 @@ pub struct Options {
 /// `checked` is the system at the sizes that the kernel must serve.
 pub(crate) fn lower(file: &File, checked: &System, options: &Options) -> Result<Kernel> {
     let values: Vec<i64> = checked.parameters.iter().map(|parameter| parameter.value).collect();
+    let settable = checked.parameters.iter().filter(|each| !each.derived);
+    let params: Vec<i64> = settable.map(|parameter| parameter.value).collect();
     let attempt = |mut free: Vec<bool>| {
         let system = resolve::symbolic(file, &values, &mut free).ok_or(Undecided::Overflow)?;
         let facts = entry::valid_sizes(&system, &free)?;
-        lower_within(&Context { system: &system, facts, options })
+        let context = Context { system: &system, facts, options, magnitude: magnitude(checked) };
+        lower_within(&context, &params)
     };
     // With every parameter a number, the questions are fewer and simpler.
     let fixed = || attempt(vec![false; values.len()]);
-    if checked.parameters.iter().filter(|each| !each.derived).count() > MOST_FREE {
+    if params.len() > MOST_FREE {
         return fixed();
     }
     attempt(vec![true; values.len()]).or_else(|_| fixed())
 }
 
-fn lower_within(context: &Context) -> Result<Kernel> {
+/// About the largest parameter or index.
+fn magnitude(system: &System) -> u64 {
+    let bounds = system.domain.constraints().iter().map(|bound| bound.form.constant());
+    let numbers = system.parameters.iter().map(|parameter| parameter.value).chain(bounds);
+    numbers.map(i64::unsigned_abs).max().unwrap_or(0)
+}
+
+fn lower_within(context: &Context, params: &[i64]) -> Result<Kernel> {
     let types = types::Types::infer(context)?;
     let mut statements = statement::definitions(context, &types)?;
     statements.extend(outputs::statements(context, &types)?);
@@ -70,13 +83,20 @@ fn lower_within(context: &Context) -> Result<Kernel> {
     statement::confine(context, &mut statements)?;
     let nest = nest::Nest::build(context, statements)?;
     let storage = storage::Storage::plan(context, &nest)?;
-    emit::emit(context, &types, &nest, &storage)
+    let mut kernel = emit::emit(context, &types, &nest, &storage)?;
+    if let Some(exact) = &context.options.exact {
+        overflow::flag(&mut kernel, exact, params);
+    } else if types.depend_on_sizes.get() {
+        overflow::limit_parameters(&mut kernel, params, &[overflow::LONG]);
+    }
+    Ok(kernel)
 }
 
 struct Context<'a> {
     system: &'a System,
     facts: Facts,
     options: &'a Options,
+    magnitude: u64,
 }
 
 impl Context<'_> {

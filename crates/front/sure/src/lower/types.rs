@@ -3,15 +3,21 @@
 //! A value is an integer only where f64 arithmetic would give the same number: it is never -0, and
 //! it grows no faster than a small multiple of the number of points. So `s + 1` is an integer, while
 //! `s + s`, a sum of indices and `-s` are not.
+//!
+//! An output that is an index or a count, but may be NaN, infinite or -0, is computed in `f64`.
 
 use super::Context;
 use super::value::{Builder, Op, Source, Value};
+use crate::integers::INFINITE;
 use crate::{Binary, Expr, Node, Unary, graph};
 use foldwork_ir::{self as ir, Type};
 use foldwork_poly::{Affine, Result};
+use std::cell::Cell;
 
 const MAX_FIXED: f64 = (1u64 << 52) as f64;
 const MAX_PER_POINT: f64 = 1024.0;
+/// No parameter that is within its limit overflows when it is multiplied by this.
+const SAFE_FACTOR: f64 = 4.0;
 
 /// A bound on a magnitude: `fixed + per_point * n`, where `n` counts the points of `axes` axes.
 #[derive(Clone, Copy, Default)]
@@ -37,7 +43,7 @@ impl Size {
     }
 }
 
-/// What is known of an integer.
+/// What is known of a whole number.
 #[derive(Clone, Copy, Default)]
 struct Whole {
     /// Its size where it does not come from the recurrence that is being defined.
@@ -45,6 +51,8 @@ struct Whole {
     /// The most that it adds to an earlier value of that recurrence, if it can come from one.
     step: Option<Size>,
     may_be_negative: bool,
+    /// It may be NaN, infinite or -0.
+    needs_float: bool,
     /// Whether it is more than a choice among literals.
     counts: bool,
     literal: Option<f64>,
@@ -56,6 +64,7 @@ impl Whole {
             size: self.size.merge(other.size, f64::max),
             step: self.step.into_iter().chain(other.step).reduce(|a, b| a.merge(b, f64::max)),
             may_be_negative: self.may_be_negative || other.may_be_negative,
+            needs_float: self.needs_float || other.needs_float,
             counts: self.counts || other.counts,
             literal: None,
         }
@@ -77,14 +86,16 @@ impl Whole {
         let positive = |whole: Whole| whole.literal.is_some_and(|value| value > 0.0);
         let product = Whole { size: self.size.times(most), ..self.either(factor) };
         let zero_is_plus = positive(self) || positive(factor) || !product.may_be_negative;
-        (bounded && stable && zero_is_plus).then_some(product)
+        let needs_float = product.needs_float || !zero_is_plus;
+        (bounded && stable).then_some(Whole { needs_float, ..product })
     }
 
     fn literal(value: f64) -> Option<Whole> {
-        let size = Size { fixed: value.abs(), ..Size::default() };
-        let whole =
-            Whole { size, may_be_negative: value < 0.0, literal: Some(value), ..Whole::default() };
-        (value.fract() == 0.0 && value.to_bits() != (-0f64).to_bits()).then_some(whole)
+        let needs_float = !value.is_finite() || value.to_bits() == (-0f64).to_bits();
+        let size = Size { fixed: if needs_float { 0.0 } else { value.abs() }, ..Size::default() };
+        let (may_be_negative, literal) = (value < 0.0, Some(value));
+        let whole = Whole { size, may_be_negative, needs_float, literal, ..Whole::default() };
+        (needs_float || value.fract() == 0.0).then_some(whole)
     }
 }
 
@@ -95,6 +106,10 @@ pub(super) struct Types<'a> {
     variables: Vec<Option<Whole>>,
     /// Variables whose values flow into each other share a number.
     recurrences: Vec<usize>,
+    /// The variables that flow into an output which is `f64` whatever the element type.
+    wide: Vec<bool>,
+    /// Some type was decided by how large the parameters are.
+    pub(super) depend_on_sizes: Cell<bool>,
 }
 
 impl<'a> Types<'a> {
@@ -103,48 +118,70 @@ impl<'a> Types<'a> {
         let domain = system.domain.tightened()?;
         let pinned = domain.constraints().iter().filter(|each| each.is_equality).count();
         let (axes, count) = (system.rank().saturating_sub(pinned).max(1), system.variables.len());
-        let mut types =
-            Types { context, axes, variables: vec![None; count], recurrences: vec![0; count] };
-        let sources = |variable| types.definitions(variable).flat_map(sources).collect();
-        let sources: Vec<Vec<usize>> = (0..count).map(sources).collect();
-        for (number, members) in graph::components(&sources).into_iter().enumerate() {
+        let mut types = Types {
+            context,
+            axes,
+            variables: vec![None; count],
+            recurrences: vec![0; count],
+            wide: vec![false; count],
+            depend_on_sizes: Cell::new(false),
+        };
+        let flows = |variable| types.definitions(variable).flat_map(sources).collect();
+        let flows: Vec<Vec<usize>> = (0..count).map(flows).collect();
+        for (number, members) in graph::components(&flows).into_iter().enumerate() {
             members.iter().for_each(|&member| types.recurrences[member] = number + 1);
-            let mut found = types.solve(&members, false);
-            if found.is_some_and(|whole| whole.may_be_negative) {
-                found = types.solve(&members, true);
-            }
+            let found = types.solve(&members, Whole::default());
             members.iter().for_each(|&member| types.variables[member] = found);
+        }
+        let is_wide = |output| types.of_output(output) == Type::F64;
+        let faces = system.output_faces.iter().filter(|face| is_wide(face.target.tensor));
+        let mut pending: Vec<usize> = faces.flat_map(|face| sources(&face.value)).collect();
+        while let Some(variable) = pending.pop() {
+            if !std::mem::replace(&mut types.wide[variable], true) {
+                pending.extend(&flows[variable]);
+            }
         }
         Ok(types)
     }
 
     pub(super) fn of_variable(&self, variable: usize) -> Type {
-        if self.variables[variable].is_some() { Type::I64 } else { self.context.options.element }
+        match self.variables[variable] {
+            Some(whole) if !whole.needs_float => Type::I64,
+            _ if self.wide[variable] => Type::F64,
+            _ => self.context.options.element,
+        }
     }
 
     pub(super) fn of_output(&self, output: usize) -> Type {
+        let element = self.context.options.element;
         let faces =
             self.context.system.output_faces.iter().filter(|face| face.target.tensor == output);
         let wholes: Option<Vec<Whole>> = faces.map(|face| self.result(&face.value, None)).collect();
-        let counts = wholes.is_some_and(|wholes| wholes.iter().any(|whole| whole.counts));
-        if counts { Type::I64 } else { self.context.options.element }
+        match wholes.into_iter().flatten().reduce(Whole::either) {
+            Some(whole) if whole.counts && !whole.needs_float => Type::I64,
+            Some(whole) if whole.size.axes > 0 && element.is_float() => Type::F64,
+            _ => element,
+        }
     }
 
     /// An expression as a value of type `wanted`. `owner` is the variable that it defines.
     pub(super) fn value(&self, expr: &Expr, owner: Option<usize>, wanted: Type) -> Value {
         let (wholes, element) = (self.wholes(expr, owner), self.context.options.element);
         let mut builder = Builder::default();
-        let mut terms: Vec<usize> = Vec::new();
-        for (&node, whole) in expr.nodes.iter().zip(&wholes) {
-            let mut operand = |node: usize, as_integer: bool| match wholes[node] {
-                Some(_) if !as_integer => builder.add(Op::ToElement, vec![terms[node]], vec![]),
-                _ => terms[node],
+        let mut terms: Vec<(usize, Type)> = Vec::new();
+        for (position, (&node, whole)) in expr.nodes.iter().zip(&wholes).enumerate() {
+            let ty = match (node, whole) {
+                (Node::Tap(n), _) => self.of_variable(expr.taps[n].variable),
+                (_, Some(whole)) if !whole.needs_float => Type::I64,
+                (_, Some(_)) if wanted == Type::F64 => Type::F64,
+                _ => element,
             };
-            let integer = whole.is_some();
+            let mut operand = |node: usize, ty| builder.cast(terms[node], ty);
             let read = |source, at: &[Affine]| (Op::Read(source), vec![], at.to_vec());
             let (op, operands, at) = match node {
-                Node::Number(x) => {
-                    let ty = if integer { Type::I64 } else { element };
+                Node::Number(x) => (Op::Constant(constant(expr, position, x, ty)), vec![], vec![]),
+                // An integer's least value is not the negation of its greatest.
+                _ if let Some(x) = expr.literal(position).filter(|x| x.abs() >= INFINITE) => {
                     (Op::Constant(ir::Value::float(ty, x)), vec![], vec![])
                 }
                 Node::Parameter(n) => {
@@ -155,20 +192,22 @@ impl<'a> Types<'a> {
                 Node::Read(n) => {
                     read(Source::Input(expr.reads[n].tensor), &expr.reads[n].subscripts)
                 }
-                Node::Unary(op, a) => (Op::Unary(op), vec![operand(a, integer)], vec![]),
+                Node::Unary(op, a) => (Op::Unary(op), vec![operand(a, ty)], vec![]),
                 Node::Binary(op, a, b) => {
-                    let integer = integer && wholes[a].is_some() && wholes[b].is_some();
-                    (Op::Binary(op), vec![operand(a, integer), operand(b, integer)], vec![])
+                    let ty = match (op, wholes[a].and(wholes[b])) {
+                        (Binary::Gt, Some(_)) => terms[a].1.max(terms[b].1),
+                        (Binary::Gt, None) => element,
+                        _ => ty,
+                    };
+                    (Op::Binary(op), vec![operand(a, ty), operand(b, ty)], vec![])
                 }
                 Node::Select(c, a, b) => {
-                    (Op::Select, vec![terms[c], operand(a, integer), operand(b, integer)], vec![])
+                    (Op::Select, vec![terms[c].0, operand(a, ty), operand(b, ty)], vec![])
                 }
             };
-            terms.push(builder.add(op, operands, at));
+            terms.push((builder.add(op, operands, at), ty));
         }
-        if wholes[wholes.len() - 1].is_some() && wanted != Type::I64 {
-            builder.add(Op::ToElement, vec![terms[terms.len() - 1]], vec![]);
-        }
+        builder.cast(terms[terms.len() - 1], wanted);
         builder.finish()
     }
 
@@ -177,13 +216,16 @@ impl<'a> Types<'a> {
         system.definitions(variable).map(|definition| system.defined(definition).1)
     }
 
-    /// What the variables of one recurrence have in common, on a guess at their sign.
-    fn solve(&mut self, members: &[usize], may_be_negative: bool) -> Option<Whole> {
-        let guess = Whole { may_be_negative, ..Whole::default() };
+    /// What the variables of one recurrence have in common, from a guess that is revised until it holds.
+    fn solve(&mut self, members: &[usize], guess: Whole) -> Option<Whole> {
         members.iter().for_each(|&member| self.variables[member] = Some(guess));
         let mut exprs = members.iter().flat_map(|&member| self.definitions(member));
         let mut whole = exprs
             .try_fold(guess, |all, expr| Some(all.either(self.result(expr, Some(members[0]))?)))?;
+        let Whole { may_be_negative, needs_float, .. } = whole;
+        if (may_be_negative, needs_float) != (guess.may_be_negative, guess.needs_float) {
+            return self.solve(members, Whole { may_be_negative, needs_float, ..guess });
+        }
         if let Some(step) = whole.step.take().filter(|step| step.fixed + step.per_point > 0.0) {
             let total =
                 Size { fixed: 0.0, per_point: step.fixed + step.per_point, axes: step.axes + 1 };
@@ -204,7 +246,11 @@ impl<'a> Types<'a> {
     fn wholes(&self, expr: &Expr, owner: Option<usize>) -> Vec<Option<Whole>> {
         let mut wholes = Vec::new();
         for &node in &expr.nodes {
-            wholes.push(self.whole(expr, node, owner, &wholes).filter(|whole| self.fits(whole)));
+            let whole = self.whole(expr, node, owner, &wholes);
+            if whole.is_some_and(|whole| whole.size.per_point > SAFE_FACTOR) {
+                self.depend_on_sizes.set(true);
+            }
+            wholes.push(whole.filter(|whole| self.fits(whole)));
         }
         wholes
     }
@@ -217,7 +263,8 @@ impl<'a> Types<'a> {
         known: &[Option<Whole>],
     ) -> Option<Whole> {
         let counted = |size| Whole { size, counts: true, ..Whole::default() };
-        let index = counted(Size { fixed: 0.0, per_point: 1.0, axes: self.axes });
+        let per_point = (self.context.magnitude as f64 / MAX_FIXED).max(1.0);
+        let index = counted(Size { fixed: 0.0, per_point, axes: self.axes });
         let signed = |whole, may_be_negative| Whole { may_be_negative, literal: None, ..whole };
         match node {
             Node::Number(value) => Whole::literal(value),
@@ -234,7 +281,10 @@ impl<'a> Types<'a> {
                     whole
                 })
             }
-            Node::Unary(Unary::Neg, a) => Whole::literal(-known[a]?.literal?),
+            Node::Unary(Unary::Neg, a) => match known[a]?.literal {
+                Some(value) => Whole::literal(-value),
+                None => Some(Whole { needs_float: true, ..signed(known[a]?, true) }),
+            },
             Node::Unary(Unary::Abs, a) => Some(signed(known[a]?, false)),
             Node::Unary(Unary::Sqrt | Unary::Exp | Unary::Log, _)
             | Node::Binary(Binary::Div, ..) => None,
@@ -257,8 +307,18 @@ impl<'a> Types<'a> {
     }
 }
 
+/// The literal `x`, which is at a position in an expression. An integer type gets all its digits.
+fn constant(expr: &Expr, position: usize, x: f64, ty: Type) -> ir::Value {
+    if ty.is_float() || x >= INFINITE {
+        return ir::Value::float(ty, x);
+    }
+    let long = expr.long_literals.iter().find(|(at, _)| *at == position);
+    ir::Value::int(ty, long.map_or(x as i64, |&(_, n)| n))
+}
+
 fn is_flag(whole: Whole) -> bool {
     whole.step.is_none()
+        && !whole.needs_float
         && !whole.may_be_negative
         && whole.size.axes == 0
         && whole.size.fixed == 1.0

@@ -3,6 +3,7 @@
 use super::compose;
 use crate::facts::{Facts, all};
 use crate::{Binary, Unary};
+use foldwork_ir::Type;
 use foldwork_poly::{Affine, Constraint, Polyhedron, Result};
 use std::collections::{HashMap, HashSet};
 
@@ -18,8 +19,8 @@ pub(super) enum Source {
 pub(super) enum Op {
     Constant(foldwork_ir::Value),
     Read(Source),
-    /// From `i64` to the element type. The operands of any other arithmetic have one type.
-    ToElement,
+    /// The operands of any other arithmetic have one type.
+    Cast(Type),
     Unary(Unary),
     /// `Gt` gives an `i64`.
     Binary(Binary),
@@ -108,6 +109,11 @@ impl Builder {
             self.terms.push(term.clone());
             self.terms.len() - 1
         })
+    }
+
+    /// A term that has one type, in another.
+    pub(super) fn cast(&mut self, (term, from): (usize, Type), to: Type) -> usize {
+        if from == to { term } else { self.add(Op::Cast(to), vec![term], vec![]) }
     }
 
     pub(super) fn finish(self) -> Value {

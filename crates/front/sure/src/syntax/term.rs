@@ -96,7 +96,10 @@ impl Parser<'_> {
         let mut comparisons = Vec::new();
         let mut rest = &runs[..];
         while let Some(run) = rest.first() {
-            if let Some((taken, shared)) = shared_bounds(rest, indices) {
+            let before = &runs[..runs.len() - rest.len()];
+            if let Some((taken, shared)) = shared_bounds(rest, indices)
+                && !(taken == 2 && bounded_apart(before, rest, indices))
+            {
                 comparisons.extend(shared);
                 rest = &rest[taken..];
                 continue;
@@ -156,6 +159,34 @@ fn shared_bounds(runs: &[Run], indices: &[Name]) -> Option<(usize, Vec<Compariso
         && names.iter().all(|term| matches!(&term.kind, Kind::Name(text) if is_index(text)));
     let bounds = |name| [compare(low, before, name), compare(name, after, high)];
     shared.then(|| (end + 1, names.into_iter().flat_map(bounds).collect()))
+}
+
+/// Whether the first two runs are `a <= i, j < b`, and others give `i` and `j` their missing bounds.
+/// Then the two are separate. Bounds that only tie indices together, as in a band, do not show that.
+fn bounded_apart(before: &[Run], runs: &[Run], indices: &[Name]) -> bool {
+    let is_index = |text: &str| indices.iter().any(|index| index.text == text);
+    // Each is a lesser term and a greater.
+    let mut orders: Vec<[&Term; 2]> = Vec::new();
+    for run in before.iter().chain(&runs[2..]) {
+        for (pair, relation) in run.terms.windows(2).zip(&run.relations) {
+            if !matches!(relation, Relation::Greater | Relation::AtLeast) {
+                orders.push([&pair[0], &pair[1]]);
+            }
+            if !matches!(relation, Relation::Less | Relation::AtMost) {
+                orders.push([&pair[1], &pair[0]]);
+            }
+        }
+    }
+    let bounds = |name: &Term, side: usize| -> Vec<&Term> {
+        let is_name = |text: &str| matches!(&name.kind, Kind::Name(own) if own == text);
+        let naming = orders.iter().filter(|order| order[side].mentions(&is_name));
+        naming.map(|order| order[1 - side]).collect()
+    };
+    let falls = usize::from(matches!(runs[0].relations[0], Relation::Greater | Relation::AtLeast));
+    let (first, last) = (bounds(&runs[0].terms[1], falls), bounds(&runs[1].terms[0], 1 - falls));
+    !first.is_empty()
+        && !last.is_empty()
+        && first.iter().chain(&last).any(|bound| !bound.mentions(&is_index))
 }
 
 fn compare(left: &Term, relation: Relation, right: &Term) -> Comparison {

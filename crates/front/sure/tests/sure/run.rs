@@ -55,7 +55,7 @@ pub(crate) fn native(kernel: &Verified, arguments: &mut Arguments) -> Result<(),
 pub(crate) fn options(spec: &Spec, element: Type, order: Order) -> Options {
     let iota = spec.inputs().iter().filter(|input| matches!(input.data, Some((Data::Iota, _))));
     let iota = iota.map(|input| input.name.clone()).collect();
-    Options { name: "test".into(), element, order, iota, scalar: Vec::new() }
+    Options { name: "test".into(), element, exact: None, order, iota, scalar: Vec::new() }
 }
 
 /// At the file's own sizes, in f64 and in sequential order.

@@ -128,11 +128,11 @@ fn assembly_that_clang_writes() {
         .output();
     let kernels =
         compile("plain.s", &String::from_utf8(output.unwrap().stdout).unwrap(), "").unwrap();
-    judge(
-        &kernels,
-        &request("nrm2", Order::Any, "float unscaled(long N, const float *X)", ""),
-        &[],
-    );
+    let textbook = concat!(env!("CARGO_MANIFEST_DIR"), "/../../../docs/SURE/nrm2.sure");
+    let unscaled = "float unscaled(long N, const float *X)";
+    judge(&kernels, &request(textbook, Order::Any, unscaled, ""), &[]);
+    let by_name = once(request("nrm2", Order::Any, unscaled, ""));
+    judge(&kernels, &by_name, &[foldwork_verify::Kind::Range]);
 }
 
 #[test]

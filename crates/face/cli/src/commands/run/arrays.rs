@@ -93,10 +93,9 @@ fn feeds<'a>(run: &Run, program: &'a Program) -> Result<Vec<Feed<'a>>> {
             _ => return Err(Failure::new(format_args!("`{name}` is iota, so nothing joins it"))),
         }
     }
-    let is_open = |input: &&Tensor| {
-        !input.is_iota
-            && feeds.iter().all(|feed| feed.input.name != input.name)
-            && run.subject.choices.settings.iter().all(|setting| setting.name != input.name)
+    let is_given = |name: &str| {
+        feeds.iter().any(|feed| feed.input.name == name)
+            || run.subject.choices.settings.iter().any(|setting| setting.name == name)
     };
     let is_named = |typed: &&OsString| {
         let name = split_name(typed).map(|(name, _)| name);
@@ -106,7 +105,7 @@ fn feeds<'a>(run: &Run, program: &'a Program) -> Result<Vec<Feed<'a>>> {
     if let Some(typed) = run.files.iter().find(is_named) {
         return Err(Failure::new(format_args!("to name an input, write --in {}", typed.display())));
     }
-    let open: Vec<&Tensor> = program.inputs().iter().filter(is_open).collect();
+    let open: Vec<&Tensor> = program.positional_inputs(is_given).collect();
     if let Some(spare) = run.files.get(open.len()) {
         let example = program.inputs().first().map_or("NAME", |input| &input.name);
         return Err(Failure::new(format_args!("no input is left for {}", spare.display()))
@@ -114,15 +113,6 @@ fn feeds<'a>(run: &Run, program: &'a Program) -> Result<Vec<Feed<'a>>> {
             .note(format_args!(
                 "to join files, write --in {example}=FIRST --in {example}=SECOND"
             )));
-    }
-    let is_built_in = Path::new(program.file_name()) != run.subject.program;
-    if is_built_in && run.files.len() + feeds.len() > 0 {
-        for input in open[run.files.len()..].iter().filter(|input| input.has_data) {
-            let name = &input.name;
-            console::remark(format_args!(
-                "warning: `{name}` is not given, so it takes the catalog's sample data"
-            ));
-        }
     }
     let bare = open.into_iter().zip(&run.files);
     feeds.extend(bare.map(|(input, file)| Feed::new(input, vec![Location::parse(file)], run)));

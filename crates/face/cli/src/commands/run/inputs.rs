@@ -2,7 +2,7 @@
 
 use super::Run;
 use crate::console::{self, Failure, Result};
-use foldwork::{Call, ErrorKind, Tensor, View};
+use foldwork::{Call, ErrorKind, Precision, Tensor, View};
 use foldwork_data::{Location, Reader, TextType, Wanted};
 
 /// An input, and the files that make it up. With none, it is `iota`.
@@ -16,6 +16,7 @@ impl<'a> Feed<'a> {
     pub(super) fn new(input: &'a Tensor, files: Vec<Location>, run: &Run) -> Feed<'a> {
         let text_type = match (input.element, run.options().precision) {
             (Some(element), _) if !element.is_float() => TextType::Integers,
+            (None, Some(Precision::I32 | Precision::I64)) => TextType::Integers,
             (None, None) => TextType::Exact,
             _ => TextType::Floats,
         };
@@ -54,9 +55,10 @@ impl Input<'_> {
         self.view(self.reader.bytes(count), &self.reader.shape(count))
     }
 
-    /// Its type and the shape of a row.
+    /// Its type and the shape of a row, as the rows that it holds show them.
     pub(super) fn no_rows(&self) -> View<'static> {
-        self.view(&[], &self.reader.shape(0))
+        let rows = if self.reader.is_typed() { 0 } else { self.reader.held() };
+        self.rows(rows).without_rows()
     }
 
     /// Gives the call the shape of what was read, and no elements.

@@ -135,12 +135,15 @@ fn a_large_matrix_gives_the_bits_of_its_slices() {
 }
 
 #[test]
-fn a_vector_is_one_row_of_a_matrix_or_else_fills_it() {
+fn a_vector_is_one_row_of_a_matrix_and_only_a_list_fills_several() {
     let (gemv, x) = (single("gemv", Order::Tree), [1f32, 2.0, 3.0, 4.0, 5.0, 6.0]);
-    let product = |x_length: usize| {
-        numbers(&gemv.call().input("A", &x).input("X", &x[..x_length]).run().unwrap())
+    let product = |a: foldwork::View, x_length: usize| {
+        gemv.call().input("A", a).input("X", &x[..x_length]).run().map(|all| numbers(&all)).ok()
     };
-    assert_eq!((product(6), product(2)), (vec![91.0], vec![5.0, 11.0, 17.0]));
+    assert_eq!(product((&x).into(), 6), Some(vec![91.0]));
+    assert_eq!(product((&x).into(), 2), None);
+    assert_eq!(product(foldwork::View::from(&x).untyped(), 2), None);
+    assert_eq!(product(foldwork::View::from(&x).listed(), 2), Some(vec![5.0, 11.0, 17.0]));
     let shares = single("softmax", Order::Tree).call().input("X", &x).run().unwrap();
     assert_eq!(shares[0].shape(), [1, 6]);
 }

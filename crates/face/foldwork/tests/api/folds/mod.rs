@@ -58,7 +58,9 @@ fn scan(states: &[[&str; 3]]) -> String {
 }
 
 fn run(program: &Program, x: &[f32]) -> Vec<f64> {
-    numbers(&program.call().input(&program.inputs()[0].name, x).run().unwrap())
+    let scalars = program.inputs().iter().filter(|input| input.is_scalar());
+    let call = scalars.fold(program.call(), |call, input| call.set(&input.name, 0.5));
+    numbers(&call.input(&program.inputs()[0].name, x).run().unwrap())
 }
 
 /// Every element of every output.

@@ -368,7 +368,6 @@ fn a_program_that_cannot_be_cut_says_why() {
             why(open("trsv"), &[("L", &[5, 5]), ("B", &[5])]),
             "`L` has that size along more than one axis",
         ),
-        (why(open("dot"), &[("X", &[4])]), "`Y` has that size too, and does not come in pieces"),
         (why(sure(&backwards, Target::Cpu), x), "does not keep in step with it"),
         (
             why(sure(&forgetful, Target::Cpu), x),

@@ -6,7 +6,7 @@ use crate::lower::statement::Target;
 use crate::lower::value::{Op, Source, Term};
 use crate::{Binary, Tensor, Unary};
 use foldwork_ir::{
-    BinaryOp, Block, BufferId, CompareOp, ExprId, Formula, Role, Stmt, Type, UnaryOp, math,
+    BinaryOp, Block, BufferId, CompareOp, Expr, ExprId, Formula, Role, Stmt, Type, UnaryOp, math,
 };
 use foldwork_poly::{Affine, Result};
 
@@ -210,13 +210,23 @@ impl Emitter<'_> {
         }
     }
 
+    /// A value that [`crate::overflow`] flags wherever it is used.
+    fn overflowed_constant(&mut self) -> ExprId {
+        let table = Role::Table(vec![i64::MIN.into()]);
+        let buffer = self.arena.new_buffer("overflow", Type::I64, Vec::new(), table);
+        let formula = Formula::new(&mut self.arena);
+        formula.constant(0i64).load_from(buffer).abs().id
+    }
+
     fn operate(&mut self, op: Op, operands: &[Typed]) -> Typed {
         let element = self.context.options.element;
-        if let (Op::ToElement, [Typed { twin: Some((expr, _)), .. }]) = (op, operands) {
+        if let [Typed { twin: Some((expr, _)), .. }] = operands
+            && op == Op::Cast(element)
+        {
             return Typed { expr: *expr, twin: None };
         }
         let expr = self.apply(op, &operands.iter().map(|operand| operand.expr).collect::<Vec<_>>());
-        if self.arena.ty(expr) != Type::I64 {
+        if self.arena.ty(expr) != Type::I64 || element == Type::I64 {
             return Typed { expr, twin: None };
         }
         let twin = match (op, operands) {
@@ -240,13 +250,40 @@ impl Emitter<'_> {
         Typed { expr, twin: twin.filter(|&(_, bound)| bound <= EXACT) }
     }
 
+    /// Whether the arena would wrap as it joins two constants, as in `a * b` or `x * a * b`.
+    fn wraps_constants(&self, op: Op, operands: &[ExprId]) -> bool {
+        let constant = |&operand: &ExprId| match (op, self.arena[operand]) {
+            (Op::Binary(Binary::Mul), Expr::Binary(BinaryOp::Mul, _, b))
+            | (Op::Binary(Binary::Add | Binary::Sub), Expr::Binary(BinaryOp::Add, _, b)) => {
+                self.arena.as_int(b)
+            }
+            _ => self.arena.as_int(operand),
+        };
+        let Some(numbers) = operands.iter().map(constant).collect::<Option<Vec<i64>>>() else {
+            return false;
+        };
+        let joins = operands.iter().any(|&operand| self.arena.as_int(operand).is_some());
+        let result = match (op, &numbers[..]) {
+            (Op::Binary(Binary::Add), &[a, b]) => a.checked_add(b),
+            (Op::Binary(Binary::Sub), &[a, b]) => a.checked_sub(b),
+            (Op::Binary(Binary::Mul), &[a, b]) => a.checked_mul(b),
+            (Op::Unary(_), &[a]) => a.checked_neg(),
+            _ => return false,
+        };
+        let is_infinite = numbers.iter().any(|n| [i64::MIN, i64::MAX].contains(n));
+        joins && (result.is_none() || is_infinite)
+    }
+
     fn apply(&mut self, op: Op, operands: &[ExprId]) -> ExprId {
+        if self.context.options.exact.is_some() && self.wraps_constants(op, operands) {
+            return self.overflowed_constant();
+        }
         let formula = Formula::new(&mut self.arena);
         let x = |position: usize| formula.term(operands[position]);
         let term = match op {
             Op::Constant(value) => formula.constant(value),
             Op::Read(_) => unreachable!("a read is not arithmetic"),
-            Op::ToElement => x(0).cast(self.context.options.element),
+            Op::Cast(ty) => x(0).cast(ty),
             Op::Unary(Unary::Neg) => x(0).unary(UnaryOp::Neg),
             Op::Unary(Unary::Abs) => x(0).abs(),
             Op::Unary(Unary::Sqrt) => x(0).sqrt(),
