@@ -19,6 +19,7 @@ mod array;
 mod call;
 pub mod catalog;
 mod error;
+mod export;
 #[cfg(feature = "filters")]
 mod filter;
 mod integers;

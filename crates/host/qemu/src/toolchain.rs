@@ -3,13 +3,15 @@
 use crate::Error;
 use std::env;
 use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 /// The vector lengths that qemu emulates, in bits.
 pub const VLENS: [u32; 4] = [128, 256, 512, 1024];
 
-pub(crate) const MARCH: &str = "-march=rv64gcv";
+pub(crate) const MARCH: &str = "-march=rv64gcv_zfh";
+/// GNU as takes vector instructions on f16 as they come, but clang must be told of them.
+const CLANG_MARCH: &str = "-march=rv64gcv_zfh_zvfh";
 
 const GCC: &str = "riscv64-linux-gnu-gcc";
 const QEMU: &str = "qemu-riscv64";
@@ -41,13 +43,15 @@ impl Machine {
 pub struct Toolchain {
     gcc: PathBuf,
     qemu: PathBuf,
+    /// The properties of the processor that turn f16 on.
+    half: &'static str,
 }
 
 impl Toolchain {
     /// Searches `PATH`. The error says what to install.
     pub fn find() -> Result<Toolchain, Error> {
         match (on_path(GCC), on_path(QEMU).or_else(|| on_path("qemu-riscv64-static"))) {
-            (Some(gcc), Some(qemu)) => Ok(Toolchain { gcc, qemu }),
+            (Some(gcc), Some(qemu)) => Ok(Toolchain { gcc, half: half_properties(&qemu)?, qemu }),
             (gcc, qemu) => {
                 let wanted = [
                     (qemu, QEMU, "qemu-user"),
@@ -76,20 +80,32 @@ impl Toolchain {
     pub fn clang(&self) -> Result<Command, Error> {
         let missing = || Error::Missing { programs: vec!["clang"], packages: vec!["clang"] };
         let mut command = Command::new(CLANGS.into_iter().find_map(on_path).ok_or_else(missing)?);
-        command.args(["--target=riscv64-linux-gnu", MARCH]);
+        command.args(["--target=riscv64-linux-gnu", CLANG_MARCH]);
         Ok(command)
     }
 
     /// Add the program and its arguments.
     pub fn qemu(&self, machine: Machine) -> Command {
-        let Machine { vlen, tail_ones, mask_ones } = machine;
+        let (Machine { vlen, tail_ones, mask_ones }, half) = (machine, self.half);
         let mut command = Command::new(&self.qemu);
         command.arg("-cpu").arg(format!(
-            "rv64,v=true,vext_spec=v1.0,vlen={vlen},\
+            "rv64,v=true,vext_spec=v1.0,vlen={vlen},{half},\
              rvv_ta_all_1s={tail_ones},rvv_ma_all_1s={mask_ones}"
         ));
         command
     }
+}
+
+/// qemu refuses a property that it does not know. Before version 8, `Zfh` brings vector f16 with it.
+fn half_properties(qemu: &Path) -> Result<&'static str, Error> {
+    let printed = foldwork_cleanup::output(Command::new(qemu).arg("--version"))?.stdout;
+    let printed = String::from_utf8_lossy(&printed);
+    let version = printed.split_once("version ").map_or("", |parts| parts.1);
+    let mut numbers = version.split('.').map(|number| number.parse().unwrap_or(0));
+    Ok(match [numbers.next(), numbers.next()] {
+        [Some(9..), _] | [Some(8), Some(2..)] => "zfh=true,zvfh=true",
+        _ => "Zfh=true",
+    })
 }
 
 fn on_path(name: &str) -> Option<PathBuf> {

@@ -15,8 +15,50 @@ pub enum Stored {
     As(Type),
     /// IEEE binary16.
     Half,
+    /// The upper half of an `f32`.
+    BFloat,
     /// A byte that counts as 1 unless it is 0.
     Truth,
+}
+
+impl Stored {
+    /// The type whose bits lie in memory.
+    pub fn raw_type(self) -> Type {
+        match self {
+            Stored::As(ty) => ty,
+            Stored::Half | Stored::BFloat => Type::U16,
+            Stored::Truth => Type::U8,
+        }
+    }
+
+    /// The narrowest type that holds each of its numbers.
+    pub fn value_type(self) -> Type {
+        if self.is_half_width_float() { Type::F32 } else { self.raw_type() }
+    }
+
+    pub fn is_half_width_float(self) -> bool {
+        matches!(self, Stored::Half | Stored::BFloat)
+    }
+
+    /// The number that the bits `raw` stand for, in the value type.
+    pub fn decode<'f, 'a>(self, raw: Term<'f, 'a>) -> Term<'f, 'a> {
+        match self {
+            Stored::As(_) => raw,
+            Stored::Half => widen_half(raw),
+            Stored::BFloat => (raw.cast(Type::U32) << 16).bitcast(Type::F32),
+            Stored::Truth => raw.min(1),
+        }
+    }
+
+    /// The bits that store a number. A float of 16 bits is rounded from the nearest `f32`.
+    pub fn encode<'f, 'a>(self, number: Term<'f, 'a>) -> Term<'f, 'a> {
+        match self {
+            Stored::As(ty) => number.cast(ty),
+            Stored::Half => narrow_half(number.cast(Type::F32)),
+            Stored::BFloat => narrow_bfloat(number.cast(Type::F32)),
+            Stored::Truth => number.differs(0).cast(Type::U8),
+        }
+    }
 }
 
 impl Kernel {
@@ -24,11 +66,7 @@ impl Kernel {
     /// The buffer's type becomes one of the stored size.
     pub fn set_encoding(&mut self, input: BufferId, encoding: Encoding) {
         let wanted = self.arena[input].ty;
-        let ty = match encoding.stored {
-            Stored::As(ty) => ty,
-            Stored::Half => Type::U16,
-            Stored::Truth => Type::U8,
-        };
+        let ty = encoding.stored.raw_type();
         let raw = if encoding.big_endian { ty.unsigned() } else { ty };
         self.arena.retype(input, raw);
         self.rewrite(|arena, expr| match expr {
@@ -38,12 +76,7 @@ impl Kernel {
                 if encoding.big_endian {
                     value = swap_bytes(value).bitcast(ty);
                 }
-                let value = match encoding.stored {
-                    Stored::As(_) => value,
-                    Stored::Half => widen_half(value),
-                    Stored::Truth => value.min(1),
-                };
-                Some(convert(value, wanted).id)
+                Some(convert(encoding.stored.decode(value), wanted).id)
             }
             _ => None,
         });
@@ -81,4 +114,19 @@ fn widen_half<'f, 'a>(half: Term<'f, 'a>) -> Term<'f, 'a> {
     let normal = ((size << 13) + rebias).bitcast(Type::F32);
     let value = normal.unless(size.lt(0x400), size.cast(Type::F32) * 2f64.powi(-24));
     value.unless(half.ge(0x8000), -value)
+}
+
+fn narrow_half<'f, 'a>(x: Term<'f, 'a>) -> Term<'f, 'a> {
+    let bits = x.bitcast(Type::U32);
+    let size = bits & 0x7fff_ffff;
+    let normal = (size - ((127 - 15) << 23) + 0xfff + ((size >> 13) & 1)) >> 13;
+    // The floats from 0.5 to 1 are as far apart as the subnormal halves, so the sum rounds for us.
+    let subnormal = (x.abs() + 0.5).bitcast(Type::U32) & 0x7ff;
+    let half = normal.min(0x7c00).unless(size.lt((127 - 14) << 23), subnormal);
+    (half.unless(x.is_nan(), 0x7e00) | ((bits >> 16) & 0x8000)).cast(Type::U16)
+}
+
+fn narrow_bfloat<'f, 'a>(x: Term<'f, 'a>) -> Term<'f, 'a> {
+    let bits = x.bitcast(Type::U32);
+    ((bits + 0x7fff + ((bits >> 16) & 1)) >> 16).unless(x.is_nan(), 0x7fc0).cast(Type::U16)
 }

@@ -1,11 +1,10 @@
 //! Gives each failure its kind. A fault that one case shows is not blamed again for the cases that
 //! it would spoil anyway.
 
-use crate::cases::{Layout, Shape};
+use crate::cases::{Case, Layout, Pattern, Shape, Spot};
 use crate::causes;
 use crate::harness::protocol::{Outcome, SIGILL};
 use crate::mutation::{self, Mutation};
-use crate::patterns::{Pattern, Spot};
 use crate::reference::{Match, Results};
 use crate::trials::{Bench, Entry, Observation, Trial, Undefined};
 use crate::{Kind, Request};
@@ -49,7 +48,10 @@ pub(crate) fn diagnose<'b>(bench: &'b Bench, request: &Request, vlens: &[u32]) -
     }
     blame_vlen(bench, &mut findings, vlens);
     narrow_down(bench, &mut findings);
-    findings.sort_by_key(|it| (it.kind, bench.entries[it.trial.entry].case.rank(), it.trial.vlen));
+    let further = bench.further_findings(&findings);
+    findings.extend(further);
+    let order = |it: &Finding| (it.kind, bench.case(it.trial).is_backward());
+    findings.sort_by_key(|it| (order(it), bench.case(it.trial).rank(), it.trial.vlen));
     findings
 }
 
@@ -74,8 +76,10 @@ fn blame_vlen<'b>(bench: &Bench, findings: &mut Vec<Finding<'b>>, vlens: &[u32])
 /// Says what the failures that no planted fault reproduces have in common.
 fn narrow_down(bench: &Bench, findings: &mut [Finding]) {
     let case = |trial: &Trial| &bench.entries[trial.entry].case;
-    let mut unexplained: Vec<&mut Finding> =
-        findings.iter_mut().filter(|it| it.cause == causes::UNEXPLAINED).collect();
+    let mut unexplained: Vec<&mut Finding> = findings
+        .iter_mut()
+        .filter(|it| [causes::UNEXPLAINED, causes::NOT_FINITE].contains(&&*it.cause))
+        .collect();
     let lengths: Vec<usize> = unexplained.iter().map(|it| case(it.trial).shape.elements).collect();
     let mut positive = bench.trials.iter().filter(|trial| {
         case(trial).probes() == Kind::Value
@@ -89,7 +93,19 @@ fn narrow_down(bench: &Bench, findings: &mut [Finding]) {
         .iter()
         .filter(|trial| case(trial).probes() == Kind::Value && trial.harsh.verdict == Match::Wrong);
     let mut untiled = bench.trials.iter().filter(|trial| !is_tiled(trial));
-    let cause = if wrong.clone().all(|trial| matches!(case(trial).pattern, Pattern::NearTie(_))) {
+    let fits_data_type = |trial: &Trial| {
+        let (Entry { case, expected, .. }, found) =
+            (&bench.entries[trial.entry], &trial.harsh.results);
+        found.as_ref().is_some_and(|found| bench.reference.fits_data_type(case, expected, found))
+    };
+    let roundoff = bench.reference.roundoff;
+    let cause = if unexplained.is_empty() {
+        return;
+    } else if roundoff.widens() && wrong.clone().all(fits_data_type) {
+        &causes::narrow_sum(roundoff)
+    } else if unexplained.iter().any(|it| it.cause == causes::NOT_FINITE) {
+        return;
+    } else if wrong.clone().all(|trial| matches!(case(trial).pattern, Pattern::NearTie(_))) {
         causes::NEAR_TIES
     } else if unexplained.iter().all(|it| longest(it.trial) > Some(BEYOND_STRIPS)) {
         causes::BLOCKS
@@ -222,7 +238,6 @@ impl<'b> Diagnosis<'b, '_> {
     fn results(&mut self, trial: &'b Trial, others: &[&'b Trial]) {
         let Some((seen, found)) = self.defined_results(trial) else { return };
         let (entry, order) = (self.entry(trial), self.request.order);
-        let kind = entry.case.probes();
         match seen.verdict {
             Match::Right => return,
             Match::Regrouped if self.has(Kind::Value) || !self.faults.is_empty() => return,
@@ -231,13 +246,15 @@ impl<'b> Diagnosis<'b, '_> {
             }
             Match::Wrong => {}
         }
+        let Some(kind) = self.kind_shown(trial) else { return };
         let long = entry.case.shape.steps > LONGEST_EXPLAINED && !entry.case.shape.sizes.is_empty();
         if !self.has(kind) {
             let known = !self.faults.is_empty() && (long || self.reproduces(&self.faults, trial));
-            if known || (entry.case.pattern.has_ties() && self.has(Kind::Tie)) {
+            let is_tied = entry.case.pattern.has_ties() || (kind == Kind::Zero && entry.has_ties());
+            if known || (is_tied && self.has(Kind::Tie)) {
                 return;
             }
-            if let Some(suspect) = self.suspect(trial, found, others) {
+            if let Some(suspect) = self.suspect(trial, kind, found, others) {
                 for fault in &suspect {
                     let (kind, cause) = fault.cause(&self.request.program);
                     self.note(kind, trial, seen, || cause);
@@ -249,10 +266,22 @@ impl<'b> Diagnosis<'b, '_> {
                 return;
             }
             let (bench, request) = (self.bench, self.request);
-            self.note(kind, trial, seen, || causes::results(bench, request, entry, found));
+            self.note(kind, trial, seen, || causes::results(bench, request, kind, entry, found));
         }
         if kind == Kind::Value {
             self.spoil(trial);
+        }
+    }
+
+    /// What a wrong result shows, in the light of its control. Nothing, if the control shows it.
+    fn kind_shown(&self, trial: &Trial) -> Option<Kind> {
+        let entry = self.entry(trial);
+        match (entry.case.probes(), self.bench.control_passed(trial)) {
+            (Kind::Value, Some(true)) => Some(Kind::Tie),
+            (Kind::Value, None) if self.has(Kind::Tie) && entry.has_ties() => Some(Kind::Tie),
+            (Kind::Value, _) => Some(Kind::Value),
+            (_, Some(false)) => None,
+            (kind, _) => Some(kind),
         }
     }
 
@@ -266,11 +295,12 @@ impl<'b> Diagnosis<'b, '_> {
     fn suspect(
         &self,
         trial: &'b Trial,
+        kind: Kind,
         found: &Results,
         others: &[&'b Trial],
     ) -> Option<Vec<Mutation>> {
         let (Entry { case, expected, .. }, program) = (self.entry(trial), &self.request.program);
-        let mut suspects = match case.probes() {
+        let mut suspects = match kind {
             // An infinite seed, in a state that only such values reach, would mimic any overflow.
             Kind::Range if found.iter().flatten().any(|x| !x.as_f64().is_finite()) => return None,
             Kind::Value | Kind::Zero | Kind::Infinity | Kind::Range => {
@@ -278,7 +308,7 @@ impl<'b> Diagnosis<'b, '_> {
             }
             _ => return None,
         };
-        if case.probes() == Kind::Value {
+        if kind == Kind::Value {
             suspects.extend(mutation::lost_strips(program, case.shape.depth));
         }
         let alike = others.iter().filter(|other| {
@@ -294,6 +324,20 @@ impl<'b> Diagnosis<'b, '_> {
             |suspect: &[Mutation], trial| self.reproduces(&[&self.faults, suspect].concat(), trial);
         suspects
             .retain(|it| agrees(it, trial) && witnesses.iter().all(|witness| agrees(it, witness)));
+        // A suspect was fitted to one failure, so it counts only if it predicts others. One that
+        // hard values alone show must predict all their failures.
+        let is_like = |other: &Case| {
+            other.probes() == kind && other.shape.steps <= case.shape.steps.max(LONGEST_EXPLAINED)
+        };
+        let failed = others.iter().filter(|it| it.is_wrong() && it.entry != trial.entry);
+        let failed = failed.filter(|it| self.defined_results(it).is_some());
+        let failed = failed.filter(|it| is_like(&self.entry(it).case)).take(WITNESSES);
+        suspects.retain(|it| match kind {
+            Kind::Value => {
+                failed.clone().next().is_none() || failed.clone().any(|other| agrees(it, other))
+            }
+            _ => failed.clone().all(|other| agrees(it, other)),
+        });
         // Longer cases settle what short ones leave open, such as the width of a strip.
         let longer = others.iter().filter(|other| {
             let other = &self.entry(other).case;

@@ -1,9 +1,13 @@
 //! Changes to the program. One that makes it give the kernel's wrong results is the likely cause.
 
 use crate::Kind;
-use crate::convention::Convention;
-use crate::reference::{Results, least_normal, rounds, unit_roundoff};
-use foldwork_ir::{Arena, Fold, Formula, Kernel, Stmt, Type, Value, each_stmt, each_stmt_mut};
+use crate::formats::Format;
+use crate::frame::is_unwritten;
+use crate::reference::Results;
+use crate::roundoff::rounds;
+use foldwork_ir::{
+    Arena, Fold, Formula, Kernel, Stmt, Stored, Type, Value, each_stmt, each_stmt_mut,
+};
 
 /// Faults are sought in the first few folds only, since each costs dozens of trials.
 const MOST_FOLDS: usize = 6;
@@ -75,7 +79,7 @@ pub(crate) fn wrong_seeds(
     let differing = pairs.find(|(wanted, found)| !wanted.same(**found));
     let mut suspects = Vec::new();
     // A huge seed gives an unwritten output's poison by accident.
-    if differing.is_some_and(|(_, found)| Convention::is_unwritten(*found)) {
+    if differing.is_some_and(|(_, found)| is_unwritten(*found)) {
         return suspects;
     }
     let found_nan = differing.is_some_and(|(_, found)| found.is_nan());
@@ -219,11 +223,11 @@ impl Change {
                 let nexts = fold.states.iter().map(|state| formula.term(state.next));
                 let subnormal = nexts
                     .filter(|next| next.ty().is_float())
-                    .map(|next| next.abs().lt(least_normal(next.ty())));
+                    .map(|next| next.abs().lt(Stored::As(next.ty()).least_normal()));
                 let lossy = subnormal.fold(formula.constant(underflow), |all, one| all & one);
                 let own = &mut fold.states[state];
                 let (before, after) = (formula.var(own.var), formula.term(own.next));
-                let (ty, unit) = (after.ty(), unit_roundoff(after.ty()));
+                let (ty, unit) = (after.ty(), Stored::As(after.ty()).unit_roundoff());
                 let least = lossy.select(formula.constant(Value::from_bits(ty, 2)), 0);
                 let term = (after - before).abs() * unit * (count + 4).cast(ty) * 2.0;
                 let error = term + after.abs() * (2.0 * unit) + least;

@@ -1,20 +1,19 @@
 //! What a right kernel gives, and how far from that another order of rounding may land.
 
-use crate::cases::{Case, Input};
-use crate::convention::Convention;
+use crate::cases::{Case, Input, Pattern};
+use crate::formats::Format;
+use crate::frame::Frames;
 use crate::mutation::{self, Mutation};
+use crate::roundoff::Roundoff;
 use crate::{Assumption, Error, Kind, Request};
 use fastrand::Rng;
-use foldwork_ir::{Arguments, BinaryOp, Expr, Kernel, Order, Type, UnaryOp, Value, Verified};
+use foldwork_ir::{Arguments, Kernel, Order, Stored, Value, Verified};
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
 
 /// A list for each pointer that takes a result, then one for the returned value.
 pub(crate) type Results = Vec<Vec<Value>>;
-
-/// Roundings allowed for what stands around the folds, such as a square root or an `exp`.
-const SPARE_ROUNDINGS: f64 = 16.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Match {
@@ -24,12 +23,19 @@ pub(crate) enum Match {
     Wrong,
 }
 
+#[derive(Default)]
 pub(crate) struct Expected {
     pub(crate) results: Results,
-    /// How far each result moves when the program's roundings are disturbed.
-    spread: OnceCell<Spread>,
+    /// The same, before any is rounded to 16 bits.
+    unrounded: Results,
+    /// How far each result moves when the program's states are disturbed, and when its inputs are.
+    by_states: OnceCell<Spread>,
+    by_inputs: OnceCell<Spread>,
     /// How far when all inputs grow alike, which signs drawn at random may never do to a pair.
-    growth: OnceCell<Spread>,
+    by_growth: OnceCell<Spread>,
+    /// The sum of the inputs' squares, if they are all finite.
+    squares: OnceCell<Option<f64>>,
+    overflows: bool,
 }
 
 type Spread = Vec<Vec<f64>>;
@@ -37,9 +43,19 @@ type Variant = (Vec<Mutation>, Option<u32>);
 
 pub(crate) struct Reference<'a> {
     request: &'a Request,
-    convention: &'a Convention,
+    frames: &'a Frames,
     variants: RefCell<HashMap<Variant, Rc<Verified>>>,
-    pub(crate) unit: f64,
+    pub(crate) roundoff: Roundoff,
+}
+
+/// One case's true results, and the rules by which others are held against them.
+struct Yardstick<'a> {
+    reference: &'a Reference<'a>,
+    case: &'a Case,
+    expected: &'a Expected,
+    roundoff: Roundoff,
+    /// Whether anything passes where finite inputs overflow, which another order need not.
+    excuses_overflow: bool,
 }
 
 pub(crate) fn at_vlen(program: &Kernel, vlen: u32) -> Kernel {
@@ -48,42 +64,30 @@ pub(crate) fn at_vlen(program: &Kernel, vlen: u32) -> Kernel {
     program
 }
 
-pub(crate) fn unit_roundoff(ty: Type) -> f64 {
-    if ty == Type::F32 { f64::from(f32::EPSILON) / 2.0 } else { f64::EPSILON / 2.0 }
-}
-
-/// Below it, the spacing of floats no longer shrinks with their size.
-pub(crate) fn least_normal(ty: Type) -> f64 {
-    if ty == Type::F32 { f32::MIN_POSITIVE.into() } else { f64::MIN_POSITIVE }
-}
-
-pub(crate) fn rounds(expr: Expr) -> bool {
-    use BinaryOp::{Add, Div, Mul, Sub};
-    matches!(expr, Expr::Binary(Add | Sub | Mul | Div, ..) | Expr::Unary(UnaryOp::Sqrt, _))
-}
-
-/// The unit roundoff of the narrowest float that the program rounds to; 0 if it never rounds.
-pub(crate) fn rounding_unit(program: &Kernel) -> f64 {
-    let arena = &program.arena;
-    let nodes = arena.nodes_in(&program.body).into_iter();
-    let rounded = nodes.filter(|id| rounds(arena[*id])).map(|id| arena.ty(id));
-    rounded.filter(|ty| ty.is_float()).map(unit_roundoff).fold(0.0, f64::max)
-}
-
 impl<'a> Reference<'a> {
-    pub(crate) fn new(request: &'a Request, convention: &'a Convention) -> Reference<'a> {
-        let unit = rounding_unit(&request.program);
-        Reference { request, convention, variants: RefCell::default(), unit }
+    pub(crate) fn new(
+        request: &'a Request,
+        frames: &'a Frames,
+        roundoff: Roundoff,
+    ) -> Reference<'a> {
+        Reference { request, frames, variants: RefCell::default(), roundoff }
     }
 
     /// Nothing, if the program or the bindings do not allow the case.
     pub(crate) fn expected(&self, case: &Case) -> Result<Option<Expected>, Error> {
-        let results = self.results(&[], case, &case.inputs)?;
-        Ok(results.map(|results| Expected {
-            results,
-            spread: OnceCell::new(),
-            growth: OnceCell::new(),
-        }))
+        let Some(unrounded) = self.results(&[], case, &case.inputs)? else { return Ok(None) };
+        let results = self.rounded(unrounded.clone());
+        let overflows = results.iter().flatten().any(|x| x.as_f64().is_infinite());
+        Ok(Some(Expected { results, unrounded, overflows, ..Expected::default() }))
+    }
+
+    fn rounded(&self, mut results: Results) -> Results {
+        for (list, stored) in results.iter_mut().zip(self.frames.result_formats()) {
+            if stored.is_half_width_float() {
+                list.iter_mut().for_each(|value| *value = stored.round(*value));
+            }
+        }
+        results
     }
 
     /// Whether the program with these faults gives what the kernel gave.
@@ -95,13 +99,31 @@ impl<'a> Reference<'a> {
         found: &Results,
     ) -> bool {
         let results = self.results(faults, case, &case.inputs).ok().flatten();
-        results.is_some_and(|results| {
-            self.compare(case, expected, &results, found, false) != Match::Wrong
-        })
+        let yardstick = Yardstick { excuses_overflow: false, ..self.yardstick(case, expected) };
+        results
+            .is_some_and(|results| yardstick.compare(&self.rounded(results), found) != Match::Wrong)
     }
 
     pub(crate) fn judge(&self, case: &Case, expected: &Expected, found: &Results) -> Match {
-        self.compare(case, expected, &expected.results, found, true)
+        self.yardstick(case, expected).compare(&expected.results, found)
+    }
+
+    /// Whether the results would be right if sums had only the bits of the data.
+    pub(crate) fn fits_data_type(&self, case: &Case, expected: &Expected, found: &Results) -> bool {
+        let Roundoff { data, .. } = self.roundoff;
+        let roundoff = Roundoff { sum: data, term: data, ..self.roundoff };
+        let yardstick = Yardstick { roundoff, ..self.yardstick(case, expected) };
+        yardstick.compare(&expected.results, found) != Match::Wrong
+    }
+
+    fn yardstick<'s>(&'s self, case: &'s Case, expected: &'s Expected) -> Yardstick<'s> {
+        let mut roundoff = self.roundoff;
+        // Whole results of powers of two come from terms that no type rounds.
+        let is_whole = |x: &Value| x.as_f64().fract() == 0.0;
+        if case.pattern == Pattern::Spike && expected.results.iter().flatten().all(is_whole) {
+            roundoff.term = roundoff.sum;
+        }
+        Yardstick { reference: self, case, expected, roundoff, excuses_overflow: true }
     }
 
     fn results(
@@ -122,7 +144,7 @@ impl<'a> Reference<'a> {
         };
         match foldwork_interp::run(&program, &mut arguments) {
             Ok(()) => Ok(self
-                .convention
+                .frames
                 .expected(case, &outputs.iter().map(Input::values).collect::<Vec<_>>())),
             Err(foldwork_interp::Error::Call(_)) => Ok(None),
             Err(error) => Err(Error(error.to_string())),
@@ -143,113 +165,159 @@ impl<'a> Reference<'a> {
         self.variants.borrow_mut().insert(key, Rc::clone(&program));
         Ok(program)
     }
+}
 
+impl Yardstick<'_> {
     /// The worst match between `found` and `wanted`, within the bounds of the true results.
-    fn compare(
-        &self,
-        case: &Case,
-        expected: &Expected,
-        wanted: &Results,
-        found: &Results,
-        excuse: bool,
-    ) -> Match {
-        let (tolerance, any) = (self.request.tolerance, self.request.order == Order::Any);
-        let relative = (2.0 * case.shape.depth as f64 + SPARE_ROUNDINGS) * self.unit;
-        let scale =
-            tolerance.filter(|_| relative > 0.0).map_or(1.0, |tolerance| tolerance / relative);
-        let near = if any || tolerance.is_some() { Match::Right } else { Match::Regrouped };
-        let unsigned_zeros = (any && self.unit > 0.0)
-            || self.request.assumptions.contains(&Assumption::NoSignedZeros);
-        let one = |list: usize, n: usize| {
-            let (wanted, found) = (wanted[list][n], found[list][n]);
-            let (x, error) = (wanted.as_f64(), (wanted.as_f64() - found.as_f64()).abs());
-            let normal = 2.0 * least_normal(wanted.ty());
-            // A fast `exp` stops at the least normal number, which is no fault beside ordinary results.
-            let floor = if relative > 0.0 && case.probes() != Kind::Range { normal } else { 0.0 };
-            let own = (tolerance.unwrap_or(relative) * x.abs().max(normal)).max(floor);
-            let spread = || own + scale * self.spread(case, expected)[list][n];
-            let growth = || scale * self.growth(case, expected)[list][n];
-            if wanted.same(found) {
-                Match::Right
-            } else if !wanted.ty().is_float() {
-                Match::Wrong
-            } else if error == 0.0 {
-                if unsigned_zeros { Match::Right } else { Match::Wrong }
-            } else if !x.is_finite() {
-                if excuse && self.overflowed(case, x) { near } else { Match::Wrong }
-            } else if error <= own || error <= spread() || error <= spread() + growth() {
-                near
-            } else {
-                Match::Wrong
+    fn compare(&self, wanted: &Results, found: &Results) -> Match {
+        let mut worst = Match::Right;
+        for (list, stored) in self.reference.frames.result_formats().into_iter().enumerate() {
+            let pairs = wanted[list].iter().zip(&found[list]).enumerate();
+            for (n, (&wanted, &found)) in pairs.filter(|(_, (a, b))| !a.same(**b)) {
+                worst = worst.max(self.compare_one((list, n), stored, wanted, found));
+                if worst == Match::Wrong {
+                    return worst;
+                }
             }
-        };
-        let places = wanted
-            .iter()
-            .enumerate()
-            .flat_map(|(list, values)| (0..values.len()).map(move |n| (list, n)));
-        places.map(|(list, n)| one(list, n)).max().unwrap_or(Match::Right)
+        }
+        worst
+    }
+
+    fn compare_one(
+        &self,
+        at: (usize, usize),
+        stored: Stored,
+        wanted: Value,
+        found: Value,
+    ) -> Match {
+        let request = self.reference.request;
+        let is_any = request.order == Order::Any;
+        let (x, y) = (wanted.as_f64(), found.as_f64());
+        let is_tolerant = is_any || request.tolerance.is_some();
+        let near = if is_tolerant { Match::Right } else { Match::Regrouped };
+        let unsigned_zeros =
+            (is_any && self.roundoff.program > 0.0) || request.assumes(Assumption::NoSignedZeros);
+        if !wanted.ty().is_float() {
+            Match::Wrong
+        } else if request.absolute_tolerance.is_some_and(|most| (x - y).abs() <= most) {
+            Match::Right
+        } else if x == y {
+            if unsigned_zeros { Match::Right } else { Match::Wrong }
+        } else if (!(x - y).is_finite() && self.overflowed(x))
+            || (x.is_finite() && self.is_within_bound(at, stored, x, y))
+        {
+            near
+        } else {
+            Match::Wrong
+        }
+    }
+
+    fn is_within_bound(&self, (list, n): (usize, usize), stored: Stored, x: f64, y: f64) -> bool {
+        let (request, Roundoff { program, sum, term, .. }) =
+            (self.reference.request, self.roundoff);
+        let (relative, tolerance) =
+            (self.roundoff.relative(self.case.shape.depth), request.tolerance);
+        let scale = tolerance.filter(|_| relative > 0.0).map_or(1.0, |it| it / relative);
+        let normal =
+            2.0 * stored.least_normal().max(if program > 0.0 { term.least_normal() } else { 0.0 });
+        // A fast `exp` stops at the least normal number, which is no fault beside ordinary results.
+        let has_floor =
+            relative > 0.0 && !matches!(self.case.pattern, Pattern::Tiny | Pattern::Subnormal);
+        let own = (tolerance.unwrap_or(relative) * x.abs().max(normal)).max(if has_floor {
+            normal
+        } else {
+            0.0
+        });
+        // A result just short of the greatest float may rightly round to an infinity.
+        let y = if y.is_infinite() && relative > 0.0 { stored.greatest().copysign(y) } else { y };
+        let mut excess = (x - y).abs() - own - request.absolute_tolerance.unwrap_or(0.0);
+        let spreads: [&dyn Fn() -> f64; 3] = [
+            &|| self.by_states()[list][n] * sum.unit_roundoff() / program,
+            &|| self.by_inputs()[list][n],
+            &|| self.by_growth()[list][n],
+        ];
+        for spread in spreads.into_iter().filter(|_| program > 0.0) {
+            if excess > 0.0 {
+                excess -= scale * spread();
+            }
+        }
+        excess <= 0.0
     }
 
     /// Whether finite inputs gave a result past the range, which another order need not.
-    fn overflowed(&self, case: &Case, result: f64) -> bool {
-        let plausible = match case.probes() {
-            Kind::Range => true,
-            Kind::Empty | Kind::Zero => false,
-            _ => result.is_infinite(),
+    fn overflowed(&self, result: f64) -> bool {
+        let squares = self.expected.squares.get_or_init(|| {
+            let values = self.case.inputs.iter().flat_map(Input::values);
+            self.case.is_finite().then(|| values.map(|x| x.as_f64().powi(2)).sum())
+        });
+        let Some(squares) =
+            squares.filter(|_| self.excuses_overflow && self.roundoff.program > 0.0)
+        else {
+            return false;
         };
-        self.unit > 0.0 && plausible && case.is_finite()
+        match self.case.pattern.probes() {
+            _ if self.case.shape.empty => false,
+            Kind::Range => !result.is_finite(),
+            _ if result.is_finite() && result.abs() > self.roundoff.term.greatest() => true,
+            Kind::Zero => false,
+            // Ordinary values leave the range of f16 at a few hundred.
+            _ if self.roundoff.sum == Stored::Half && squares > Stored::Half.greatest() => true,
+            _ => self.expected.overflows && !result.is_nan(),
+        }
     }
 
-    /// Adds up what disturbing each rounded state, and each input, does to the results.
-    fn spread<'e>(&self, case: &Case, expected: &'e Expected) -> &'e Spread {
-        expected.spread.get_or_init(|| {
-            let underflow = case.probes() == Kind::Range;
-            let states = mutation::disturbances(&self.request.program, underflow).into_iter();
-            let states = states.map(|it| (vec![it], case.inputs.clone()));
-            // Disturbed inputs would break ties, which no order may.
-            let inputs = (0..case.inputs.len()).filter(|_| !case.pattern.has_ties()).map(|n| {
-                let (mut inputs, mut random) = (case.inputs.clone(), Rng::with_seed(case.seed));
-                inputs[n] = disturbed(&inputs[n], || random.bool());
+    fn by_states(&self) -> &Spread {
+        self.expected.by_states.get_or_init(|| {
+            let underflow = self.case.pattern.probes() == Kind::Range;
+            let states = mutation::disturbances(&self.reference.request.program, underflow);
+            self.movement(states.into_iter().map(|it| (vec![it], self.case.inputs.clone())))
+        })
+    }
+
+    /// Disturbed inputs would break ties, which no order may.
+    fn by_inputs(&self) -> &Spread {
+        let Case { inputs, pattern, seed, .. } = self.case;
+        self.expected.by_inputs.get_or_init(|| {
+            self.movement((0..inputs.len()).filter(|_| !pattern.has_ties()).map(|n| {
+                let (mut inputs, mut random) = (inputs.clone(), Rng::with_seed(*seed));
+                inputs[n] = self.disturbed(&inputs[n], || random.bool());
                 (Vec::new(), inputs)
-            });
-            self.movement(case, expected, states.chain(inputs))
+            }))
         })
     }
 
-    fn growth<'e>(&self, case: &Case, expected: &'e Expected) -> &'e Spread {
-        expected.growth.get_or_init(|| {
-            let grown = || case.inputs.iter().map(|input| disturbed(input, || true)).collect();
-            let run = (!case.pattern.has_ties()).then(|| (Vec::new(), grown()));
-            self.movement(case, expected, run.into_iter())
+    fn by_growth(&self) -> &Spread {
+        self.expected.by_growth.get_or_init(|| {
+            let grown = || self.case.inputs.iter().map(|it| self.disturbed(it, || true)).collect();
+            self.movement(
+                (!self.case.pattern.has_ties()).then(|| (Vec::new(), grown())).into_iter(),
+            )
         })
     }
 
-    /// The sum of what `runs` move each result by. A program that never rounds is allowed nothing.
-    fn movement(
-        &self,
-        case: &Case,
-        expected: &Expected,
-        runs: impl Iterator<Item = (Vec<Mutation>, Vec<Input>)>,
-    ) -> Spread {
-        let mut spread: Spread = expected.results.iter().map(|it| vec![0.0; it.len()]).collect();
-        for (mutations, inputs) in runs.take_while(|_| self.unit > 0.0) {
-            let results =
-                self.results(&mutations, case, &inputs).ok().flatten().unwrap_or_default();
-            let pairs = results.iter().flatten().zip(expected.results.iter().flatten());
+    /// The sum of what `runs` move each result by.
+    fn movement(&self, runs: impl Iterator<Item = (Vec<Mutation>, Vec<Input>)>) -> Spread {
+        let right = &self.expected.unrounded;
+        let mut spread: Spread = right.iter().map(|list| vec![0.0; list.len()]).collect();
+        for (mutations, inputs) in runs {
+            let results = self.reference.results(&mutations, self.case, &inputs);
+            let results = results.ok().flatten().unwrap_or_default();
+            let pairs = results.iter().flatten().zip(right.iter().flatten());
             for (total, (moved, right)) in spread.iter_mut().flatten().zip(pairs) {
                 *total += (moved.as_f64() - right.as_f64()).abs().max(0.0);
             }
         }
         spread
     }
-}
 
-/// Each float a few roundings larger or smaller.
-fn disturbed(input: &Input, mut grows: impl FnMut() -> bool) -> Input {
-    let (ty, values) = (input.ty, input.values());
-    let moved = |x: &Value| match 8.0 * unit_roundoff(ty) * if grows() { 1.0 } else { -1.0 } {
-        change if ty.is_float() => Value::float(ty, x.as_f64() * (1.0 + change)),
-        _ => *x,
-    };
-    Input::new(ty, values.len(), values.iter().map(moved))
+    /// Each float a few roundings larger or smaller.
+    fn disturbed(&self, input: &Input, mut grows: impl FnMut() -> bool) -> Input {
+        let (ty, values) = (input.ty, input.values());
+        let step = 8.0 * self.reference.roundoff.term.unit_roundoff();
+        let moved = |x: &Value| match if grows() { step } else { -step } {
+            change if ty.is_float() => Value::float(ty, x.as_f64() * (1.0 + change)),
+            _ => *x,
+        };
+        Input::new(ty, values.len(), values.iter().map(moved))
+    }
 }

@@ -11,7 +11,7 @@ const WIDTH: usize = 96;
 /// What no run under qemu can show.
 const UNSEEN: [&str; 4] = [
     "qemu adds `vfredusum` in order. Hardware may use a tree, and give other bits.",
-    "qemu always sets vl to min(AVL, VLMAX). Hardware may go down to ceil(AVL/2) when AVL is between VLMAX and 2 VLMAX, which breaks a kernel that assumes full strips.",
+    "Where AVL is between VLMAX and 2 VLMAX, vl was VLMAX or ceil(AVL / 2). Hardware may pick any between.",
     "qemu keeps all agnostic lanes or sets them all to ones. Hardware may mix the two.",
     "No VLEN but 128 to 1024 was run, and nothing was timed.",
 ];
@@ -19,7 +19,7 @@ const UNSEEN: [&str; 4] = [
 macro_rules! kinds {
     ($($kind:ident $name:literal $title:literal,)*) => {
         /// A kind of fault.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub enum Kind {
             $($kind,)*
         }
@@ -42,6 +42,7 @@ kinds! {
     Seed "seed" "wrong seed",
     SeedReset "seed-reset" "seed reset per strip",
     Vlen "vlen" "assumed VLEN",
+    Vl "vl" "assumed full strips",
     Tail "tail" "missing tu or mu",
     Uninitialised "uninitialised" "uninitialised register",
     Empty "empty" "empty input",
@@ -66,10 +67,13 @@ pub struct Report {
     pub(crate) program: String,
     pub(crate) order: Order,
     pub(crate) tolerance: Option<f64>,
+    pub(crate) absolute_tolerance: Option<f64>,
     pub(crate) vlens: Vec<u32>,
     pub(crate) cases: usize,
     /// One for each kind of fault.
     pub verdicts: Vec<(Kind, Verdict)>,
+    /// Ways in which the verdict says less than it seems to.
+    pub(crate) warnings: Vec<String>,
     pub(crate) notes: Vec<String>,
     /// The longest lengths that were tried, such as `N = 66001`.
     pub(crate) longest: String,
@@ -93,7 +97,7 @@ pub struct Failure {
     pub vlen: u32,
     pub vlens: Vec<u32>,
     pub sizes: Vec<(String, Value)>,
-    pub strides: Vec<(String, usize)>,
+    pub strides: Vec<(String, i64)>,
     pub inputs: Lists,
     pub expected: Lists,
     /// Empty if the kernel did not return.
@@ -142,6 +146,7 @@ impl Report {
             "ok": self.passed(), "faults": faults, "kernel": self.kernel, "program": self.program,
             "order": self.order.to_string(), "tolerance": self.tolerance, "vlens": self.vlens,
             "cases": self.cases, "verdicts": self.verdicts.iter().map(verdict).collect::<Json>(),
+            "absoluteTolerance": self.absolute_tolerance, "warnings": self.warnings,
             "notes": self.notes, "cannotShow": self.unseen(),
         });
         format!("{report}\n")
@@ -172,6 +177,8 @@ impl fmt::Display for Report {
             (None, Order::Any) => "in any order, within the error bound".to_owned(),
             (None, order) => format!("in {order} order, bit for bit"),
         };
+        let slack = self.absolute_tolerance.map(|most| format!(", give or take {most:e}"));
+        let rule = rule + &slack.unwrap_or_default();
         writeln!(f, "{}", self.kernel)?;
         writeln!(
             f,
@@ -193,6 +200,7 @@ impl fmt::Display for Report {
             writeln!(f, "\nFAIL: {}, at VLEN {}", kind.words().1, joined(&failure.vlens))?;
             failure.fmt(f)?;
         }
+        self.warnings.iter().try_for_each(|it| writeln!(f).and(paragraph(f, "warning: ", it)))?;
         self.notes.iter().try_for_each(|note| writeln!(f).and(paragraph(f, "note: ", note)))?;
         writeln!(f, "\nWhat qemu cannot show:")?;
         self.unseen().iter().try_for_each(|text| paragraph(f, "  - ", text))?;

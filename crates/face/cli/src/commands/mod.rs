@@ -5,6 +5,7 @@ mod completions;
 mod emit;
 mod explain;
 mod list;
+mod prototype;
 mod run;
 mod schedule;
 mod verify;

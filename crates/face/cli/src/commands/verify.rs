@@ -1,18 +1,20 @@
 //! `foldwork verify`
 
+use super::prototype::PrototypeArguments;
 use crate::arguments::Choices;
 use crate::console::{self, Answer, Failure, Result};
+use crate::scheduling::Progress;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use foldwork::{Language, Order, Precision, Program};
-use foldwork_ir::{self as ir, Type};
-use foldwork_verify::{Assumption, Objects, Request, Signature};
+use foldwork::{Order, Program};
+use foldwork_ir as ir;
+use foldwork_verify::{Assumption, Objects, Request};
 use std::ffi::OsString;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
 #[command(
     mut_arg("order", |arg| arg.help("The order of rounding that the kernel must have [default: any]")),
-    mut_arg("precision", |arg| arg.help("The float type [default: that of the signature, else of the kernel's loads]")),
+    mut_arg("precision", |arg| arg.help("The type to compute in [default: by the signature, else by the kernel's loads]")),
     mut_arg("settings", |arg| arg.help("Fix a size or an input, which otherwise varies")),
     mut_arg("vlen", |arg| arg.help("The least vector length that the kernel is meant for [default: 128]")),
     mut_arg("target", |arg| arg.hide(true)),
@@ -25,18 +27,20 @@ pub(crate) struct Verify {
     /// The program that the kernel should compute: a path, or a name from `foldwork list`
     #[arg(long, value_name = "PROGRAM")]
     against: PathBuf,
-    /// The kernel's C prototype [default: the one that `foldwork emit` gives]
-    #[arg(long, value_name = "PROTOTYPE")]
-    signature: Option<Signature>,
-    /// What a parameter or `return` stands for, such as n=N, inc_x=stride(X) or return=I+1
-    #[arg(long = "bind", value_name = "NAME=EXPR", value_delimiter = ',', value_parser = binding)]
-    bindings: Vec<(String, String)>,
+    #[command(flatten)]
+    prototype: PrototypeArguments,
+    /// The least and the greatest value of a size or of an input's elements, such as X=-10:10
+    #[arg(long = "range", value_name = "NAME=LOW:HIGH", value_parser = range)]
+    ranges: Vec<(String, (f64, f64))>,
     /// Inputs that the kernel need not serve, with commas between
     #[arg(long = "assume", value_name = "LIST", value_delimiter = ',', value_parser = assumption())]
     assumptions: Vec<Assumption>,
     /// The relative error to allow, in place of the order's own rule
     #[arg(long, value_name = "X", allow_negative_numbers = true)]
     tolerance: Option<f64>,
+    /// An absolute error to allow as well
+    #[arg(long, value_name = "X", allow_negative_numbers = true)]
+    atol: Option<f64>,
     /// Print the verdicts as JSON
     #[arg(long)]
     json: bool,
@@ -47,9 +51,12 @@ pub(crate) struct Verify {
     flags: Vec<OsString>,
 }
 
-fn binding(typed: &str) -> std::result::Result<(String, String), &'static str> {
-    let (name, expression) = typed.split_once('=').ok_or("expected NAME=EXPR")?;
-    Ok((name.trim().to_owned(), expression.trim().to_owned()))
+fn range(typed: &str) -> std::result::Result<(String, (f64, f64)), &'static str> {
+    let parsed = typed.split_once('=').and_then(|(name, ends)| {
+        let (low, high) = ends.split_once(':').or_else(|| ends.split_once(".."))?;
+        Some((name.trim().to_owned(), (low.trim().parse().ok()?, high.trim().parse().ok()?)))
+    });
+    parsed.ok_or("expected NAME=LOW:HIGH, such as X=-10:10")
 }
 
 fn assumption() -> impl TypedValueParser<Value = Assumption> {
@@ -63,7 +70,11 @@ impl Verify {
     pub(super) fn run(self) -> Result {
         let objects = Objects::compile(&self.files, &self.flags).map_err(Failure::new)?;
         let request = self.request(&objects)?;
-        let report = foldwork_verify::verify(&objects, &request).map_err(Failure::new)?;
+        let progress = Progress::new();
+        let report =
+            foldwork_verify::verify(&objects, &request, &|stage, done| progress.show(stage, done));
+        progress.clear();
+        let report = report.map_err(Failure::new)?;
         console::print(if self.json { report.to_json() } else { report.to_string() })?;
         Ok(if report.passed() { Answer::Yes } else { Answer::No })
     }
@@ -75,22 +86,18 @@ impl Verify {
             Order::Tree => ir::Order::Tree,
             _ => ir::Order::Any,
         };
-        if Language::of(&self.against) == Language::Sure {
-            let stated = self.signature.as_ref().and_then(Signature::float_type);
-            let single = stated.or_else(|| objects.float_type()) == Some(Type::F32);
-            options.precision = options.precision.or(single.then_some(Precision::F32));
-        }
-        let program = Program::open(&self.against, &options)?;
-        let call = self.choices.call(&program)?;
+        let (program, prototype) = (Program::open(&self.against, &options)?, self.prototype.get());
+        let call = self.choices.call(&program)?.typed_by(&prototype, objects.float_type());
         let is_set = |name: &str| self.choices.settings.iter().any(|setting| setting.name == name);
         let (settings, defaults) = call.data()?.into_iter().partition(|(name, _)| is_set(name));
         Ok(Request {
-            signature: self.signature.clone(),
-            bindings: self.bindings.clone(),
+            prototype,
             settings,
             defaults,
             assumptions: self.assumptions.clone(),
+            ranges: self.ranges.clone(),
             tolerance: self.tolerance,
+            absolute_tolerance: self.atol,
             least_vlen: options.vlen,
             ..Request::new(call.lower()?, order)
         })

@@ -99,7 +99,7 @@ static const word *call(const word *job, word junk) {
         memcpy(margin(array[n], n), untouched, MARGIN);
     }
     for (word n = 0; n < count; n++, job += 2)
-        argument[n] = job[0] == 0 ? job[1] : job[0] == 1 ? junk : (word)start[job[1]];
+        argument[n] = job[0] == 0 ? job[1] : job[0] == 1 ? junk : (word)start[job[0] - 2] + job[1];
     memcpy(&frame, argument, 16 * sizeof(word));
     frame.junk = junk;
     frame.stack = argument + 16;
@@ -132,6 +132,24 @@ static const word *call(const word *job, word junk) {
     return next;
 }
 
+/* Rewrites instructions, and gives the job's next word. */
+static const word *patch(const word *job) {
+    for (word count = *job++; count--; job += 2) {
+        word page = job[0] & ~(word)0xfff;
+        if (mprotect((void *)page, job[0] + 4 - page, PROT_READ | PROT_WRITE | PROT_EXEC)) _exit(2);
+        memcpy((void *)job[0], job + 1, 4);
+    }
+    __asm__ volatile("fence.i" ::: "memory");
+    return job;
+}
+
+/* clang rounds to __bf16 by calling this, which libgcc has only from version 14. */
+__attribute__((weak)) float __truncsfbf2(float x) {
+    union { float number; uint32_t bits; } it = {x};
+    it.bits = 0xffff0000 | (x != x ? 0x7fc0 : (it.bits + 0x7fff + (it.bits >> 16 & 1)) >> 16);
+    return it.number;
+}
+
 /* The linker wraps `main`, so that the kernel's file may have one of its own. */
 int __wrap_main(int argc, char **argv) {
     if (argc != 4) return 2;
@@ -141,6 +159,7 @@ int __wrap_main(int argc, char **argv) {
     word calls = *job++;
     arrays = *job++;
     capacity = (*job++ + MARGIN + 0xffff) & ~(word)0xffff;
+    job = patch(job);
     for (word n = 0; n < arrays; n++) {
         char *region = mmap(0, capacity + 2 * GUARD, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         if (region == MAP_FAILED) return 2;

@@ -1,5 +1,6 @@
 //! Links the user's objects with the driver, and runs the result under qemu.
 
+mod halving;
 mod objects;
 pub(crate) mod protocol;
 
@@ -9,7 +10,7 @@ use crate::Error;
 use foldwork_cleanup::Scratch;
 use foldwork_qemu::Machine;
 use objects::output;
-use protocol::{Call, Outcome};
+use protocol::{Call, Outcome, Patch};
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::fs;
@@ -25,6 +26,15 @@ pub(crate) struct Harness<'a> {
     pub(crate) symbol: String,
     /// What has been disassembled, by address.
     instructions: RefCell<HashMap<u64, Option<Instruction>>>,
+}
+
+/// What the kernel runs on.
+#[derive(Clone, Copy)]
+pub(crate) struct Conditions<'a> {
+    pub(crate) machine: Machine,
+    /// Whether the registers that carry no argument start with junk, or with 0.
+    pub(crate) junk: bool,
+    pub(crate) patches: &'a [Patch],
 }
 
 /// An instruction of the linked program.
@@ -55,10 +65,15 @@ impl<'a> Harness<'a> {
         // `R` keeps a section that nothing refers to.
         let fence = self.path("fence.s");
         fs::write(&fence, format!(".section .text.fence, \"axR\"\n{FENCE}: unimp\n"))?;
+        let [before, after] = ["before.s", "after.s"].map(|name| self.path(name));
+        let (start, room) = halving::bounds(self.objects);
+        fs::write(&before, start)?;
+        fs::write(&after, room)?;
         let mut gcc = self.objects.toolchain.gcc();
         gcc.args(["-static", "-pipe", "-Wl,--wrap=main,--gc-sections,--no-relax"]);
-        gcc.args([driver, call])
+        gcc.args([driver, call, before])
             .args(self.objects.paths.iter().flat_map(|path| [path, &fence]))
+            .arg(after)
             .arg("-lm")
             .arg("-o")
             .arg(self.path("driver"));
@@ -68,8 +83,7 @@ impl<'a> Harness<'a> {
     /// Makes the calls in one process. The outcomes stop at one that hangs or ends the process.
     pub(crate) fn run(
         &self,
-        machine: Machine,
-        junk: bool,
+        Conditions { machine, junk, patches }: Conditions,
         calls: &[&Call],
     ) -> Result<Vec<Outcome>, Error> {
         if calls.is_empty() {
@@ -77,7 +91,7 @@ impl<'a> Harness<'a> {
         }
         let folder = Scratch::inside(self.folder.path())?;
         let [job, results] = ["job", "results"].map(|name| folder.path().join(name));
-        fs::write(&job, protocol::encode(calls))?;
+        fs::write(&job, protocol::encode(patches, calls))?;
         fs::File::create(&results)?.set_len(protocol::result_bytes(calls) as u64)?;
         let mut qemu = self.objects.toolchain.qemu(machine);
         qemu.args([&self.path("driver"), &job, &results]).arg(if junk { "junk" } else { "zero" });

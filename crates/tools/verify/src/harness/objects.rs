@@ -19,7 +19,7 @@ pub struct Objects {
     pub(super) paths: Vec<PathBuf>,
     /// Their 32-bit instructions. Encodings decide what these are, since an object's attributes
     /// may keep objdump from naming them.
-    words: Vec<u32>,
+    pub(super) words: Vec<u32>,
 }
 
 impl Objects {
@@ -32,9 +32,7 @@ impl Objects {
             let failure = format!("{} is not a RISC-V object", file.display());
             let listing =
                 output(objects.toolchain.binutil("objdump").arg("-d").arg(&path), &failure)?;
-            let words = listing.lines().filter_map(|line| line.split('\t').nth(1)).map(str::trim);
-            let words = words.filter(|word| word.len() == 8);
-            objects.words.extend(words.filter_map(|word| u32::from_str_radix(word, 16).ok()));
+            objects.words.extend(instructions(&listing).map(|(_, word)| word));
             objects.paths.push(path);
         }
         Ok(objects)
@@ -51,6 +49,12 @@ impl Objects {
     pub(crate) fn has_unordered_sum(&self) -> bool {
         let (fields, vfredusum, vfwredusum) = (0xfc00_707f, 0x0400_1057, 0xc400_1057);
         self.words.iter().any(|word| [vfredusum, vfwredusum].contains(&(word & fields)))
+    }
+
+    /// `vfmin`, `vfmax` or their reductions.
+    pub(crate) fn has_float_extreme(&self) -> bool {
+        let is_float = |word: u32| [0x1057, 0x5057].contains(&(word & 0x707f));
+        self.words.iter().any(|word| is_float(*word) && (4..=7).contains(&(word >> 26)))
     }
 
     fn compile_one(&self, file: &Path, flags: &[OsString]) -> Result<PathBuf, Error> {
@@ -116,6 +120,18 @@ impl Objects {
             ))),
         }
     }
+}
+
+/// The address and the encoding of each instruction of 32 bits in what objdump printed.
+pub(super) fn instructions(listing: &str) -> impl Iterator<Item = (u64, u32)> {
+    listing.lines().filter_map(|line| {
+        let mut fields = line.split('\t').map(str::trim);
+        let address = u64::from_str_radix(fields.next()?.strip_suffix(':')?, 16).ok()?;
+        let word = fields.next().filter(|word| word.len() == 8)?;
+        // Data among the code is listed as `.word`, and an unknown instruction as `.4byte`.
+        fields.next().filter(|name| *name != ".word")?;
+        Some((address, u32::from_str_radix(word, 16).ok()?))
+    })
 }
 
 /// What a tool prints, if it succeeds.

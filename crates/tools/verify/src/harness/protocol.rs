@@ -1,6 +1,7 @@
 //! The two files through which `driver.c` takes calls and returns their outcomes, in 64-bit words.
 //!
-//! The job holds the number of calls, the arrays in each, the size of the largest, and the calls.
+//! The job holds the number of calls, the arrays in each, the size of the largest, the
+//! patches to the code, and the calls.
 //! The results begin with a word that says that the driver started.
 
 use foldwork_ir::{Type, Value};
@@ -17,6 +18,13 @@ pub(crate) struct Call {
     pub(crate) microseconds: u64,
 }
 
+/// An instruction that the driver writes before its first call.
+#[derive(Clone, Copy)]
+pub(crate) struct Patch {
+    pub(crate) address: u64,
+    pub(crate) word: u32,
+}
+
 pub(crate) struct Array {
     pub(crate) bytes: Vec<u8>,
     /// Whether it starts just after a guard page, rather than ends just before one.
@@ -26,9 +34,15 @@ pub(crate) struct Array {
 
 #[derive(Clone, Copy)]
 pub(crate) enum Argument {
-    Scalar(Value),
-    /// A position among the arrays.
-    Address(usize),
+    Scalar {
+        bits: Value,
+        is_float: bool,
+    },
+    /// A position among the arrays, and the bytes from its start.
+    Address {
+        array: usize,
+        offset: usize,
+    },
     Unused,
 }
 
@@ -84,11 +98,13 @@ impl Outcome {
     }
 }
 
-pub(super) fn encode(calls: &[&Call]) -> Vec<u8> {
+pub(super) fn encode(patches: &[Patch], calls: &[&Call]) -> Vec<u8> {
     let sizes = calls.iter().flat_map(|call| &call.arrays).map(|array| array.bytes.len());
     let header = [calls.len(), calls[0].arrays.len(), sizes.max().unwrap_or(0)];
     let mut job = Vec::new();
     put(&mut job, &header.map(|n| n as u64));
+    put(&mut job, &[patches.len() as u64]);
+    patches.iter().for_each(|patch| put(&mut job, &[patch.address, patch.word.into()]));
     for call in calls {
         let arguments = assign(&call.arguments);
         put(&mut job, &[call.junk, call.microseconds, arguments.len() as u64]);
@@ -111,7 +127,7 @@ fn put(job: &mut Vec<u8>, words: &[u64]) {
 
 /// a0 to a7, fa0 to fa7, then an even number of stack words, as the LP64D convention fills them.
 fn assign(arguments: &[Argument]) -> Vec<[u64; 2]> {
-    let is_float = |it: &Argument| matches!(it, Argument::Scalar(value) if value.ty().is_float());
+    let is_float = |it: &Argument| matches!(it, Argument::Scalar { is_float: true, .. });
     let mut places = vec![Argument::Unused; 16];
     let (mut ints, mut floats) = (0..8, 8..16);
     for argument in arguments {
@@ -122,11 +138,13 @@ fn assign(arguments: &[Argument]) -> Vec<[u64; 2]> {
     }
     places.resize(places.len().next_multiple_of(2), Argument::Unused);
     let tagged = |argument| match argument {
-        Argument::Scalar(value) if value.ty() == Type::F32 => [0, value.bits() | u64::MAX << 32],
-        Argument::Scalar(value) if value.ty() == Type::U32 => [0, value.cast(Type::I32).bits()],
-        Argument::Scalar(value) => [0, value.bits()],
+        Argument::Scalar { bits, is_float: true } => {
+            [0, bits.bits() | u64::MAX.unbounded_shl(bits.ty().bits())]
+        }
+        Argument::Scalar { bits, .. } if bits.ty() == Type::U32 => [0, bits.cast(Type::I32).bits()],
+        Argument::Scalar { bits, .. } => [0, bits.bits()],
         Argument::Unused => [1, 0],
-        Argument::Address(array) => [2, array as u64],
+        Argument::Address { array, offset } => [2 + array as u64, offset as u64],
     };
     places.into_iter().map(tagged).collect()
 }

@@ -1,12 +1,13 @@
 mod hidden;
+mod library;
 mod planted;
 mod requests;
 mod sound;
 
 use foldwork::{Options, Precision, Program};
 use foldwork_cleanup::Scratch;
-use foldwork_ir::{Order, Type};
-use foldwork_verify::{Error, Kind, Objects, Report, Request};
+use foldwork_ir::Order;
+use foldwork_verify::{Error, Kind, Objects, Prototype, Report, Request};
 
 const ASUM: &str = include_str!("kernels/asum.s");
 const SUM: &str = include_str!("kernels/sum.s");
@@ -39,17 +40,23 @@ fn open(program: &str, order: Order, single: bool) -> Program {
 
 /// An empty signature stands for the emitted one. Spaces part the bindings.
 fn request(program: &str, order: Order, signature: &str, bindings: &str) -> Request {
-    let signature: Option<foldwork_verify::Signature> =
-        (!signature.is_empty()).then(|| signature.parse().unwrap());
-    let program =
-        open(program, order, signature.as_ref().and_then(|it| it.float_type()) != Some(Type::F64));
     let bindings = bindings.split_whitespace().map(|it| it.split_once('=').unwrap());
-    Request {
-        signature,
+    let prototype = Prototype {
+        signature: (!signature.is_empty()).then(|| signature.parse().unwrap()),
         bindings: bindings.map(|(name, text)| (name.to_owned(), text.to_owned())).collect(),
-        defaults: program.call().data().unwrap(),
-        ..Request::new(program.call().lower().unwrap(), order)
+        ..Prototype::default()
+    };
+    let program = open(program, order, signature.is_empty() || signature.contains("FLOAT"));
+    let call = || program.call().typed_by(&prototype, None);
+    Request {
+        defaults: call().data().unwrap(),
+        prototype: prototype.clone(),
+        ..Request::new(call().lower().unwrap(), order)
     }
+}
+
+fn verify(objects: &Objects, request: &Request) -> Result<Report, Error> {
+    foldwork_verify::verify(objects, request, &|_, _| ())
 }
 
 /// For a kernel or a fault that is the same at every vector length.
@@ -67,7 +74,7 @@ fn compile(name: &str, text: &str, flags: &str) -> Result<Objects, Error> {
 /// The kernel must have exactly these faults.
 #[track_caller]
 fn judge(objects: &Objects, request: &Request, faults: &[Kind]) -> Report {
-    let report = foldwork_verify::verify(objects, request).unwrap();
+    let report = verify(objects, request).unwrap();
     assert_eq!(report.failures().map(|(kind, _)| kind).collect::<Vec<_>>(), faults, "{report}");
     report
 }

@@ -206,7 +206,7 @@ fn an_index_that_counts_from_one_always_or_once() {
     let request = once(request("iamax", Order::Any, INDEX, ""));
     let hints = |ending| {
         let kernel = plant(IAMAX, &[("mv a0, a2", ending)]);
-        let report = foldwork_verify::verify(&kernel, &request).unwrap();
+        let report = crate::verify(&kernel, &request).unwrap();
         let (_, failure) = report.failures().find(|(kind, _)| *kind == Kind::Value).unwrap();
         failure.cause.contains("return=I+1")
     };

@@ -1,12 +1,14 @@
 //! Requests that can get no verdict say why.
 
-use crate::{ASUM, SUM, compile, request};
+use crate::{ASUM, SUM, compile, request, verify};
 use foldwork_ir::Order;
-use foldwork_verify::{Signature, verify};
+use foldwork_verify::Signature;
 
 #[test]
 fn prototypes() {
-    let parse = |text: &str| text.parse::<Signature>().map_err(|error| error.to_string());
+    let parse = |text: &str| {
+        text.parse::<Signature>().map(|it| it.text("f")).map_err(|error| error.to_string())
+    };
     let plain = parse("uint64_t f(int64_t n, float *x, int8_t c)");
     assert!(plain.is_ok());
     let spelled = "extern \"C\" unsigned long long int f(const long n, // length\n float const*__restrict__ x /* data */, signed char c);";
@@ -15,9 +17,9 @@ fn prototypes() {
         ("f", "expected a prototype"),
         ("float f(size_t, float *x)", "a type and a name, found `size_t`"),
         ("float f(unsigned int)", "a type and a name"),
-        ("float f(half *x)", "unknown type `half`"),
+        ("float f(half x)", "unknown type `half`"),
+        ("float f(ggml_fp16_t x)", "spell it `_Float16`"),
         ("float f(long double x)", "unknown type `long double`"),
-        ("float f(float **x)", "pointer to a pointer"),
         ("float *f(float *x)", "returns a pointer"),
         ("float f(int n, int n)", "two parameters are called `n`"),
     ];
@@ -42,7 +44,9 @@ fn bindings() {
         ("float f(long n, float *X)", "n=(N", "expected `)` at the end"),
         ("float f(long n, float *X)", "n=stride(N)", "takes the name of an array"),
         ("float f(long n, float *X)", "n=N/0", "no size suits"),
-        ("float f(long N, int *X)", "", "points to i32, but the program's `X` holds f32"),
+        ("void f(long N, float *X, int *S)", "", "points to int, but the program's `S` holds f32"),
+        ("float f(long N, half *X)", "", "unknown type `half`"),
+        ("float f(long N, float *X, float **work)", "", "pointer to a pointer; or, if"),
         ("float f(long N, float X)", "", "which is an array"),
         ("float f(long N, float *X)", "return=S+1", "only integers take arithmetic"),
         ("void f(long N, float *X)", "", "gives none of the program's outputs"),

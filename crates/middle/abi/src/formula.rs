@@ -7,14 +7,14 @@ const MOST_BYTES: usize = 200;
 
 /// Something of the program's, by its position.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Name {
+pub enum Name {
     Size(usize),
     /// The inputs, then the outputs.
     Array(usize),
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Formula {
+pub enum Formula {
     Number(Value),
     Name(Name),
     /// The distance between an array's elements, or its rows if it has more than one axis.
@@ -23,10 +23,10 @@ pub(crate) enum Formula {
 }
 
 /// The program's names, in the order of its emitted signature.
-pub(crate) struct Names(pub(crate) Vec<(String, Name)>);
+pub struct Names(pub Vec<(String, Name)>);
 
 impl Names {
-    pub(crate) fn of(kernel: &Kernel) -> Names {
+    pub fn of(kernel: &Kernel) -> Names {
         let arena = &kernel.arena;
         let sizes = kernel
             .params
@@ -38,23 +38,23 @@ impl Names {
     }
 
     /// The exact name, or else the only one that differs from it in case alone.
-    pub(crate) fn find(&self, text: &str) -> Option<Name> {
+    pub fn find(&self, text: &str) -> Option<Name> {
         let exact = self.0.iter().find(|(name, _)| name == text || identifier(name) == text);
         let mut loose = self.0.iter().filter(|(name, _)| name.eq_ignore_ascii_case(text));
         exact.or_else(|| loose.next().filter(|_| loose.next().is_none())).map(|row| row.1)
     }
 
-    pub(crate) fn text(&self, wanted: Name) -> &str {
+    pub fn text(&self, wanted: Name) -> &str {
         self.0.iter().find(|row| row.1 == wanted).map_or("", |row| &row.0)
     }
 
-    pub(crate) fn listed(&self) -> String {
+    pub fn listed(&self) -> String {
         self.0.iter().map(|row| &*row.0).collect::<Vec<_>>().join(", ")
     }
 }
 
 impl Formula {
-    pub(crate) fn parse(text: &str, names: &Names) -> Result<Formula, Error> {
+    pub fn parse(text: &str, names: &Names) -> Result<Formula, Error> {
         let text = text.trim();
         if text.len() > MOST_BYTES {
             return Err(Error(format!("an expression is limited to {MOST_BYTES} characters")));
@@ -71,7 +71,7 @@ impl Formula {
     }
 
     /// Everything that it is made of, but for the arithmetic.
-    pub(crate) fn leaves(&self) -> Vec<&Formula> {
+    pub fn leaves(&self) -> Vec<&Formula> {
         match self {
             Formula::Binary(_, operands) => operands.iter().flat_map(Formula::leaves).collect(),
             leaf => vec![leaf],
@@ -79,7 +79,7 @@ impl Formula {
     }
 
     /// It has no value where a division leaves a remainder.
-    pub(crate) fn evaluate(&self, leaf: &impl Fn(&Formula) -> Option<Value>) -> Option<Value> {
+    pub fn evaluate(&self, leaf: &impl Fn(&Formula) -> Option<Value>) -> Option<Value> {
         let Formula::Binary(op, operands) = self else {
             return if let Formula::Number(number) = self { Some(*number) } else { leaf(self) };
         };

@@ -1,0 +1,25 @@
+//! The arguments that give a kernel's C prototype, which `emit` and `verify` share.
+
+use foldwork_verify::{Prototype, Signature};
+
+#[derive(clap::Args)]
+pub(super) struct PrototypeArguments {
+    /// The kernel's C prototype, which also gives its types [default: sizes, inputs, then outputs]
+    #[arg(long, value_name = "PROTOTYPE")]
+    signature: Option<Signature>,
+    /// What a parameter or `return` stands for, such as n=N, inc_x=stride(X) or return=I+1
+    #[arg(long = "bind", value_name = "NAME=EXPR", value_delimiter = ',', value_parser = binding)]
+    bindings: Vec<(String, String)>,
+}
+
+fn binding(typed: &str) -> Result<(String, String), &'static str> {
+    let (name, expression) = typed.split_once('=').ok_or("expected NAME=EXPR")?;
+    Ok((name.trim().to_owned(), expression.trim().to_owned()))
+}
+
+impl PrototypeArguments {
+    pub(super) fn get(&self) -> Prototype {
+        let (signature, bindings) = (self.signature.clone(), self.bindings.clone());
+        Prototype { signature, bindings, ..Prototype::default() }
+    }
+}
