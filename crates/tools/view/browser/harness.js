@@ -36,7 +36,11 @@ export class Harness {
     const made = spawnSync(foldwork, ["view", ...words, "-o", "page.html"], { cwd: this.folder });
     assert.ok([0, 1].includes(made.status), String(made.error ?? made.stderr));
     const address = pathToFileURL(join(this.folder, "page.html")).href;
-    const page = await this.browser.newPage({ viewport: { width: 1360, height: 820 }, ...options });
+    const page = await this.browser.newPage({
+      viewport: { width: 1360, height: 820 },
+      colorScheme: "dark",
+      ...options,
+    });
     const complaints = [];
     page.on("console", (message) => complaints.push(message.text()));
     page.on("pageerror", (error) => complaints.push(error.stack));
@@ -90,6 +94,18 @@ export async function pixelsOf(page, parent, colour, tolerance = 12) {
     return places;
   };
   return page.$eval(`${parent} canvas`, search, [colour, tolerance]);
+}
+
+/** The words that a picture writes when it is next drawn, which a change of theme brings about. */
+export async function labelsOf(page, parent) {
+  await settle(page);
+  await page.$eval(`${parent} canvas`, (canvas) => {
+    canvas.labels = [];
+    canvas.getContext("2d").fillText = (text) => canvas.labels.push(text);
+    document.querySelector("#theme").click();
+  });
+  await settle(page);
+  return page.$eval(`${parent} canvas`, (canvas) => canvas.labels.join(" "));
 }
 
 export async function drag(page, [x, y], [dx, dy]) {

@@ -1,6 +1,15 @@
 import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
-import { Harness, drag, pictureOf, pixelsOf, scrubTo, settle, textOf } from "./harness.js";
+import {
+  Harness,
+  drag,
+  labelsOf,
+  pictureOf,
+  pixelsOf,
+  scrubTo,
+  settle,
+  textOf,
+} from "./harness.js";
 
 const RED = [255, 85, 96];
 /** Only the heart of a value that is being computed is pure white. */
@@ -223,4 +232,139 @@ test("a phone needs no sideways scrolling", () =>
       assert.ok((await pixelsOf(page, "#stage", WHITE, 0)).length > 0);
     },
     { viewport: { width: 380, height: 740 }, deviceScaleFactor: 2 },
+  ));
+
+test("after Back the controls agree with the picture", () =>
+  harness.view("matmul", async (page) => {
+    await page.getByRole("radio", { name: "Free" }).check();
+    await page.getByRole("checkbox", { name: "a", exact: true }).uncheck();
+    await page.goto("about:blank");
+    await page.goBack();
+    const isFree = /Free/.test(await textOf(page, "#stage figcaption"));
+    assert.equal(await page.getByRole("radio", { name: "Free" }).isChecked(), isFree);
+    const isDrawn = (await pixelsOf(page, "#stage", FIRST_VARIABLE)).length > 0;
+    assert.equal(await page.getByRole("checkbox", { name: "a", exact: true }).isChecked(), isDrawn);
+  }));
+
+test("a cell's tooltip follows the step", () =>
+  harness.view("matmul --project 0,0,1", async (page) => {
+    await scrubTo(page, 1);
+    const busy = await pixelsOf(page, "#array", BUSY_CELL, 0);
+    await page.mouse.move(...busy[busy.length >> 1]);
+    assert.match(await textOf(page, "#tooltip"), /^i = 0, j = 0, k = 0 /);
+    await page.keyboard.press("ArrowRight");
+    assert.match(await textOf(page, "#tooltip"), /^i = 0, j = 0, k = 1 /);
+  }));
+
+test("an illegal schedule has no answers, and its array is broken", () =>
+  harness.view("matmul --tau 1,1,-1 --project 0,0,1", async (page) => {
+    assert.match(await textOf(page, "#array figcaption"), /does not work/);
+    await scrubTo(page, 1);
+    await page.keyboard.press("n");
+    assert.match(await textOf(page, "#tooltip"), /k = 3 a = −1 .* c = \? /);
+    assert.equal((await pixelsOf(page, "#array", BUSY_CELL, 0)).length, 0);
+    assert.match(await textOf(page, "#flux"), /into the domain.*--no-flux/);
+  }));
+
+test("a chained read is no fault", () => {
+  harness.write("chain.sure", "system ((i) | 0 <= i < 3) { a(i) = 1; b(i) = a(i); }");
+  return harness.view("chain.sure --tau 1 --project 1 --chain", async (page) => {
+    assert.equal(await page.locator(".bad").count(), 0);
+    assert.equal((await pixelsOf(page, "#stage", RED)).length, 0);
+  });
+});
+
+test("keys orbit, zoom and read, whatever was clicked last", () =>
+  harness.view("matmul", async (page) => {
+    await scrubTo(page, 2);
+    const pictures = [await pictureOf(page, "#stage")];
+    for (const key of ["Shift+ArrowLeft", "Shift+ArrowUp", "+", "0"]) {
+      await page.keyboard.press(key);
+      pictures.push(await pictureOf(page, "#stage"));
+    }
+    assert.ok(new Set(pictures).size === 4 && pictures[0] === pictures[4]);
+    const points = new Set();
+    for (let press = 0; press < 4; press++) {
+      await page.keyboard.press("n");
+      points.add(await textOf(page, "#tooltip h3"));
+    }
+    assert.equal(points.size, 3);
+
+    await page.getByRole("radio", { name: "declared" }).click();
+    await page.keyboard.press("ArrowRight");
+    assert.equal(await textOf(page, "#step"), "Step 3 of 10");
+    await page.getByLabel("Arrows").click();
+    await page.keyboard.press("Space");
+    await page.getByRole("button", { name: "Pause" }).waitFor();
+    assert.ok(!(await page.getByLabel("Arrows").isChecked()));
+  }));
+
+test("tiles take turns on a fixed array, and words go through its ports", () =>
+  harness.view("matmul --project 0,0,1 --array 2x2", async (page) => {
+    assert.match(await textOf(page, "#array figcaption"), /2 × 2 array.* 4 cells · 18 steps/);
+    assert.match(await textOf(page, "#ports"), /A in reread 2 32 2 .* C out drained 2 16 2/);
+    await scrubTo(page, 4);
+    assert.match(await labelsOf(page, "#array"), /A\[0,3\] = −1 .*C\[0,0\]=0 .*Tile 1 of 4/);
+    await scrubTo(page, 5);
+    assert.match(await labelsOf(page, "#array"), /Tiles 1–2 of 4/);
+  }));
+
+test("the array's values show at 1000 px, and a larger one zooms to them", async () => {
+  const options = { viewport: { width: 1000, height: 700 } };
+  const showsValues = async (page) => !/Zoom in/.test(await labelsOf(page, "#array"));
+  await harness.view(
+    "matmul --project 0,0,1",
+    async (page) => assert.ok(await showsValues(page)),
+    options,
+  );
+  const zoom = async (page) => {
+    assert.ok(!(await showsValues(page)));
+    await page.locator("#array").getByLabel("Zoom in").click({ clickCount: 3 });
+    assert.ok(await showsValues(page));
+  };
+  await harness.view(
+    "matmul --set M=12 --set N=12 --set A=1 --set B=1 --project 0,0,1",
+    zoom,
+    options,
+  );
+});
+
+test("a narrow page keeps its controls in view, and scrolls over the picture", () =>
+  harness.view(
+    "matmul --project 0,0,1",
+    async (page) => {
+      await page.mouse.move(200, 250);
+      await page.mouse.wheel(0, 400);
+      await page.waitForFunction(() => scrollY > 0);
+      const { y, height } = await page.locator("#play").boundingBox();
+      assert.ok(y > 0 && y + height < 700);
+    },
+    { viewport: { width: 700, height: 700 } },
+  ));
+
+test("beside a longer free schedule, the steps go on to its end", () => {
+  harness.write(
+    "late.sure",
+    `system ((i) | 0 <= i < 3) { a(i) = 1; b(i) = a(i) + b(i-1); }
+     input ((i) | i = -1) : b(i) = 0;`,
+  );
+  return harness.view("late.sure --tau 0 --no-flux", async (page) => {
+    await page.getByLabel("Beside free").check();
+    for (let press = 0; press < 5; press++) await page.click("#forward");
+    assert.equal(await textOf(page, "#step"), "Step 4 of 4");
+  });
+});
+
+test("the theme follows the system, and then the button", () =>
+  harness.view(
+    "matmul",
+    async (page) => {
+      const paper = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
+      assert.equal(await paper(), "rgb(252, 253, 255)");
+      assert.equal((await pixelsOf(page, "#timeline", FIRST_VARIABLE)).length, 0);
+      await page.getByRole("button", { name: "Dark theme" }).click();
+      assert.equal(await paper(), "rgb(12, 16, 23)");
+      assert.ok((await pixelsOf(page, "#timeline", FIRST_VARIABLE)).length > 0);
+    },
+    { colorScheme: "light" },
   ));

@@ -10,6 +10,9 @@ import { clamp } from "./geometry.js";
 /** The eye's distance, in radii of what it looks at. */
 const DISTANCE = 6;
 
+/** @type {Camera} */
+export const WHOLE_ARRAY = { yaw: 0, pitch: 0, zoom: 1, x: 0, y: 0 };
+
 /**
  * Looks down on a plane, and at a solid from the corner toward which the wavefront moves.
  * @param {Space} space @param {Scene} scene

@@ -3,54 +3,72 @@
 import { dot, moved, unit } from "./geometry.js";
 import { coordinatesOf } from "./scene.js";
 
-/** @import { Scene } from "./scene.js" */
+/** @import { Projection, Scene } from "./scene.js" */
 /** @import { Vector } from "./geometry.js" */
 
-/** @param {Scene} scene @param {number[][]} rows The projection's. */
-export function layOutCells(scene, rows) {
+/** @typedef {ReturnType<typeof layOutCells>} CellLayout */
+
+/** @param {Scene} scene @param {Projection} projection */
+export function layOutCells(scene, { rows, shape, cuts }) {
   /** @type {Map<string, number>} */
   const known = new Map();
   /**
-   * One point of each cell.
+   * The coordinates of each cell.
    * @type {Vector[]}
    */
-  const samples = [];
+  const cells = [];
   const cellOf = Int32Array.from({ length: scene.points }, (_, point) => {
     const coordinates = coordinatesOf(scene, point);
-    const key = rows.map((row) => dot(row, coordinates)).join();
-    if (!known.has(key)) known.set(key, samples.push(coordinates) - 1);
-    return known.get(key) ?? 0;
+    const cell = rows.map((row, n) => cutInTwo(dot(row, coordinates), cuts?.[n]).cell);
+    if (!known.has(cell.join())) known.set(cell.join(), cells.push(cell) - 1);
+    return known.get(cell.join()) ?? 0;
   });
-  const places = spaced(rows.length === 2 ? seenEndOn(samples, rows) : tiled(samples, rows));
+  const flatten = rows.length === 2 && !shape ? seenEndOn(rows) : inBlocks(cells, rows.length);
+  const places = spaced(cells.map(flatten));
   const size = [0, 1].map(
     (axis) => places.reduce((most, place) => Math.max(most, place[axis]), 0) + 1,
   );
-  return { cellOf, places, size };
+  /** The way that a step between points runs in the picture, unless it stays in its cell. */
+  const heading = (/** @type {Vector} */ theta) => {
+    const step = rows.map((row) => dot(row, theta));
+    return step.some(Boolean) ? unit(flatten(step)) : null;
+  };
+  return { cellOf, places, size, heading };
+}
+
+/**
+ * A coordinate of a cell of the uncut array, as one of a tile and one of the fixed array.
+ * @param {number} coordinate @param {{origin: number, pitch: number}} [cut]
+ */
+export function cutInTwo(coordinate, cut) {
+  if (!cut) return { tile: 0, cell: coordinate };
+  const tile = Math.abs(Math.floor((coordinate - cut.origin) / Math.abs(cut.pitch)));
+  return { tile, cell: coordinate - cut.origin - tile * cut.pitch };
 }
 
 /**
  * The true shape of a plane array: square along an axis, and hexagonal along a diagonal.
- * @param {Vector[]} samples @param {number[][]} rows
+ * @param {number[][]} rows
  */
-function seenEndOn(samples, rows) {
-  const down = unit(rows[0]);
-  const across = unit(moved(rows[1], down, -dot(rows[1], down)));
-  return samples.map((sample) => [dot(across, sample), dot(down, sample)]);
+function seenEndOn([first, second]) {
+  const length = Math.hypot(...first);
+  const overlap = dot(second, first) / length;
+  const rest = Math.hypot(...moved(second, first, -overlap / length));
+  return (/** @type {Vector} */ [a, b]) => [(b - (overlap * a) / length) / rest, a / length];
 }
 
 /**
  * The last coordinate runs across and the one before it down. Earlier ones repeat the whole.
- * @param {Vector[]} samples @param {number[][]} rows
+ * @param {Vector[]} cells @param {number} rank
  */
-function tiled(samples, rows) {
-  const places = samples.map(() => [0, 0]);
-  const strides = [1, 1];
-  [...rows].reverse().forEach((row, n) => {
-    const levels = fromZero(samples.map((sample) => dot(row, sample)));
-    places.forEach((place, cell) => (place[n % 2] += levels[cell] * strides[n % 2]));
+export function inBlocks(cells, rank) {
+  const [across, down, strides] = [Array(rank).fill(0), Array(rank).fill(0), [1, 1]];
+  for (let n = 0; n < rank; n++) {
+    const levels = fromZero(cells.map((cell) => cell[rank - 1 - n]));
+    [across, down][n % 2][rank - 1 - n] = strides[n % 2];
     strides[n % 2] = strides[n % 2] * (levels.reduce((a, b) => Math.max(a, b), 0) + 1) + 0.6;
-  });
-  return places;
+  }
+  return (/** @type {Vector} */ cell) => [dot(across, cell), dot(down, cell)];
 }
 
 /**

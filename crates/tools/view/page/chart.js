@@ -46,8 +46,11 @@ export class Chart {
     );
   }
 
-  /** @param {Timing} chosen @param {boolean[]} shown @param {number} length */
-  plot(chosen, shown, length) {
+  /**
+   * @param {Timing} chosen @param {boolean[]} shown @param {number} length
+   * @param {string} _theme The colours depend on it.
+   */
+  plot(chosen, shown, length, _theme) {
     const { scene, timings } = this.store;
     const stride = Math.ceil(length / MOST_COLUMNS);
     const grid = { stride, columns: Math.ceil(length / stride) };
@@ -86,7 +89,12 @@ export class Chart {
       pen,
       size: { width, height },
     } = surface;
-    const { stride, layers, most, title, rival } = this.plotFor(state.timing, state.shown, length);
+    const { stride, layers, most, title, rival } = this.plotFor(
+      state.timing,
+      state.shown,
+      length,
+      state.theme,
+    );
     const floor = height - PLOT_BOTTOM;
     const xOf = (/** @type {number} */ step) => (Math.min(step, length) / length) * width;
     const trace = (/** @type {number[]} */ tops) => {

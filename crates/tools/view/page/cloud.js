@@ -2,7 +2,7 @@
 
 import { arriving, thinned } from "./flow.js";
 import { clamp } from "./geometry.js";
-import { RED, colourOf, pixelOf } from "./palette.js";
+import { MARKS, RED, colourOf, pixelOf } from "./palette.js";
 
 /** @import { Frame } from "./stage.js" */
 /** @import { Raster } from "./raster.js" */
@@ -10,7 +10,6 @@ import { RED, colourOf, pixelOf } from "./palette.js";
 /** Past these, marks of one kind are thinned, so that a frame takes about as long at any size. */
 const MOST_HAIRLINES = 6000;
 const MOST_DOTS = 15000;
-const [WAITING, REACHED] = [pixelOf("#465268"), pixelOf("#8fb8f0")];
 
 /** @param {Frame} frame @param {Raster} raster */
 export function paintCloud(frame, raster) {
@@ -55,9 +54,10 @@ function sortOut({ scene, glyphs: { values }, timing: { steps, lastUse }, step }
 function paintDust({ lens: { screen, sees, scale, space } }, raster, isReached) {
   const radius = clamp(scale / 28, 0.3, 1.6);
   const opacity = space.isFlat ? 1 : clamp(110 / Math.sqrt(space.points), 0.4, 0.9);
+  const [waiting, reached] = [MARKS.waiting, MARKS.reached].map(pixelOf);
   for (let point = 0; point < sees.length; point++) {
     if (!sees[point]) continue;
-    const pixel = isReached[point] ? REACHED : WAITING;
+    const pixel = isReached[point] ? reached : waiting;
     raster.dot(screen[3 * point], screen[3 * point + 1], radius, pixel, opacity);
   }
 }

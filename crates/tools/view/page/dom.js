@@ -18,7 +18,10 @@ export function find(selector, type, within = document) {
  * @param {Tag} tag @param {Attributes} attributes @param {Child[]} children
  */
 export function html(tag, attributes = {}, children = []) {
-  return furnish(document.createElement(tag), attributes, children);
+  // After Back, a browser would restore the controls, but not the state that they set.
+  const forgetful =
+    tag === "input" || tag === "select" ? { ...attributes, autocomplete: "off" } : attributes;
+  return furnish(document.createElement(tag), forgetful, children);
 }
 
 /** @param {string} tag @param {Attributes} attributes @param {Child[]} children */

@@ -1,7 +1,7 @@
 // The values and the edges between them at one moment, each drawn in full.
 
 import { moved } from "./geometry.js";
-import { BRIGHT, NIGHT, RED, colourOf, faded } from "./palette.js";
+import { BRIGHT, MARKS, PAPER, RED, colourOf, faded } from "./palette.js";
 import { MONO } from "./surface.js";
 import { valueText } from "./format.js";
 
@@ -25,11 +25,12 @@ export function thinned(items, most, visit) {
  * The edges on show that bring `firing` values their operands in time.
  * @param {Frame} frame @param {Iterable<number>} firing
  */
-export function arriving({ scene: { edges, firstEdge }, glyphs, timing: { steps }, step }, firing) {
+export function arriving({ scene: { firstEdge }, glyphs, timing }, firing) {
   const found = [];
   for (const value of firing) {
     for (let edge = firstEdge[value]; edge < firstEdge[value + 1]; edge++) {
-      if (steps[edges.producer[edge]] < step && glyphs.shows(edge)) found.push(edge);
+      if (!timing.isViolated[edge] && !timing.isReread[edge] && glyphs.shows(edge))
+        found.push(edge);
     }
   }
   return found;
@@ -81,9 +82,10 @@ function drawAtRest(frame) {
 }
 
 /** @param {Frame} frame @param {number} edge @param {number} opacity @param {number} width */
-function drawEdge({ scene, surface, glyphs, timing: { steps } }, edge, opacity, width) {
+function drawEdge({ scene, surface, glyphs, timing }, edge, opacity, width) {
+  if (timing.isReread[edge]) return;
   const [from, to] = [scene.edges.producer[edge], scene.edges.consumer[edge]];
-  const colour = faded(steps[to] > steps[from] ? colourOf(scene.variableOf[from]) : RED, opacity);
+  const colour = faded(timing.isViolated[edge] ? RED : colourOf(scene.variableOf[from]), opacity);
   const head = Math.min(3 + 3 * width, glyphs.radius * 2 + 1);
   surface.arrow(glyphs.place(from), glyphs.place(to), {
     colour,
@@ -118,7 +120,8 @@ function drawFeeds({ scene, surface, lens, glyphs, timing, state, step }, opacit
  * A value on its way to a reader.
  * @param {Frame} frame @param {number} edge
  */
-function drawToken({ scene, surface, glyphs, timing: { steps }, state }, edge) {
+function drawToken({ scene, surface, glyphs, timing: { steps, isReread }, state }, edge) {
+  if (isReread[edge]) return;
   const [from, to] = [scene.edges.producer[edge], scene.edges.consumer[edge]];
   if (state.clock <= steps[from] || state.clock >= steps[to]) return;
   const [start, end] = [glyphs.place(from), glyphs.place(to)];
@@ -134,13 +137,14 @@ function drawToken({ scene, surface, glyphs, timing: { steps }, state }, edge) {
 function drawValue({ scene, surface, glyphs, timing, step }, value) {
   const [x, y] = glyphs.place(value);
   const radius = glyphs.radius * glyphs.at(value, 2);
-  const colour = colourOf(scene.variableOf[value]);
+  const isLost = timing.isSpoilt[value] && timing.steps[value] <= step;
+  const colour = isLost ? RED : colourOf(scene.variableOf[value]);
   if (timing.steps[value] > step) {
     surface.ring(x, y, radius * 0.62, faded(colour, 0.4));
   } else if (timing.steps[value] === step) {
     surface.disc(x, y, radius * 2, faded(colour, 0.2));
     surface.disc(x, y, radius * 1.1, colour);
-    surface.disc(x, y, radius * 0.55, "#ffffff");
+    surface.disc(x, y, radius * 0.55, MARKS.heart);
   } else if (timing.lastUse[value] >= step) {
     surface.disc(x, y, radius * 0.85, colour);
   } else {
@@ -163,11 +167,11 @@ function drawNumbers({ scene, surface, glyphs, timing, step }) {
     const [x, y] = glyphs.place(value);
     const side = dx < 0 ? -1 : 1;
     surface.label(
-      valueText(number[value], 3),
+      timing.isSpoilt[value] ? "?" : valueText(number[value], 3),
       x + side * (glyphs.radius + 3),
       y + (dy > 0 ? 13 : -11),
       {
-        colour: faded(colourOf(variable), isHeld ? 1 : 0.5),
+        colour: faded(timing.isSpoilt[value] ? RED : colourOf(variable), isHeld ? 1 : 0.5),
         font: `11px ${MONO}`,
         align: side < 0 ? "right" : "left",
       },
@@ -197,6 +201,6 @@ export function drawHovered(frame) {
   }
   thinned(edges, MOST_ARROWS, (edge) => drawEdge(frame, edge, 1, 2));
   const [x, y] = lens.screen.subarray(3 * hovered);
-  surface.ring(x, y, glyphs.extent + 5, NIGHT, 4);
+  surface.ring(x, y, glyphs.extent + 5, PAPER, 4);
   surface.ring(x, y, glyphs.extent + 5, BRIGHT, 1.5);
 }

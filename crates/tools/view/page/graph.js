@@ -3,7 +3,7 @@
 import { find, svg } from "./dom.js";
 import { shortened } from "./format.js";
 import { moved, unit } from "./geometry.js";
-import { NIGHT, PANEL, RED, colourOf } from "./palette.js";
+import { PAPER, PANEL, RED, colourOf } from "./palette.js";
 import { arcText } from "./scene.js";
 
 /** @import { Scene } from "./scene.js" */
@@ -39,7 +39,9 @@ export function drawGraph(scene, { timing, shown }) {
       from === to
         ? loopRoute(centres[from], bundle.length)
         : arcRoute(centres[from], centres[to], isMutual);
-    const colours = bundle.map((arc) => (timing.slack[arc] < 1 ? RED : colourOf(from)));
+    const colours = bundle.map((arc) =>
+      timing.slack[arc] < scene.arcs[arc].needed ? RED : colourOf(from),
+    );
     const opacity = shown[from] && shown[to] ? 1 : 0.25;
     arrows.push(
       svg("g", { opacity }, curvedArrow(points, colours.includes(RED) ? RED : colours[0])),
@@ -125,7 +127,7 @@ function graphNode(name, x, y, fill) {
   const style = `font-size: ${Math.min(13, 46 / name.length)}px`;
   return [
     svg("circle", { cx: x, cy: y, r: NODE_RADIUS, fill }),
-    svg("text", { x, y, class: "node", fill: NIGHT, style }, [name]),
+    svg("text", { x, y, class: "node", fill: PAPER, style }, [name]),
   ];
 }
 

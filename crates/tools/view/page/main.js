@@ -3,12 +3,15 @@
 import { ArrayView } from "./array.js";
 import { Chart } from "./chart.js";
 import { find } from "./dom.js";
-import { enableHover, enableOrbit } from "./pointer.js";
+import { enableKeys } from "./keys.js";
+import { enableCamera, enableHover } from "./pointer.js";
 import { readScene } from "./scene.js";
 import { buildSidebar } from "./sidebar.js";
 import { buildSlicer } from "./slicer.js";
 import { Stage } from "./stage.js";
 import { Store } from "./state.js";
+import { buildTheme } from "./theme.js";
+import { Tooltip } from "./tooltip.js";
 import { buildTransport } from "./transport.js";
 
 start(new Store(readScene(find("#scene", HTMLScriptElement).text)));
@@ -16,19 +19,21 @@ start(new Store(readScene(find("#scene", HTMLScriptElement).text)));
 /** @param {Store} store */
 function start(store) {
   const { rank, projection } = store.scene;
-  const chosen = () => store.state.timing;
+  buildTheme(store);
   buildSidebar(store);
-  buildTransport(store);
+  const transport = buildTransport(store);
   if (rank > 3) buildSlicer(store);
-  for (const [figure, timingOf] of Object.entries({
-    "#stage": chosen,
-    "#free": () => store.timings[0],
-  })) {
-    const stage = new Stage(figure, store, timingOf);
-    enableHover(store, stage, timingOf);
-    enableOrbit(store, stage.surface.canvas);
+  const pictures = [
+    new Stage("#stage", store, (state) => state.timing),
+    new Stage("#free", store, () => store.timings[0]),
+    ...(projection ? [new ArrayView(store, projection)] : []),
+  ];
+  const tooltip = new Tooltip(store);
+  for (const picture of pictures) {
+    enableHover(tooltip, picture);
+    enableCamera(picture);
   }
-  if (projection) enableHover(store, new ArrayView(store, projection), chosen);
+  enableKeys(pictures, tooltip, transport);
   new Chart(store);
   store.update({});
 }

@@ -1,39 +1,50 @@
 // The mouse and the finger on a picture.
 
-import { homeCamera, orbited, zoomed } from "./camera.js";
-import { showTooltip } from "./tooltip.js";
+import { zoomed } from "./camera.js";
+import { html } from "./dom.js";
 
-/** @import { State, Store } from "./state.js" */
+/** @import { Camera } from "./camera.js" */
+/** @import { State } from "./state.js" */
 /** @import { Timing } from "./timing.js" */
+/** @import { Tooltip } from "./tooltip.js" */
 
 /**
- * @param {Store} store
- * @param {{surface: {canvas: HTMLCanvasElement}, pick(x: number, y: number): number}} view
- * @param {(state: State) => Timing} timingOf
+ * @typedef {object} Picture The domain, or the array.
+ * @property {{canvas: HTMLCanvasElement}} surface
+ * @property {Camera} camera
+ * @property {() => void} home
+ * @property {(dx: number, dy: number) => void} drag
+ * @property {(state: State) => Timing} timingOf
+ * @property {(x: number, y: number) => number} pick
+ * @property {(point: number) => number[] | null} locate
  */
-export function enableHover(store, view, timingOf) {
-  const { canvas } = view.surface;
-  const show = (/** @type {MouseEvent} */ event, /** @type {boolean} */ isOver) =>
-    showTooltip(
-      store,
-      timingOf(store.state),
-      isOver ? view.pick(event.offsetX, event.offsetY) : -1,
-      event,
-    );
-  canvas.addEventListener("pointermove", (event) => show(event, event.buttons === 0));
-  canvas.addEventListener("pointerdown", (event) => show(event, true));
+
+/** What one press of a button or a key zooms by. */
+export const ZOOM_STEP = 1.4;
+
+/** @param {Tooltip} tooltip @param {Picture} picture */
+export function enableHover(tooltip, picture) {
+  const { canvas } = picture.surface;
+  const show = (/** @type {MouseEvent} */ event) =>
+    tooltip.follow(picture, event.offsetX, event.offsetY);
+  canvas.addEventListener("pointermove", (event) =>
+    event.buttons === 0 ? show(event) : tooltip.hide(),
+  );
+  canvas.addEventListener("pointerdown", show);
   canvas.addEventListener(
     "pointerleave",
-    (event) => event.pointerType === "touch" || show(event, false),
+    (event) => event.pointerType === "touch" || tooltip.hide(),
   );
-  canvas.addEventListener("wheel", (event) => show(event, false), { passive: true });
+  canvas.addEventListener("pointercancel", () => tooltip.hide());
+  canvas.addEventListener("wheel", () => tooltip.hide(), { passive: true });
 }
 
 /**
- * One pointer orbits, or pans with shift held. Two pan and zoom.
- * @param {Store} store @param {HTMLCanvasElement} canvas
+ * One pointer drags, or pans with shift held. Two pan and zoom.
+ * @param {Picture} picture
  */
-export function enableOrbit(store, canvas) {
+export function enableCamera(picture) {
+  const { canvas } = picture.surface;
   /**
    * Where each pointer that is down was last seen, from the canvas's middle.
    * @type {Map<number, number[]>}
@@ -54,26 +65,50 @@ export function enableOrbit(store, canvas) {
     pointers.set(event.pointerId, now);
     const other = [...pointers.values()].find((place) => place !== now);
     const [dx, dy] = [now[0] - before[0], now[1] - before[1]];
-    const { camera } = store.state;
+    const { camera } = picture;
     if (other) {
       const [was, is] = [before, now].map(([x, y]) => Math.hypot(x - other[0], y - other[1]) || 1);
-      store.update({ camera: zoomed(camera, is / was, other[0], other[1]) });
+      picture.camera = zoomed(camera, is / was, other[0], other[1]);
     } else if (event.shiftKey) {
-      store.update({ camera: { ...camera, x: camera.x + dx, y: camera.y + dy } });
+      picture.camera = { ...camera, x: camera.x + dx, y: camera.y + dy };
     } else {
-      store.update({ camera: orbited(camera, dx, dy) });
+      picture.drag(dx, dy);
     }
   });
   canvas.addEventListener(
     "wheel",
     (event) => {
+      // Where the page scrolls, the wheel is the page's, unless it stands for a pinch.
+      if (document.documentElement.scrollHeight > innerHeight && !event.ctrlKey) return;
       event.preventDefault();
       const [x, y] = placeOf(event);
-      store.update({ camera: zoomed(store.state.camera, Math.exp(-event.deltaY / 500), x, y) });
+      picture.camera = zoomed(picture.camera, Math.exp(-event.deltaY / 500), x, y);
     },
     { passive: false },
   );
-  canvas.addEventListener("dblclick", () =>
-    store.update({ camera: homeCamera(store.state.space, store.scene) }),
-  );
+  canvas.addEventListener("dblclick", () => picture.home());
+  canvas.after(zoomButtons(picture));
+}
+
+/** @param {Picture} picture @param {number} factor */
+export function zoomBy(picture, factor) {
+  picture.camera = zoomed(picture.camera, factor, 0, 0);
+}
+
+/** @param {Picture} picture */
+function zoomButtons(picture) {
+  const button = (
+    /** @type {string} */ sign,
+    /** @type {string} */ label,
+    /** @type {() => void} */ act,
+  ) => {
+    const element = html("button", { "aria-label": label, title: label }, [sign]);
+    element.addEventListener("click", act);
+    return element;
+  };
+  return html("div", { class: "zoom" }, [
+    button("+", "Zoom in", () => zoomBy(picture, ZOOM_STEP)),
+    button("−", "Zoom out", () => zoomBy(picture, 1 / ZOOM_STEP)),
+    button("⌂", "First view", () => picture.home()),
+  ]);
 }

@@ -1,7 +1,7 @@
 // Paints dots and hairlines straight into pixels. For tens of thousands of small marks this is many
 // times as fast as a canvas's own paths, and it asks nothing of a graphics card.
 
-import { NIGHT, pixelOf } from "./palette.js";
+import { PAPER, pixelOf } from "./palette.js";
 
 /** @import { Surface } from "./surface.js" */
 
@@ -19,7 +19,7 @@ export class Raster {
   }
 
   clear() {
-    this.pixels.fill(pixelOf(NIGHT));
+    this.pixels.fill(pixelOf(PAPER));
   }
 
   /** @param {Surface} surface */

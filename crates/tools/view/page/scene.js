@@ -15,8 +15,33 @@ import { vectorText } from "./format.js";
  * @property {[number, number][] | null} bounds
  */
 
-/** @typedef {{from: number, to: number, theta: number[] | null, map: string[]}} Arc */
+/** @typedef {{from: number, to: number, theta: number[] | null, map: string[], needed: number}} Arc */
 /** @typedef {{from: number, to: number, direction: number[], delay: number}} Link */
+
+/**
+ * @typedef {object} Projection
+ * @property {number[]} direction
+ * @property {number[][]} rows
+ * @property {number[] | null} shape That of a fixed array.
+ * @property {{origin: number, pitch: number, tiles: number}[] | null} cuts For each row, if there are tiles.
+ */
+
+/**
+ * @typedef {object} Machine An array that works has one.
+ * @property {number[]} turn Gives a tile's place in their order from its coordinates.
+ * @property {{name: string, isInput: boolean, figures: (number | null)[], ways: string}[]} traffic
+ * @property {{isInput: boolean, variable: number | null, way: string}[]} accesses
+ * @property {Words} words
+ */
+
+/**
+ * @typedef {object} Words Each that goes through a port.
+ * @property {number[]} access
+ * @property {number[]} point
+ * @property {number[]} step
+ * @property {string[]} element
+ * @property {(number | string | null)[]} number
+ */
 
 /**
  * @typedef {object} Schedule
@@ -29,7 +54,8 @@ import { vectorText } from "./format.js";
  * @property {boolean} legal
  * @property {number[]} badFaces
  * @property {string | null} objection
- * @property {{cells: number, utilisation: number, links: Link[]} | null} array
+ * @property {number[] | null} reread If it runs in tiles, the edges for which a port stands in.
+ * @property {{cells: number, utilisation: number, links: Link[], machine: Machine | null} | null} array
  */
 
 /**
@@ -54,8 +80,9 @@ import { vectorText } from "./format.js";
  * @property {Values} values
  * @property {{producer: number[], consumer: number[], arc: number[]}} edges
  * @property {Schedule[]} schedules The first is the free one.
- * @property {{direction: number[], rows: number[][]} | null} projection
+ * @property {Projection | null} projection
  * @property {string | null} fault
+ * @property {boolean} keepsFlux Whether the flux rule is in force.
  */
 
 /** @typedef {ReturnType<typeof readScene>} Scene */

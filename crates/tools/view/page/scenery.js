@@ -27,8 +27,9 @@ export function drawOutline({ surface, lens }) {
 
 /** @param {Frame} frame */
 export function drawWavefront({ surface, lens, timing, state }) {
-  const { linear, first, latency } = timing.schedule;
-  if (!linear || state.clock >= latency) return;
+  const { linear, first, latency, reread } = timing.schedule;
+  // Each tile has a wavefront of its own, so there is no one plane.
+  if (!linear || reread || state.clock >= latency) return;
   const offsets = new Set(linear.offsets.filter((_, variable) => state.shown[variable]));
   for (const offset of offsets) {
     const corners = lens.space.wavefront(linear.tau, first + state.clock - offset);

@@ -4,10 +4,10 @@ import { fillTable, find, html, tableRow, tinted } from "./dom.js";
 import { counted, grouped, signed, vectorText } from "./format.js";
 import { dot } from "./geometry.js";
 import { drawGraph } from "./graph.js";
-import { colourOf } from "./palette.js";
+import { colourOf, styleColourOf } from "./palette.js";
 import { arcText, faceName, scheduleName } from "./scene.js";
 
-/** @import { Scene } from "./scene.js" */
+/** @import { Link, Machine, Scene } from "./scene.js" */
 /** @import { Store } from "./state.js" */
 /** @import { Timing } from "./timing.js" */
 
@@ -60,7 +60,12 @@ function scheduleChoice(store, timing) {
   const offsets = (schedule.linear?.offsets ?? []).flatMap((offset, variable) =>
     offset ? [`${store.scene.variables[variable]}${offset > 0 ? "+" : ""}${signed(offset)}`] : [],
   );
-  const remarks = [schedule.origin, schedule.legal ? "legal" : "illegal", offsets.join(" ")];
+  const remarks = [
+    schedule.origin,
+    schedule.legal ? "legal" : "illegal",
+    schedule.reread && "in tiles",
+    offsets.join(" "),
+  ];
   const remark = schedule.linear ? remarks.filter(Boolean).join(" · ") : "as soon as possible";
   return html("label", {}, [
     input,
@@ -76,7 +81,7 @@ function scheduleChoice(store, timing) {
 /** @param {Store} store @param {number} variable */
 function variableChoice(store, variable) {
   const { variables, equations } = store.scene;
-  const [name, colour] = [variables[variable], colourOf(variable)];
+  const [name, colour] = [variables[variable], styleColourOf(variable)];
   const input = html("input", {
     type: "checkbox",
     checked: "",
@@ -127,7 +132,7 @@ function fillTables(scene, { schedule, slack }) {
     scene.arcs.map((arc, n) =>
       tableRow(
         [ends(arc), arcText(arc), slack[n] < Infinity ? signed(slack[n]) : "face only"],
-        slack[n] < 1,
+        slack[n] < arc.needed,
       ),
     ),
   );
@@ -148,13 +153,41 @@ function fillTables(scene, { schedule, slack }) {
     }),
   );
 
+  find("#waived", HTMLElement).hidden = scene.keepsFlux;
+  fillPorts(schedule.array?.machine?.traffic ?? []);
+
+  const leastDelay = (/** @type {Link} */ { from, to, direction }) =>
+    direction.some(Boolean)
+      ? 1
+      : Math.min(
+          1,
+          ...scene.arcs
+            .filter((arc) => arc.from === from && arc.to === to)
+            .map((arc) => arc.needed),
+        );
   find("#wiring", HTMLElement).hidden = !schedule.array;
   fillTable(
     "#links",
     ["link", "direction", "delay"],
     (schedule.array?.links ?? []).map((link) => {
       const direction = link.direction.some(Boolean) ? vectorText(link.direction) : "stays";
-      return tableRow([ends(link), direction, signed(link.delay)], link.delay < 1);
+      return tableRow([ends(link), direction, signed(link.delay)], link.delay < leastDelay(link));
     }),
+  );
+}
+
+/** @param {Machine["traffic"]} traffic */
+function fillPorts(traffic) {
+  find("#traffic", HTMLElement).hidden = traffic.length === 0;
+  fillTable(
+    "#ports",
+    ["tensor", "", "ports", "words", "peak"],
+    traffic.map(({ name, isInput, figures, ways }) =>
+      tableRow([
+        `${name} ${isInput ? "in" : "out"}`,
+        ways,
+        ...figures.map((figure) => (figure === null ? "–" : grouped(figure))),
+      ]),
+    ),
   );
 }

@@ -1,6 +1,6 @@
 // The domain in three dimensions, as one schedule sweeps it.
 
-import { Lens } from "./camera.js";
+import { Lens, homeCamera, orbited } from "./camera.js";
 import { paintCloud } from "./cloud.js";
 import { find, html } from "./dom.js";
 import { Glyphs } from "./glyphs.js";
@@ -53,6 +53,32 @@ export class Stage {
         find(`${figure} figcaption`, HTMLElement).replaceChildren(...this.caption());
       },
     );
+  }
+
+  get camera() {
+    return this.store.state.camera;
+  }
+
+  set camera(camera) {
+    this.store.update({ camera });
+  }
+
+  home() {
+    this.camera = homeCamera(this.store.state.space, this.store.scene);
+  }
+
+  /** @param {number} dx @param {number} dy */
+  drag(dx, dy) {
+    this.camera = orbited(this.camera, dx, dy);
+  }
+
+  /**
+   * Where a point is in the canvas, if it is in the slice.
+   * @param {number} point
+   */
+  locate(point) {
+    const { screen, space } = this.frame().lens;
+    return space.holds[point] ? [screen[3 * point], screen[3 * point + 1]] : null;
   }
 
   /** @returns {Frame} */

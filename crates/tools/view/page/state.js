@@ -1,6 +1,6 @@
 // What the reader has chosen. Controls change it, and views draw it.
 
-import { homeCamera } from "./camera.js";
+import { WHOLE_ARRAY, homeCamera } from "./camera.js";
 import { Space, middlePoint, tellingAxes } from "./space.js";
 import { Timing } from "./timing.js";
 
@@ -18,6 +18,8 @@ import { Timing } from "./timing.js";
  * @property {boolean[]} shown For each variable.
  * @property {Space} space
  * @property {import("./camera.js").Camera} camera
+ * @property {import("./camera.js").Camera} arrayCamera It only pans and zooms.
+ * @property {import("./palette.js").Theme} theme
  * @property {number} hovered A point, or -1.
  */
 
@@ -40,6 +42,8 @@ export class Store {
       shown: scene.variables.map(() => true),
       space,
       camera: homeCamera(space, scene),
+      arrayCamera: WHOLE_ARRAY,
+      theme: "dark",
       hovered: -1,
     };
     /** @type {(() => void)[]} */
@@ -51,6 +55,20 @@ export class Store {
   get length() {
     const { timing, compare } = this.state;
     return Math.max(1, timing.schedule.latency, compare ? this.scene.schedules[0].latency : 0);
+  }
+
+  /**
+   * The nearest step, one way or the other, at which a schedule on show computes something.
+   * @param {1 | -1} direction
+   */
+  neighbour(direction) {
+    const { timing, compare, clock } = this.state;
+    const now = Math.floor(clock);
+    const shown = compare ? [timing, this.timings[0]] : [timing];
+    const others = shown
+      .map((each) => each.neighbour(now, direction))
+      .filter((step) => step !== now);
+    return others.length ? direction * Math.min(...others.map((step) => step * direction)) : now;
   }
 
   /** @param {Partial<State>} change */
@@ -66,12 +84,12 @@ export class Store {
   }
 
   /**
-   * Calls `draw` in each frame in which one of its `causes` has changed.
+   * Calls `draw` in each frame in which the theme or one of its `causes` has changed.
    * @param {(state: State) => unknown[]} causes @param {(state: State) => void} draw
    */
   watch(causes, draw) {
     const view = remembering((/** @type {unknown[]} */ ..._causes) => draw(this.state));
-    this.views.push(() => view(...causes(this.state)));
+    this.views.push(() => view(this.state.theme, ...causes(this.state)));
   }
 }
 

@@ -1,6 +1,6 @@
 // A canvas that follows its size on the page, and the marks that every view makes on one.
 
-import { NIGHT } from "./palette.js";
+import { PAPER } from "./palette.js";
 import { find } from "./dom.js";
 
 /** @import { Vector } from "./geometry.js" */
@@ -103,7 +103,7 @@ export class Surface {
    * @param {string} text @param {number} x @param {number} y
    * @param {{colour: string, font: string, align?: CanvasTextAlign, rim?: string}} style
    */
-  label(text, x, y, { colour, font, align = "center", rim = NIGHT }) {
+  label(text, x, y, { colour, font, align = "center", rim = PAPER }) {
     const { pen } = this;
     Object.assign(pen, {
       font,

@@ -18,13 +18,22 @@ export class Timing {
      * @type {number[]}
      */
     this.violated = [];
+    /** For each edge, whether a port stands in for it. */
+    this.isReread = new Uint8Array(arc.length);
+    for (const edge of schedule.reread ?? []) this.isReread[edge] = 1;
     for (let edge = 0; edge < arc.length; edge++) {
+      if (this.isReread[edge]) continue;
       const from = producer[edge];
       const readAt = steps[consumer[edge]];
       this.lastUse[from] = Math.max(this.lastUse[from], readAt);
       this.slack[arc[edge]] = Math.min(this.slack[arc[edge]], readAt - steps[from]);
-      if (readAt - steps[from] < 1) this.violated.push(edge);
+      if (readAt - steps[from] < scene.arcs[arc[edge]].needed) this.violated.push(edge);
     }
+    /** For each edge, whether it is one of those. */
+    this.isViolated = new Uint8Array(arc.length);
+    for (const edge of this.violated) this.isViolated[edge] = 1;
+    /** For each value, whether it comes of a read that is too early, and so is unknown. */
+    this.isSpoilt = spoilt(scene, this.violated);
   }
 
   /**
@@ -39,4 +48,20 @@ export class Timing {
     }
     return nearest < Infinity ? step + nearest * direction : step;
   }
+}
+
+/** @param {Scene} scene @param {number[]} violated */
+function spoilt({ edges: { producer, consumer }, variableOf }, violated) {
+  const isSpoilt = new Uint8Array(variableOf.length);
+  if (violated.length === 0) return isSpoilt;
+  // The edges out of each value, as linked lists.
+  const [first, next] = [new Int32Array(isSpoilt.length).fill(-1), new Int32Array(producer.length)];
+  producer.forEach((from, edge) => ([next[edge], first[from]] = [first[from], edge]));
+  const pending = violated.map((edge) => consumer[edge]);
+  for (let value; (value = pending.pop()) !== undefined;) {
+    if (isSpoilt[value]) continue;
+    isSpoilt[value] = 1;
+    for (let edge = first[value]; edge >= 0; edge = next[edge]) pending.push(consumer[edge]);
+  }
+  return isSpoilt;
 }

@@ -12,14 +12,17 @@ import { clamp } from "./geometry.js";
 const STEP_SECONDS = 0.8;
 const SWEEP_SECONDS = 14;
 
-/** @param {Store} store */
+/**
+ * Gives the actions that keys can take too.
+ * @param {Store} store
+ */
 export function buildTransport(store) {
   const [play, scrub] = [find("#play", HTMLButtonElement), find("#scrub", HTMLInputElement)];
   const toggle = playback(store);
   const move = (/** @type {1 | -1} */ direction) =>
     store.update({
       playing: false,
-      clock: store.state.timing.neighbour(Math.floor(store.state.clock), direction),
+      clock: store.neighbour(direction),
     });
   play.addEventListener("click", toggle);
   find("#back", HTMLElement).addEventListener("click", () => move(-1));
@@ -27,17 +30,6 @@ export function buildTransport(store) {
   scrub.addEventListener("input", () =>
     store.update({ playing: false, clock: scrub.valueAsNumber }),
   );
-  addEventListener("keydown", (event) => {
-    const action = { " ": toggle, ArrowLeft: () => move(-1), ArrowRight: () => move(1) }[event.key];
-    const ownsKey =
-      event.key === " "
-        ? "button, select, input:not([type=range])"
-        : "select, [type=range], [type=radio]";
-    if (!action || event.altKey || event.metaKey || document.activeElement?.matches(ownsKey))
-      return;
-    event.preventDefault();
-    action();
-  });
 
   store.watch(
     ({ playing }) => [playing],
@@ -53,6 +45,7 @@ export function buildTransport(store) {
       find("#census", HTMLElement).textContent = census(store, step);
     },
   );
+  return { toggle, move };
 }
 
 /**

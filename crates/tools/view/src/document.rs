@@ -27,14 +27,18 @@ const MODULES: &[&str] = &page_files![
     "cloud.js",
     "stage.js",
     "cells.js",
+    "ports.js",
+    "tiles.js",
     "array.js",
     "tooltip.js",
     "pointer.js",
+    "keys.js",
     "chart.js",
     "graph.js",
     "sidebar.js",
     "slicer.js",
     "transport.js",
+    "theme.js",
     "main.js"
 ];
 

@@ -4,6 +4,7 @@
 //! and sets the scene in the page. The script in `page/` draws it, and decides nothing about
 //! legality or cost.
 
+mod array;
 mod choice;
 mod document;
 mod limits;

@@ -1,16 +1,18 @@
 //! Everything that the page shows, as JSON. `page/scene.js` declares the same shape.
 
+use crate::array;
 use crate::choice::{Choice, Entry};
 use crate::limits::exact;
 use foldwork_diagnostic::{Diagnostic, Source};
 use foldwork_poly::{Constraint, Polyhedron, Undecided};
-use foldwork_schedule::{Analysis, Arc, Array, Error, Face, Schedule, Trace, arcs, faces};
+use foldwork_schedule::{Analysis, Arc, Error, Face, Projection, Schedule, Trace, arcs, faces};
 use foldwork_sure::{Data, Equation, System, Tap};
 use serde_json::{Value, json};
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::path::Path;
 
-type Result<T = Value> = std::result::Result<T, Diagnostic>;
+pub(crate) type Result<T = Value> = std::result::Result<T, Diagnostic>;
 
 pub(crate) fn describe(
     source: &Source,
@@ -24,7 +26,12 @@ pub(crate) fn describe(
     let taps = arcs_of_taps(system, &arcs);
     let equations = system.equations.iter().zip(&taps);
     let parameters = system.parameters.iter().map(|each| format!("{} = {}", each.name, each.value));
-    let schedules = choice.entries.iter().map(|entry| schedule(analysis, choice, entry, &trace));
+    let leaving = inputs.filter(|_| choice.projection.is_some());
+    let outputs = leaving
+        .and_then(|inputs| analysis.evaluate(inputs).and_then(|all| all.arrays(system)).ok());
+    let (values, points) = values(&trace)?;
+    let common = Common { analysis, inputs, outputs, free: &trace, points };
+    let schedules = choice.entries.iter().map(|entry| schedule(&common, choice, entry));
     let faces = faces(system).into_iter().map(face).collect::<std::result::Result<Value, _>>();
     let mut scene = json!({
         "name": Path::new(source.name()).file_stem().unwrap_or_default().to_string_lossy(),
@@ -34,15 +41,17 @@ pub(crate) fn describe(
         "domain": half_spaces(&system.domain),
         "variables": Value::from_iter(system.variables.iter().map(|each| each.name.as_str())),
         "equations": Value::from_iter(equations.map(|(each, arcs)| equation(source, each, arcs))),
-        "arcs": Value::from_iter(arcs.iter().map(|each| arc(system, each))),
+        "arcs": Value::from_iter(arcs.iter().map(|each| arc(analysis, each))),
         "faces": faces.map_err(Error::from)?,
         "projection": choice.projection.as_ref().map(|projection| {
-            json!({ "direction": projection.direction, "rows": projection.rows })
+            let Projection { direction, rows, shape } = projection;
+            json!({ "direction": direction, "rows": rows, "shape": shape, "cuts": array::cuts(choice) })
         }),
         "fault": choice.fault,
+        "keepsFlux": analysis.rules().flux,
     });
     // `json!` would copy these, which are nearly all of the scene.
-    scene["values"] = values(&trace)?;
+    scene["values"] = values;
     scene["edges"] = edges(&trace, &taps);
     scene["schedules"] = schedules.collect::<Result>()?;
     Ok(scene)
@@ -55,9 +64,10 @@ fn equation(source: &Source, equation: &Equation, arcs: &[usize]) -> Value {
     json!({ "variable": equation.variable, "text": words.join(" "), "arcs": arcs })
 }
 
-fn arc(system: &System, arc: &Arc) -> Value {
-    let map = arc.map.iter().map(|form| form.display(&system.indices));
-    json!({ "from": arc.from, "to": arc.to, "theta": arc.theta, "map": Value::from_iter(map) })
+fn arc(analysis: &Analysis, arc: &Arc) -> Value {
+    let map = arc.map.iter().map(|form| form.display(&analysis.system().indices));
+    let (map, needed) = (Value::from_iter(map), analysis.needed_slack(arc));
+    json!({ "from": arc.from, "to": arc.to, "theta": arc.theta, "map": map, "needed": needed })
 }
 
 fn face(face: Face) -> std::result::Result<Value, Undecided> {
@@ -80,26 +90,27 @@ fn half_spaces(region: &Polyhedron) -> Value {
     region.constraints().iter().flat_map(Constraint::inequalities).map(row).collect()
 }
 
-/// Values that share a point share its entry in `coordinates`.
-fn values(trace: &Trace) -> Result {
+/// Values that share a point share its entry in `coordinates`, whose position is given too.
+fn values(trace: &Trace) -> Result<(Value, HashMap<&[i64], usize>)> {
     let (mut known, mut coordinates, mut points) = (HashMap::new(), Vec::new(), Vec::new());
     for value in &trace.values {
         let next = known.len();
-        points.push(*known.entry(&value.point).or_insert_with(|| {
+        points.push(*known.entry(&value.point[..]).or_insert_with(|| {
             coordinates.extend(&value.point);
             next
         }));
     }
     let numbers = trace.values.iter().map(|value| value.number.map(number));
-    Ok(columns([
+    let values = columns([
         ("coordinates", coordinates.into_iter().map(exact).collect::<Result<Vec<_>>>()?.into()),
         ("point", points.into()),
         ("equation", trace.values.iter().map(|value| value.equation).collect()),
         ("number", numbers.collect::<Option<Vec<_>>>().into()),
-    ]))
+    ]);
+    Ok((values, known))
 }
 
-fn number(number: f64) -> Value {
+pub(crate) fn number(number: f64) -> Value {
     if number.is_finite() { number.into() } else { number.to_string().to_lowercase().into() }
 }
 
@@ -123,42 +134,59 @@ fn edges(trace: &Trace, taps: &[Vec<usize>]) -> Value {
     ])
 }
 
-fn columns<const N: usize>(columns: [(&str, Value); N]) -> Value {
+pub(crate) fn columns<const N: usize>(columns: [(&str, Value); N]) -> Value {
     columns.into_iter().collect()
 }
 
-fn schedule(analysis: &Analysis, choice: &Choice, entry: &Entry, free: &Trace) -> Result {
-    let (linear, trace) = match &entry.schedule {
-        Schedule::Free => (None, free),
-        Schedule::Linear(linear) => (Some(linear), &analysis.trace(&entry.schedule, None)?),
+/// What the schedules of a scene share.
+pub(crate) struct Common<'a> {
+    pub(crate) analysis: &'a Analysis<'a>,
+    pub(crate) inputs: Option<&'a [Data]>,
+    /// The elements of the outputs, if there is an array for them to leave.
+    pub(crate) outputs: Option<Vec<Vec<f64>>>,
+    pub(crate) free: &'a Trace,
+    /// The position of each point in the scene.
+    pub(crate) points: HashMap<&'a [i64], usize>,
+}
+
+fn schedule(common: &Common, choice: &Choice, entry: &Entry) -> Result {
+    let analysis = common.analysis;
+    let (linear, mut trace) = match &entry.schedule {
+        Schedule::Free => (None, Cow::Borrowed(common.free)),
+        Schedule::Linear(linear) => {
+            (Some(linear), Cow::Owned(analysis.trace(&entry.schedule, None)?))
+        }
     };
+    let tiled = entry.array.as_ref().and_then(|array| array.design.as_ref().ok());
+    let tiled = tiled.filter(|design| design.layout.is_tiled()).zip(linear);
+    let reread = tiled.map(|(design, linear)| array::retime(trace.to_mut(), design, linear));
     let times = trace.values.iter().map(|value| exact(value.time)).collect::<Result<Vec<_>>>()?;
     let first = times.iter().copied().min().unwrap_or(0);
     let verdict = entry.verdict.as_ref();
-    let is_ordered = verdict.is_none_or(|verdict| verdict.violations.is_empty());
-    let footprint = is_ordered.then(|| analysis.liveness(&entry.schedule)).transpose()?;
+    let peak = match verdict.is_none_or(|verdict| verdict.violations.is_empty()) {
+        true if tiled.is_some() => {
+            let live = trace.live(analysis.system().variables.len());
+            live.iter()
+                .map(|live| live.variables.iter().map(|&count| u64::from(count)).sum())
+                .max()
+                .or(Some(0))
+        }
+        true => Some(analysis.liveness(&entry.schedule)?.peak as u64),
+        false => None,
+    };
     let mut schedule = json!({
         "origin": entry.origin,
         "linear": linear.map(|linear| json!({ "tau": linear.tau, "offsets": linear.offsets })),
         "first": first,
-        "latency": analysis.latency(&entry.schedule)?,
-        "peak": footprint.map(|footprint| footprint.peak as u64),
+        "latency": times.iter().max().map_or(0, |last| last - first + 1),
+        "peak": peak,
         "legal": verdict.is_none_or(|verdict| verdict.is_legal()),
         "badFaces": verdict.map_or(&[][..], |verdict| &verdict.bad_faces),
         "objection": choice.objection(analysis, entry),
-        "array": entry.array.as_ref().map(array),
+        "reread": reread,
     });
+    schedule["array"] =
+        entry.array.as_ref().map(|each| array::describe(common, each)).transpose()?.into();
     schedule["steps"] = times.iter().map(|time| time - first).collect();
     Ok(schedule)
-}
-
-fn array(array: &Array) -> Value {
-    let links = array.links.iter().map(|link| {
-        json!({ "from": link.from, "to": link.to, "direction": link.direction, "delay": link.delay })
-    });
-    json!({
-        "cells": array.cells as u64,
-        "utilisation": array.utilisation(),
-        "links": Value::from_iter(links),
-    })
 }

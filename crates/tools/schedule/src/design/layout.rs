@@ -20,6 +20,8 @@ pub struct Layout {
     pub order: Vec<usize>,
     /// The point of a site.
     pub point: Vec<Affine>,
+    /// The slot of a point.
+    slot: Affine,
 }
 
 #[derive(Clone, Debug)]
@@ -72,7 +74,8 @@ impl Layout {
         }
         let period = narrow(dot(&linear.tau, &along))?;
         let interval = narrow(i128::from(period) * i128::from(slots))?;
-        Ok(Layout { axes, slots, period, interval, order: (0..count).collect(), point })
+        let slot = Affine::new(slot_row, -first_slot);
+        Ok(Layout { axes, slots, period, interval, order: (0..count).collect(), point, slot })
     }
 
     pub fn cell_column(&self, axis: usize) -> usize {
@@ -130,6 +133,15 @@ impl Layout {
             )
         };
         self.axes.iter().map(split).unzip()
+    }
+
+    pub fn site(&self, point: &[i64]) -> Vec<i64> {
+        let (tile, cell) = self.place(point);
+        [tile, cell, vec![self.slot.at(point)]].concat()
+    }
+
+    pub(super) fn reordered(&self, order: Vec<usize>) -> Layout {
+        Layout { order, ..self.clone() }
     }
 
     /// The step from cell to cell for a step between points.

@@ -15,7 +15,7 @@ mod wiring;
 pub use layout::{Axis, Layout};
 pub use streams::{Bus, Stream};
 pub use tiling::Buffer;
-pub use traffic::{Storage, Traffic, Way};
+pub use traffic::{Access, Storage, Traffic, Way};
 
 use crate::{Analysis, Linear, Projection, Result};
 use foldwork_poly::{Affine, Polyhedron};

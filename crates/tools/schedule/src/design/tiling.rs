@@ -67,7 +67,7 @@ pub(super) fn order_tiles(analysis: &Analysis, design: &mut Design) -> Result<()
     }
     let timed = orders(&design.layout)
         .into_iter()
-        .map(|order| pace(Layout { order, ..design.layout.clone() }, &buffers));
+        .map(|order| pace(design.layout.reordered(order), &buffers));
     let timed = timed.collect::<Result<Vec<_>>>()?.into_iter().flatten();
     let words =
         |buffers: &[Buffer]| buffers.iter().map(Buffer::words).fold(0, u128::saturating_add);

@@ -1,11 +1,11 @@
 //! What a design moves through its ports, and what it keeps.
 
-use super::{Design, Layout, Source, Stream, Target};
+use super::{Design, Feed, Layout, Sink, Source, Stream, Target, compose};
 use crate::geometry::{Region, count};
 use crate::limits::total;
 use crate::liveness::Curve;
 use foldwork_poly::{Affine, Constraint};
-use foldwork_sure::{Expr, System};
+use foldwork_sure::{Element, Expr, InputFace, OutputFace, System};
 
 /// The most (cell, tile) pairs that are gone through to find a peak.
 const LINES: usize = 1_000_000;
@@ -77,6 +77,10 @@ pub struct Storage {
 pub struct Access<'a> {
     pub is_input: bool,
     pub tensor: usize,
+    /// As functions of the site.
+    pub subscripts: Vec<Affine>,
+    /// The variable that it feeds, or the first that it takes.
+    pub variable: Option<usize>,
     pub way: Way,
     pub stream: &'a Stream,
 }
@@ -132,34 +136,47 @@ impl Design {
     /// What the cells read and write as they work.
     pub fn accesses(&self, system: &System) -> Vec<Access<'_>> {
         let mut accesses = Vec::new();
-        let mut add =
-            |is_input, tensor, way, stream| accesses.push(Access { is_input, tensor, way, stream });
+        let mut add = |is_input, element: &Element, at: &[Affine], (way, variable, stream)| {
+            let subscripts = compose(&compose(&element.subscripts, at), &self.layout.point);
+            accesses.push(Access {
+                is_input,
+                tensor: element.tensor,
+                subscripts,
+                variable,
+                way,
+                stream,
+            });
+        };
         for operand in &self.operands {
-            for feed in &operand.feeds {
-                let stream = &feed.stream;
-                let way = match feed {
-                    _ if stream.is_stationary => Way::Preloaded,
-                    feed if feed.is_reread => Way::Reread,
-                    _ => Way::Streamed,
-                };
-                match (&feed.face, &operand.source) {
-                    (Some((face, _)), _) => tensors(&system.input_faces[*face].value)
-                        .for_each(|tensor| add(true, tensor, way, stream)),
-                    (None, Source::Read { tensor, .. }) => add(true, *tensor, Way::Direct, stream),
+            for Feed { face, stream, is_reread, .. } in &operand.feeds {
+                let way = if *is_reread { Way::Reread } else { Way::Streamed };
+                let way = if stream.is_stationary { Way::Preloaded } else { way };
+                match (face, &operand.source) {
+                    (Some((face, at)), _) => {
+                        let InputFace { value, variable, .. } = &system.input_faces[*face];
+                        value
+                            .reads
+                            .iter()
+                            .for_each(|read| add(true, read, at, (way, Some(*variable), stream)));
+                    }
+                    (None, Source::Read { tensor, subscripts }) => {
+                        let read = Element {
+                            tensor: *tensor,
+                            subscripts: subscripts.clone(),
+                            span: system.span,
+                        };
+                        add(true, &read, &[], (Way::Direct, None, stream));
+                    }
                     (None, Source::Tap { .. }) => unreachable!("a tap is fed by faces"),
                 }
             }
         }
-        for sink in &self.sinks {
-            let Target::Output(face, _) = sink.target else { continue };
-            let (face, stream) = (&system.output_faces[face], &sink.stream);
-            tensors(&face.value).for_each(|tensor| add(true, tensor, Way::Streamed, stream));
-            add(
-                false,
-                face.target.tensor,
-                if stream.is_stationary { Way::Drained } else { Way::Streamed },
-                stream,
-            );
+        for Sink { target, stream, .. } in &self.sinks {
+            let Target::Output(face, at) = target else { continue };
+            let OutputFace { value, target, .. } = &system.output_faces[*face];
+            value.reads.iter().for_each(|read| add(true, read, at, (Way::Streamed, None, stream)));
+            let way = if stream.is_stationary { Way::Drained } else { Way::Streamed };
+            add(false, target, at, (way, value.taps.first().map(|tap| tap.variable), stream));
         }
         accesses
     }

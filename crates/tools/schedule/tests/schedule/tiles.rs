@@ -65,8 +65,8 @@ fn hold_against_points(system: &System, linear: &Linear, design: &Design, text: 
         sites.points().map(|site| (point_of(&site), site)).collect();
     let (mut taken, mut times) = (HashSet::new(), Vec::new());
     for (n, (_, point)) in listed.values.iter().enumerate() {
-        let (tile, cell) = layout.place(point);
-        assert!(sites[point].starts_with(&[&tile[..], &cell].concat()), "{text}");
+        let (_, cell) = layout.place(point);
+        assert_eq!(sites[point], layout.site(point), "{text}");
         let time = layout.time().at(&sites[point]) + linear.offsets[listed.variable(n)];
         assert!(taken.insert((listed.variable(n), cell, time)), "a cell is crowded\n{text}");
         times.push(time);
