@@ -27,6 +27,15 @@ FW_INLINE $V $NAME($V a) { return ($V)-($U)a; }
 FW_INLINE $V $NAME($V a, $V b) { return ($V)(($W)a << (b & ($BITS - 1))); }
 //: shl vector
 FW_INLINE $V $NAME($V a, $V b) { return ($V)(($U)a << (($U)b & ($BITS - 1))); }
+//: shr vector signed
+FW_INLINE $V $NAME($V a, $V b) {
+#if $BITS == 64 && defined(__SSE2__) && FW_BYTES < 64 /* no such instruction, and gcc's shuffles are slower */
+    const $U count = ($U)b & 63, bias = ($U)@splat(INT64_MIN);
+    return ($V)(((($U)a ^ bias) >> count) - (bias >> count));
+#else
+    return a >> (b & ($BITS - 1));
+#endif
+}
 //: shr
 FW_INLINE $V $NAME($V a, $V b) { return a >> (b & ($BITS - 1)); }
 //: div scalar signed
@@ -242,6 +251,17 @@ FW_INLINE $X $NAME($V a) { /* gcc takes several shuffles for this one instructio
     return __builtin_convertvector(__builtin_convertvector(a, halves), $X);
 #else
     return __builtin_convertvector(a, $X);
+#endif
+}
+//: extend vector
+FW_INLINE $V $NAME($X a, int is_signed) { /* from 32 bits to 64; gcc would convert each half apart */
+    $V r = __builtin_convertvector(a, $V);
+#if defined(__AVX2__) && !defined(__clang__)
+    if (is_signed) __asm__("vpmovsxdq %1, %0" : "=v"(r) : "vm"(a));
+    else __asm__("vpmovzxdq %1, %0" : "=v"(r) : "vm"(a));
+    return r;
+#else
+    return is_signed ? r : r & 0xffffffff;
 #endif
 }
 //: byte vector

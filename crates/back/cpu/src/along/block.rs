@@ -36,7 +36,8 @@ impl Accumulator {
         Accumulator { operand, ty: arena.ty(operand), join }
     }
 
-    /// Counts where `flag` holds, in lanes as narrow as the data's. A block cannot overflow them.
+    /// Adds up `flag`, or any number of up to 16 bits, in lanes as narrow as the data's. A block
+    /// cannot overflow them.
     fn counter(arena: &mut Arena, flag: ExprId) -> Accumulator {
         let is_wide = arena.nodes([flag]).into_iter().any(|id| arena.ty(id) == Type::F64);
         let ones = arena.cast(if is_wide { Type::I64 } else { Type::I32 }, flag);
@@ -91,7 +92,7 @@ fn accumulators_of(
                 )
             }
             (_, Expr::Cast(Type::I64, flag))
-                if reduction.op == BinaryOp::Add && arena.ty(flag) == Type::Bool =>
+                if reduction.op == BinaryOp::Add && arena.ty(flag).bytes() <= 2 =>
             {
                 (Accumulator::counter(arena, flag), false)
             }

@@ -230,6 +230,14 @@ impl Function<'_> {
         while from != to {
             let bytes = to.bytes().clamp(from.bytes() / 2, from.bytes() * 2);
             let step = [Type::I8, Type::I16, Type::I32, Type::I64][bytes.ilog2() as usize];
+            if (from.bytes(), bytes) == (4, 8) {
+                let words = format!("({}){value}", self.vector_type(Type::I32));
+                return self.vector_call(
+                    "extend",
+                    to,
+                    &[&words, &u8::from(from.is_signed()).to_string()],
+                );
+            }
             from = if bytes == to.bytes() { to } else { step };
             value = self.convert(&value, from);
         }
