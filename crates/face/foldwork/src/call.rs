@@ -1,6 +1,5 @@
 //! One call of a program: its arguments, and what can be done with them.
 
-use crate::array::Layout;
 use crate::language::{Lowered, Purpose, Request, Supply};
 use crate::plan::{self, Plan};
 use crate::{
@@ -145,28 +144,23 @@ impl<'a> Call<'a> {
 
     /// The kernel as text, with one exported function. A parameter that is set is built in, and the
     /// function refuses any other value for it. An input cannot be: it is always an argument.
-    pub fn emit(self, format: Format) -> Result<String, Error> {
-        let (_mode, request) = (IeeeMode::enter(), self.request()?);
-        for (input, supply) in self.program.inputs().iter().zip(&request.supplies) {
-            if let Some(Supply::Fill(_) | Supply::Array(Layout { is_list: true, .. })) = supply {
+    pub fn emit(mut self, format: Format) -> Result<String, Error> {
+        let _mode = IeeeMode::enter();
+        self.request.lacks_f64 = format == Format::Wgsl;
+        let (program, request) = (self.program, self.request()?);
+        let mut kernel = plan::show(program, request)?.kernel;
+        for (Tensor { name, .. }, supply) in program.inputs().iter().zip(&request.supplies) {
+            let is_array = |supply: &_| matches!(supply, Supply::Array(layout) if !layout.is_list);
+            let is_argument = kernel.inputs().any(|input| kernel.arena[input].name == *name);
+            if is_argument && !supply.as_ref().is_none_or(is_array) {
                 return Err(Error::usage(format_args!(
-                    "`{}` is an argument of the emitted function, so it cannot be set here: pass it \
-                     in the call, or write the number in the program",
-                    input.name
+                    "`{name}` is an argument of the emitted function, so it cannot be set here: pass \
+                     it in the call, or write the number in the program"
                 )));
             }
         }
-        let mut kernel = plan::show(self.program, request)?.kernel;
-        let iota = self.program.inputs().iter().zip(&request.supplies);
-        let mut iota = iota.filter(|(_, supply)| **supply == Some(Supply::Iota));
-        let is_taken = |name: &str| kernel.inputs().any(|input| kernel.arena[input].name == name);
-        if let Some((Tensor { name, .. }, _)) = iota.find(|(input, _)| is_taken(&input.name)) {
-            return Err(Error::usage(format_args!(
-                "`{name}` cannot be iota in an emitted function"
-            )));
-        }
         request.sets.iter().rev().for_each(|(name, value)| build_in(&mut kernel, name, *value));
-        target::emit(kernel, format, &self.program.options)
+        target::emit(kernel, format, &program.options)
     }
 
     /// The checked system at the call's sizes, and its inputs' data or why there is none, for this

@@ -7,7 +7,7 @@ mod sure;
 pub(crate) use arithmetic::Fill;
 
 use crate::array::Layout;
-use crate::{Element, Error, Options, Order, Precision, Program, catalog};
+use crate::{Element, Error, Options, Order, Precision, Program, Target, catalog};
 use foldwork_diagnostic::{Diagnostic, Source};
 use foldwork_ir::{Kernel, Type, Value};
 use std::path::Path;
@@ -98,13 +98,16 @@ pub(crate) struct Request {
     pub(crate) supplies: Vec<Option<Supply>>,
     /// The type to compute in, if it is not left to the inputs.
     pub(crate) precision: Option<Precision>,
+    /// The kernel is for the GPU.
+    pub(crate) lacks_f64: bool,
 }
 
 impl Request {
     /// One that gives nothing.
     pub(crate) fn new(program: &Program) -> Request {
         let supplies = vec![None; program.inputs().len()];
-        Request { sets: Vec::new(), supplies, precision: program.options.precision }
+        let Options { precision, target, .. } = program.options;
+        Request { sets: Vec::new(), supplies, precision, lacks_f64: target == Target::Gpu }
     }
 
     pub(crate) fn wants_integers(&self) -> bool {

@@ -103,7 +103,7 @@ impl Sure {
             let Some(Supply::Array(layout)) = supply else { return None };
             Some((input.name.clone(), arithmetic::range(layout)?))
         });
-        sure::Exact { inputs: ranges.collect(), any_size }
+        sure::Exact { inputs: ranges.collect(), any_size, lacks_f64: request.lacks_f64 }
     }
 
     fn tensor(&self, tensor: &sure::Tensor) -> Tensor {

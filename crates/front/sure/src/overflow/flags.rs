@@ -14,7 +14,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 type Flag = BTreeSet<ExprId>;
 
 /// Says whether anything can overflow. If not, the kernel is of no use.
-pub(super) fn add(kernel: &mut Kernel, bounds: Bounds) -> bool {
+pub(super) fn add(kernel: &mut Kernel, bounds: Bounds, float: Type) -> bool {
     let arena = &mut kernel.arena;
     let writable = arena.buffers().filter(|(_, buffer)| buffer.is_writable());
     let writable: Vec<_> = writable.map(|(id, buffer)| (id, buffer.clone())).collect();
@@ -22,7 +22,7 @@ pub(super) fn add(kernel: &mut Kernel, bounds: Bounds) -> bool {
         (id, arena.new_buffer(COMPANION.to_owned() + &like.name, Type::I8, like.shape, like.role))
     });
     let companions = companions.collect();
-    let mut pass = Pass { arena, bounds, companions, known: Known::default() };
+    let mut pass = Pass { arena, bounds, float, companions, known: Known::default() };
     kernel.body = pass.block(std::mem::take(&mut kernel.body));
     pass.known.has_tests
 }
@@ -30,6 +30,8 @@ pub(super) fn add(kernel: &mut Kernel, bounds: Bounds) -> bool {
 struct Pass<'a> {
     arena: &'a mut Arena,
     bounds: Bounds,
+    /// What products are estimated in.
+    float: Type,
     companions: HashMap<BufferId, BufferId>,
     known: Known,
 }
@@ -125,7 +127,7 @@ impl Pass<'_> {
             flag.extend(self.meets_infinity(id));
             if !self.known.untested.contains(&id) && !self.bounds.of(self.arena, id).fits() {
                 self.known.has_tests = true;
-                flag.insert(overflow(self.arena, id));
+                flag.insert(overflow(self.arena, id, self.float));
             }
             // A long formula would otherwise have a long list at each node.
             if flag.len() > 64 {
@@ -231,7 +233,7 @@ fn word_of<'f, 'a>(condition: Term<'f, 'a>) -> Term<'f, 'a> {
 }
 
 /// A word that is negative where the true value of a node is not the one computed.
-fn overflow(arena: &mut Arena, id: ExprId) -> ExprId {
+fn overflow(arena: &mut Arena, id: ExprId, float: Type) -> ExprId {
     let expr = arena[id];
     let formula = Formula::new(arena);
     let (result, term) = (formula.term(id), |id| formula.term(id));
@@ -240,7 +242,7 @@ fn overflow(arena: &mut Arena, id: ExprId) -> ExprId {
         Expr::Binary(BinaryOp::Sub, a, b) => (result ^ a) & (term(a) ^ b),
         // Wrapping moves a product by 2^64 or more, which is far more than a float's error.
         Expr::Binary(BinaryOp::Mul, a, b) => {
-            let [a, b, result] = [term(a), term(b), result].map(|n| n.cast(Type::F32));
+            let [a, b, result] = [term(a), term(b), result].map(|n| n.cast(float));
             word_of((a * b - result).abs().gt(2f64.powi(62)))
         }
         Expr::Unary(UnaryOp::Neg, a) => result & a,

@@ -31,6 +31,8 @@ pub struct Exact {
     pub inputs: Vec<(String, RangeInclusive<i128>)>,
     /// The kernel's form must not depend on its sizes, as when pieces of it run apart.
     pub any_size: bool,
+    /// The target has no `f64`, in which products are otherwise tested faster.
+    pub lacks_f64: bool,
 }
 
 /// `params` are values that the kernel must serve.
@@ -39,7 +41,8 @@ pub(crate) fn flag(kernel: &mut Kernel, exact: &Exact, params: &[i64]) {
     let params = limit_parameters(kernel, params, limits);
     let bounds = bounds::Bounds::find(kernel, &params, &exact.inputs);
     let mut flagged = kernel.clone();
-    if flags::add(&mut flagged, bounds) {
+    let float = if exact.lacks_f64 { Type::F32 } else { Type::F64 };
+    if flags::add(&mut flagged, bounds, float) {
         *kernel = flagged;
     }
 }

@@ -62,7 +62,7 @@ impl Sum {
         while (most >> shift) + self.count > i64::MAX.into() {
             let step = stride.min(63 - shift);
             shift += step;
-            let state = self.shifted(arena, shift.into());
+            let state = self.shifted(arena, bounds, shift.into());
             let (formula, count) = (Formula::new(arena), self.count as i64);
             let distance = (formula.var(below) >> i64::from(step)) - formula.var(state.result);
             wrapped = (distance.gt(count) | distance.lt(-count) | wrapped).id;
@@ -72,11 +72,15 @@ impl Sum {
         (states, wrapped)
     }
 
-    fn shifted(&self, arena: &mut Arena, shift: i64) -> State {
+    fn shifted(&self, arena: &mut Arena, bounds: &Bounds, shift: i64) -> State {
         let name = format!("{}_high", arena[self.state.var].name);
         let [var, result] = [(); 2].map(|()| arena.new_var(&name, Type::I64));
         let mut partials = HashMap::new();
-        let high = |arena: &mut Arena, id| (Formula::new(arena).term(id) >> shift).id;
+        let high = |arena: &mut Arena, id| {
+            // More processors can shift a vector of unsigned words.
+            let ty = if bounds.of(arena, id).least >= 0 { Type::U64 } else { Type::I64 };
+            (Formula::new(arena).term(id).cast(ty) >> shift).cast(Type::I64).id
+        };
         for &id in &self.chain {
             let expr = arena[id];
             let mut of = |id| partials.get(&id).copied().unwrap_or_else(|| high(arena, id));
