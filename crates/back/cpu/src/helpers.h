@@ -264,6 +264,15 @@ FW_INLINE $V $NAME($X a, int is_signed) { /* from 32 bits to 64; gcc would conve
     return is_signed ? r : r & 0xffffffff;
 #endif
 }
+//: fromlong vector
+FW_INLINE $V $NAME($I a) {
+#if defined(__SSE2__) && FW_BYTES < 64 /* no such instruction: each half is exact, and their sum rounds once */
+    const $V high = ($V)((($U)a >> 32) ^ 0x4530000080000000), low = ($V)((a & 0xffffffff) | 0x4330000000000000);
+    return (high - (0x1p84 + 0x1p63 + 0x1p52)) + low;
+#else
+    return __builtin_convertvector(a, $V);
+#endif
+}
 //: byte vector
 FW_INLINE $V $NAME($V a, int n) {
 #if defined(__AVX2__) && $SIZE >= 16
@@ -317,6 +326,15 @@ FW_INLINE int $NAME($V mask) {
     FW_UNROLL for (int bits = 1; bits < $LANES; bits *= 2) mask |= @flip(mask, bits);
     return mask[0] != 0;
 #endif
+}
+//: load vector integer
+FW_INLINE $V $NAME(const $T *from) {
+    $V r;
+    __builtin_memcpy(&r, from, sizeof r);
+#if $BITS == 64 && defined(__AVX2__) && !defined(__clang__) /* gcc would load it again for each use */
+    __asm__("" : "+v"(r));
+#endif
+    return r;
 }
 //: load vector
 FW_INLINE $V $NAME(const $T *from) {

@@ -1,7 +1,7 @@
 //! Vector types and small C functions, each written into the file when it is first needed.
 //!
 //! They come from the `.h` files beside this one, where each follows a line `//: NAME KIND...`; a kind is `scalar` or
-//! `vector`, with `float`, `signed` or `unsigned` to narrow it, and the first that fits is taken. In
+//! `vector`, with `float`, `integer`, `signed` or `unsigned` to narrow it, and the first that fits is taken. In
 //! the text, `@name` is another helper for the same type, `@Xname` one for indices, and a word
 //! after `$` is as [`Helpers::expand`] has it.
 
@@ -137,6 +137,7 @@ fn template(name: &str, ty: Type, is_vector: bool) -> &'static str {
         "scalar" => !is_vector,
         "vector" => is_vector,
         "float" => ty.is_float(),
+        "integer" => ty.is_int(),
         "signed" => ty.is_signed(),
         _ => ty == ty.unsigned(),
     };

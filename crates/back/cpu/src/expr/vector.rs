@@ -213,6 +213,9 @@ impl Function<'_> {
                 let wide = self.resize(value, from, Type::I32);
                 self.convert(&wide, to)
             }
+            _ if (from, to) == (Type::I64, Type::F64) => {
+                self.vector_call("fromlong", to, &[&value])
+            }
             (_, true) => self.convert(&value, to),
         }
     }
