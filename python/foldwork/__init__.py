@@ -35,4 +35,6 @@ __version__: str = _native.VERSION
 for _name in __all__:
     globals()[_name].__module__ = __name__
 
-os.register_at_fork(before=_native.finish_compiling)
+os.register_at_fork(
+    before=_native.before_fork, after_in_parent=_native.after_fork_in_parent, after_in_child=_native.after_fork_in_child
+)

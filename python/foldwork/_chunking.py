@@ -60,7 +60,7 @@ def lay_out(axes: Sequence[_native.Axis], arrays: Mapping[str, da.Array]) -> Gri
 
     refusals = [axis.refusal for axis in axes if axis.refusal and len(chunks[axis.name]) > 1]
     why = "\n".join(refusals) or "the program cannot be split along all the axes that have chunks"
-    if not kept and any(math.prod(array.chunksize) < array.size for array in arrays.values()):
+    if not kept and any(_largest_chunk(array) < array.size for array in arrays.values()):
         raise SplitError(f"{why}\nTo run it as one task, rechunk(-1) its inputs.")
 
     sizes = {(name, place): axis.name for axis in axes if axis.name in kept for name, place in axis.inputs}
@@ -102,7 +102,7 @@ class Fitter:
         self, arrays: Mapping[str, da.Array], labels: Mapping[str, tuple[str, ...]], independent: Sequence[str]
     ) -> None:
         self.arrays, self.labels, self.independent = arrays, labels, independent
-        self.limit = max(chunk_limit(), *(array.itemsize * math.prod(array.chunksize) for array in arrays.values()))
+        self.limit = max(chunk_limit(), *(array.dtype.itemsize * _largest_chunk(array) for array in arrays.values()))
 
     def fit(self, chunks: Mapping[str, Chunks]) -> dict[str, Chunks] | None:
         fitted = dict(chunks)
@@ -110,7 +110,7 @@ class Fitter:
             while True:
                 axes = zip(self.labels[name], array.shape, strict=True)
                 longest = {label: max(fitted.get(label, [extent])) for label, extent in axes}
-                if array.itemsize * math.prod(longest.values()) <= self.limit:
+                if array.dtype.itemsize * math.prod(longest.values()) <= self.limit:
                     break
                 spare = [size for size in self.independent if longest.get(size, 0) > 1]
                 if not spare:
@@ -119,6 +119,10 @@ class Fitter:
                 half = -(-longest[size] // 2)
                 fitted[size] = tuple(part for n in fitted[size] for part in _even(n, half))
         return fitted
+
+
+def _largest_chunk(array: da.Array) -> int:
+    return int(math.prod(map(max, array.chunks)))
 
 
 def _common(chunkings: Iterable[Chunks]) -> Chunks:

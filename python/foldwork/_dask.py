@@ -13,8 +13,6 @@ from typing import Any
 import dask
 import dask.array as da
 import numpy as np
-from dask.base import tokenize
-from dask.layers import ArraySliceDep
 
 from ._chunking import Grid, Streamed, lay_out
 from ._kernel import restore
@@ -80,14 +78,14 @@ class Job:
         outputs = self.kernel(**self.settings, **self._named(blocks))
         return _box(outputs if len(self.kernel.outputs) > 1 else (outputs,), rank)
 
-    def reduce(self, rank: int, span: tuple[slice], before: Array | None, *blocks: Any) -> Array:
+    def reduce(self, rank: int, start: Array, before: Array | None, *blocks: Any) -> Array:
         this, pieces = self._enter(before, blocks)
         sample = sum(zlib.crc32(piece.flat[:SAMPLED].tobytes()) for piece in pieces)
-        return _box(replace(this.reduce(span[0].start, pieces), _sample=sample), rank)
+        return _box(replace(this.reduce(start.item(), pieces), _sample=sample), rank)
 
-    def finish_piece(self, rank: int, span: tuple[slice], before: Array | None, *blocks: Any) -> Array:
+    def finish_piece(self, rank: int, start: Array, before: Array | None, *blocks: Any) -> Array:
         this, pieces = self._enter(before, blocks)
-        return _box(this.open().finish_piece(span[0].start, pieces), rank)
+        return _box(this.open().finish_piece(start.item(), pieces), rank)
 
     def _named(self, blocks: Sequence[Any]) -> dict[str, Any]:
         return {name: convert(name, _only(block)) for name, block in zip(self.names, blocks, strict=True)}
@@ -112,6 +110,10 @@ def _box(content: object, rank: int) -> Array:
     box = np.empty((1,) * rank, object)
     box[(0,) * rank] = content
     return box
+
+
+def _no_boxes(rank: int) -> Array:
+    return np.empty((0,) * rank, object)
 
 
 def _only(block: Any) -> Any:
@@ -182,30 +184,32 @@ class Graph:
                 dtype=object,
                 split_every=MERGED_AT_ONCE,
                 name="foldwork-merge",
-                meta=states._meta,
+                meta=_no_boxes(states.ndim),
             )
             arrays = arrays | {name: reread(self.grid.arrays[name], whole) for name in streamed.places}
         pieces = self._each_block("finish_piece", arrays, *self._context(whole))
         if whole is None:
             return pieces, pieces[..., :1]
-        return pieces, whole.map_blocks(_finish, meta=whole._meta, name=f"foldwork-finish-{tokenize(whole.name)}")
+        labels = tuple(self.grid.chunks)
+        return pieces, da.blockwise(_finish, labels, whole, labels, token="foldwork-finish", meta=_no_boxes(whole.ndim))
 
     def _context(self, before: da.Array | None) -> tuple[Any, ...]:
-        """A block's span along the streamed axis, and the state that the last pass ended in."""
+        """A block's start along the streamed axis, and the state that the last pass ended in."""
         *_, axis = labels = tuple(self.grid.chunks)
-        return ArraySliceDep((self.grid.chunks[axis],)), (axis,), before, None if before is None else labels
+        starts = da.from_array(np.cumsum([0, *self.grid.chunks[axis][:-1]]), chunks=1)
+        return starts, (axis,), before, None if before is None else labels
 
     def _each_block(self, method: str, arrays: Mapping[str, da.Array], *context: Any) -> da.Array:
         labels = tuple(self.grid.chunks)
         indexed = [part for name, array in arrays.items() for part in (array, self.grid.labels[name])]
-        names = [part.name for part in (*context, *arrays.values()) if is_lazy(part)]
         return da.blockwise(
-            functools.partial(getattr(self.job, method), len(labels)),
+            functools.partial(getattr(Job, method), self.job, len(labels)),
             labels,
             *context,
             *indexed,
             adjust_chunks=dict.fromkeys(labels, 1),
             align_arrays=False,
-            name=f"foldwork-{method}-{tokenize(self.job, names)}",
-            meta=np.empty((0,) * len(labels), object),
+            # Query planning takes an array whose whole name is given for one that needs no more planning.
+            token=f"foldwork-{method}",
+            meta=_no_boxes(len(labels)),
         )

@@ -63,7 +63,7 @@ def with_ranks(values: Mapping[str, Any], inputs: Iterable[_native.Tensor]) -> d
 
     def squeeze(value: Any) -> Any:
         while getattr(value, "ndim", 0) > 1 and 1 in value.shape:
-            value = value.squeeze(value.shape.index(1))
+            value = value[(slice(None),) * value.shape.index(1) + (0,)]
         return value
 
     return {name: squeeze(value) if name in vectors else value for name, value in values.items()}

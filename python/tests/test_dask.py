@@ -1,6 +1,8 @@
 import contextlib
 import os
 import signal
+import subprocess
+import sys
 import threading
 import time
 import weakref
@@ -14,6 +16,7 @@ import pytest
 import foldwork
 from programs import NUMBERED_ROWS, ROW_SCAN, STATS, bits, kernel, noise
 
+PLANS_QUERIES = bool(dask.config.get("array.query-planning", None))
 N = 70_001
 CHUNKINGS = [-1, ((0, N),), 8192, 1500, ((1, 0, 8190, 2, 40_000, N - 48_193),)]
 
@@ -23,6 +26,15 @@ CHUNKINGS = [-1, ((0, N),), 8192, 1500, ((1, 0, 8190, 2, 40_000, N - 48_193),)]
 def test_any_chunking_gives_the_bits_of_one_run(program, chunks):
     x = noise(N)
     assert bits(kernel(program)(da.from_array(x, chunks)).compute()) == bits(kernel(program)(x))
+
+
+@pytest.mark.skipif(PLANS_QUERIES, reason="this is that run")
+def test_all_of_this_with_query_planning():
+    """Dask reads the setting once, when it is imported."""
+    command = [sys.executable, "-m", "pytest", "--quiet", "-p", "no:cacheprovider", __file__]
+    settings = {"DASK_ARRAY__QUERY_PLANNING": "True", "FOLDWORK_TEST_CACHE": os.environ["XDG_CACHE_HOME"]}
+    ran = subprocess.run(command, env=os.environ | settings, capture_output=True, text=True, check=False)
+    assert ran.returncode == 0, ran.stdout
 
 
 def test_iamax_gives_the_first_global_index():
@@ -58,7 +70,7 @@ def test_empty_unit_and_unknown_sizes():
     x = da.from_array(noise(100), 30)
     assert kernel("iamax")(x[:, None]).compute() == kernel("iamax")(x[None]).compute() == abs(noise(100)).argmax()
     with pytest.raises(foldwork.UsageError, match="compute_chunk_sizes"):
-        kernel("sum")(x[x > 0])
+        kernel("sum")(x.map_blocks(lambda block: block[block > 0], chunks=((np.nan,) * 4,), meta=noise(0)))
 
 
 @pytest.mark.parametrize("chunks", [(3, -1), (-1, 8192), (4, 5000)])
@@ -106,8 +118,9 @@ def test_only_a_few_chunks_are_in_memory_at_once(program):
         counts.append(sum(each() is not None for each in made))
         return block
 
-    # Reversing adds a layer of plain tasks to the blockwise one.
+    # Reversing adds a layer of plain tasks to the blockwise one, and joining adds aliases.
     x = da.map_blocks(make, chunks=((10_000,) * 64,), meta=noise(0))[::-1]
+    x = da.concatenate([x[320_000:], x[:320_000]])
     with dask.config.set({"array.chunk-size": "64kB"}):
         result = kernel(program)(x).compute(scheduler="threads", num_workers=2)
     assert max(counts) <= 8
@@ -130,8 +143,8 @@ def client():
 def test_a_cluster_gives_the_same_bits(client):
     x = noise(N)
     with client.as_current(), dask.config.set({"array.chunk-size": "64kB"}):
-        persisted = client.persist(da.from_array(x, 6000) * 2)
-        for lazy, whole in (persisted, 2 * x), (persisted[::-1] + 1, 2 * x[::-1] + 1):
+        persisted = client.persist(-da.from_array(x, 6000))
+        for lazy, whole in (persisted, -x), (abs(persisted[::-1]), abs(x[::-1])):
             for program in STATS, "nrm2_scaled":
                 assert bits(kernel(program)(lazy).compute(scheduler=client)) == bits(kernel(program)(whole))
 
@@ -161,9 +174,9 @@ def test_a_worker_killed_mid_run_changes_no_bit(client, tmp_path):
 
 @pytest.mark.parametrize("name", ["sum", "iamax", "variance", "scal"])
 def test_a_filter_that_keeps_nothing(name):
-    x = da.arange(10.0, chunks=5)
+    x = da.arange(10.0, chunks=5).map_blocks(lambda block: block[block > 99], chunks=((0, 0),), meta=np.empty(0))
     settings = {"Alpha": 2} if name == "scal" else {}
-    found = kernel(name)(x[x > 99].compute_chunk_sizes(), **settings).compute()
+    found = kernel(name)(x, **settings).compute()
     np.testing.assert_array_equal(found, kernel(name)(np.zeros(0), **settings))
 
 

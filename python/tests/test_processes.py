@@ -96,6 +96,34 @@ def test_a_fork_while_another_thread_compiles(slow_compiler):
     worker.join()
 
 
+LATE_COMPILATION = """
+import os, threading, time
+# It runs after Foldwork's own hook, and lets other threads run, as they always could without the GIL.
+os.register_at_fork(before=lambda: (worker.start(), time.sleep(0.2)))
+import foldwork, signal
+total = foldwork.compile("sum")
+worker = threading.Thread(target=total, args=([1, 2],))
+if not os.fork():
+    signal.alarm(30)
+    os._exit(int(total([3, 4])))
+print(os.waitstatus_to_exitcode(os.wait()[1]))
+"""
+
+
+def test_no_compilation_starts_while_a_fork_is_under_way(slow_compiler):
+    slow_compiler(0.4)
+    assert subprocess.check_output([sys.executable, "-c", LATE_COMPILATION], timeout=90) == b"7\n"
+
+
+def test_a_process_that_ignores_sigchld_compiles(slow_compiler):
+    slow_compiler(0)
+    before = signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    try:
+        assert foldwork.compile("sum")([3, 4]) == 7
+    finally:
+        signal.signal(signal.SIGCHLD, before)
+
+
 @pytest.fixture
 def ctrl_c():
     """A shell's background job ignores SIGINT, and so would its children. A handled signal is reset for them."""

@@ -12,7 +12,8 @@ mod source;
 mod stream;
 mod waiting;
 
-#[pyo3::pymodule]
+// Without the GIL, another thread could resize an array while its shape and memory are being read.
+#[pyo3::pymodule(gil_used = true)]
 mod _native {
     #[pymodule_export]
     use crate::{
@@ -20,7 +21,7 @@ mod _native {
         program::{Program, Tensor},
         source::{Options, catalog, read_filter, read_program},
         stream::{Axis, Cut, State, Stream},
-        waiting::finish_compiling,
+        waiting::{after_fork_in_child, after_fork_in_parent, before_fork},
     };
 
     #[pymodule_export]

@@ -51,14 +51,36 @@ fn is_main_thread(py: Python) -> PyResult<bool> {
     Ok(threading.call_method0("current_thread")?.is(threading.call_method0("main_thread")?))
 }
 
-/// It grows only under the GIL.
+/// A compilation and a fork each count themselves, and then look for the other. So one of the two
+/// always gives way, whoever has the GIL.
 static COMPILING: AtomicUsize = AtomicUsize::new(0);
+static FORKING: AtomicUsize = AtomicUsize::new(0);
 
 struct Compiling;
 
+impl Compiling {
+    fn start(py: Python) -> Compiling {
+        loop {
+            COMPILING.fetch_add(1, Ordering::SeqCst);
+            let counted = Compiling;
+            if FORKING.load(Ordering::SeqCst) == 0 {
+                return counted;
+            }
+            drop(counted);
+            wait_for_none(py, &FORKING);
+        }
+    }
+}
+
 impl Drop for Compiling {
     fn drop(&mut self) {
-        COMPILING.fetch_sub(1, Ordering::Release);
+        COMPILING.fetch_sub(1, Ordering::SeqCst);
+    }
+}
+
+fn wait_for_none(py: Python, count: &AtomicUsize) {
+    while count.load(Ordering::SeqCst) > 0 {
+        py.detach(|| thread::sleep(Duration::from_millis(1)));
     }
 }
 
@@ -67,21 +89,32 @@ pub(crate) fn compile<T: Send + 'static>(
     py: Python,
     work: impl FnOnce() -> T + Send + 'static,
 ) -> PyResult<T> {
-    COMPILING.fetch_add(1, Ordering::Relaxed);
-    let counted = Compiling;
+    let counted = Compiling::start(py);
     run(py, move || {
         let _counted = counted;
         work()
     })
 }
 
-/// To be called before a fork, whose child would inherit locks that no thread of its own releases.
-/// It keeps the GIL, so that nothing new starts.
+/// A fork's child would inherit locks that no thread of its own releases. So compilations finish
+/// first, and none starts until the fork is over.
 #[pyfunction]
-pub(crate) fn finish_compiling() {
-    while COMPILING.load(Ordering::Acquire) > 0 {
-        thread::sleep(Duration::from_millis(1));
-    }
+pub(crate) fn before_fork(py: Python) {
+    FORKING.fetch_add(1, Ordering::SeqCst);
+    wait_for_none(py, &COMPILING);
+}
+
+#[pyfunction]
+pub(crate) fn after_fork_in_parent() {
+    // The module may have been imported while the fork was under way.
+    _ = FORKING.fetch_update(Ordering::SeqCst, Ordering::SeqCst, |forks| forks.checked_sub(1));
+}
+
+/// The other threads that were counted are not in this process.
+#[pyfunction]
+pub(crate) fn after_fork_in_child() {
+    COMPILING.store(0, Ordering::SeqCst);
+    FORKING.store(0, Ordering::SeqCst);
 }
 
 /// Interrupted work may have a compiler or an emulator running, and a scratch folder.
