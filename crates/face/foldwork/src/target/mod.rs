@@ -5,6 +5,7 @@ mod cpu;
 mod gpu;
 mod interp;
 mod rvv;
+mod rvv_native;
 mod wgsl;
 
 use crate::{Error, Format, Options, Order, Target};

@@ -23,6 +23,9 @@ pub(super) fn build(
     sized: &Verified,
     options: &Options,
 ) -> Result<Box<dyn Runner>, Error> {
+    if super::rvv_native::suits(&kernel, options) {
+        return super::rvv_native::build(sized, &assemble(kernel, options)?.text);
+    }
     let machine = Machine::new(options.vlen_or_least()).map_err(explain)?;
     let assembly = assemble(kernel, options)?;
     let toolchain = Toolchain::find().map_err(explain)?;
