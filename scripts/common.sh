@@ -18,3 +18,8 @@ python_packages() {
     [[ -x .venv/bin/pip ]] || python3 -m venv .venv
     .venv/bin/pip install --quiet --disable-pip-version-check "$@"
 }
+
+# Installs a package from conda-forge into a folder of its own, unless that is there.
+conda_package() {
+    [[ -d $1/bin ]] || micromamba create --quiet --yes --override-channels -c conda-forge -p "$PWD/$1" "$2"
+}

@@ -23,6 +23,9 @@ jobs:
       - uses: actions/setup-node@v4
         with:
           node-version: 20
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
       - run: apt-get update -qq && apt-get install -qq python3-venv
       - run: rustup component add clippy rustfmt
       - run: scripts/test

@@ -38,7 +38,7 @@ FW_INLINE $V $NAME(const $T *from, $X index) {
 #else
         $X run = __builtin_ia32_maskloadd256((const $X *)(from + index[0]), ($X)(@Xiota() <= last));
 #endif
-        __asm__("vpermd %0, %1, %0" : "+v"(run) : "v"(offset));
+        __asm__("vpermd {%0, %1, %0|%0, %1, %0}" : "+v"(run) : "v"(offset));
         return ($V)run;
     }
 #else
@@ -57,7 +57,7 @@ FW_INLINE $V $NAME(const $T *table, $X index, int pairs) { /* in 1, 2, 4 or 8 ti
     $V found[8];
     FW_UNROLL for (int k = 0; k < pairs; k++) {
         found[k] = @load(table + 32 * k);
-        __asm__("vpermt2d %2, %1, %0" : "+v"(found[k]) : "v"(index), "v"(@load(table + 32 * k + 16)));
+        __asm__("vpermt2d {%2, %1, %0|%0, %1, %2}" : "+v"(found[k]) : "v"(index), "v"(@load(table + 32 * k + 16)));
     }
     FW_UNROLL for (int bit = 0; bit < 3; bit++) {
         const $X odd = index << (26 - bit) >> 31;
@@ -107,20 +107,21 @@ FW_INLINE void $NAME($T *to, const int64_t *starts, $V *square) {
 //: translate vector
 FW_INLINE $V $NAME(const uint8_t *table, $V word) { /* each byte, by a table of 256 */
 #if $SIZE == 64 && defined(__AVX512VBMI__)
+    typedef $V unaligned __attribute__((aligned(1), may_alias));
     $V part[4];
-    FW_UNROLL for (int k = 0; k < 4; k++) __builtin_memcpy(part + k, table + 64 * k, 64);
-    __asm__("vpermt2b %2, %1, %0" : "+v"(part[0]) : "v"(word), "v"(part[1]));
-    __asm__("vpermt2b %2, %1, %0" : "+v"(part[2]) : "v"(word), "v"(part[3]));
+    FW_UNROLL for (int k = 0; k < 4; k++) part[k] = *(const unaligned *)(table + 64 * k);
+    __asm__("vpermt2b {%2, %1, %0|%0, %1, %2}" : "+v"(part[0]) : "v"(word), "v"(part[1]));
+    __asm__("vpermt2b {%2, %1, %0|%0, %1, %2}" : "+v"(part[2]) : "v"(word), "v"(part[3]));
     return @choose(($I)(($B)word < 128), part[0], part[2]);
 #elif $SIZE >= 32
     $V found[8] = {{0}}, part;
     FW_UNROLL for (int k = 0; k < 16; k++) { /* a shuffle gives 0 where the top bit is set */
 #if $SIZE == 64
-        __asm__("vbroadcasti32x4 %1, %0" : "=v"(part) : "m"(*(const uint8_t (*)[16])(table + 16 * k)));
+        __asm__("vbroadcasti32x4 {%1, %0|%0, %1}" : "=v"(part) : "m"(*(const uint8_t (*)[16])(table + 16 * k)));
 #else
-        __asm__("vbroadcasti128 %1, %0" : "=x"(part) : "m"(*(const uint8_t (*)[16])(table + 16 * k)));
+        __asm__("vbroadcasti128 {%1, %0|%0, %1}" : "=x"(part) : "m"(*(const uint8_t (*)[16])(table + 16 * k)));
 #endif
-        __asm__("vpshufb %1, %0, %0" : "+v"(part) : "v"(k < 8 ? word : ($V)(($B)word ^ 128)));
+        __asm__("vpshufb {%1, %0, %0|%0, %0, %1}" : "+v"(part) : "v"(k < 8 ? word : ($V)(($B)word ^ 128)));
         found[k % 8] |= part;
     }
     FW_UNROLL for (int bit = 0; bit < 3; bit++) {
@@ -129,7 +130,7 @@ FW_INLINE $V $NAME(const uint8_t *table, $V word) { /* each byte, by a table of 
 #if $SIZE == 64
             found[k] = @choose(($I)(($B)odd < 128), found[2 * k], found[2 * k + 1]);
 #else
-            __asm__("vpblendvb %3, %2, %1, %0" : "=x"(found[k]) : "x"(found[2 * k]), "x"(found[2 * k + 1]), "x"(odd));
+            __asm__("vpblendvb {%3, %2, %1, %0|%0, %1, %2, %3}" : "=x"(found[k]) : "x"(found[2 * k]), "x"(found[2 * k + 1]), "x"(odd));
 #endif
         }
     }

@@ -88,7 +88,7 @@ FW_INLINE $V $NAME($V a, $V b) { return a < b ? a : b; }
 FW_INLINE $V $NAME($V a, $V b) { /* a > b ? a : b */
 #if defined(__AVX2__) && $SIZE >= 16
     $V r;
-    __asm__("vmax$P %2, %1, %0" : "=v"(r) : "v"(a), "v"(b));
+    __asm__("vmax$P {%2, %1, %0|%0, %1, %2}" : "=v"(r) : "v"(a), "v"(b));
     return r;
 #else
     return @choose(($I)(a > b), a, b);
@@ -98,7 +98,7 @@ FW_INLINE $V $NAME($V a, $V b) { /* a > b ? a : b */
 FW_INLINE $V $NAME($V a, $V b) { /* a < b ? a : b */
 #if defined(__AVX2__) && $SIZE >= 16
     $V r;
-    __asm__("vmin$P %2, %1, %0" : "=v"(r) : "v"(a), "v"(b));
+    __asm__("vmin$P {%2, %1, %0|%0, %1, %2}" : "=v"(r) : "v"(a), "v"(b));
     return r;
 #else
     return @choose(($I)(a < b), a, b);
@@ -108,8 +108,11 @@ FW_INLINE $V $NAME($V a, $V b) { /* a < b ? a : b */
 FW_INLINE $V $NAME($V a, $V b) {
 #if defined(__AVX2__) && !defined(__clang__) && $SIZE >= 16 && ($BITS < 64 || FW_BYTES == 64)
     $V r;
-    __asm__("vpmax$Q %2, %1, %0" : "=v"(r) : "v"(a), "v"(b));
+    __asm__("vpmax$Q {%2, %1, %0|%0, %1, %2}" : "=v"(r) : "v"(a), "v"(b));
     return r;
+#elif FW_NEON && $SIZE == 16 && $BITS < 64
+    if (($T)-1 > 0) FW_NEON_BINARY("umax", $BITS, a, b); else FW_NEON_BINARY("smax", $BITS, a, b);
+    return a;
 #else
     return @choose(($I)(a > b), a, b);
 #endif
@@ -118,8 +121,11 @@ FW_INLINE $V $NAME($V a, $V b) {
 FW_INLINE $V $NAME($V a, $V b) {
 #if defined(__AVX2__) && !defined(__clang__) && $SIZE >= 16 && ($BITS < 64 || FW_BYTES == 64)
     $V r;
-    __asm__("vpmin$Q %2, %1, %0" : "=v"(r) : "v"(a), "v"(b));
+    __asm__("vpmin$Q {%2, %1, %0|%0, %1, %2}" : "=v"(r) : "v"(a), "v"(b));
     return r;
+#elif FW_NEON && $SIZE == 16 && $BITS < 64
+    if (($T)-1 > 0) FW_NEON_BINARY("umin", $BITS, a, b); else FW_NEON_BINARY("smin", $BITS, a, b);
+    return a;
 #else
     return @choose(($I)(a < b), a, b);
 #endif
@@ -134,15 +140,52 @@ FW_INLINE $V $NAME($V a, $V b) {
     if (__builtin_expect(__builtin_islessgreater(a, b), 1)) return a < b ? a : b;
     return a != a ? b : b != b ? a : __builtin_signbit(a) ? a : b;
 }
+//: quiet vector
+FW_INLINE $V $NAME($V a) { /* NEON passes over a quiet NaN, but not over a signalling one */
+#if FW_NEON && $SIZE == 16
+    FW_NEON_BINARY("fmax", $BITS, a, a);
+#endif
+    return a;
+}
+//: baremax vector
+FW_INLINE $V $NAME($V offered, $V held) { /* held is no NaN, and either of two zeros will do */
+#if FW_NEON && $SIZE == 16
+    FW_NEON_BINARY("fmaxnm", $BITS, held, @quiet(offered));
+    return held;
+#else
+    return @greater(offered, held);
+#endif
+}
+//: baremin vector
+FW_INLINE $V $NAME($V offered, $V held) { /* held is no NaN, and either of two zeros will do */
+#if FW_NEON && $SIZE == 16
+    FW_NEON_BINARY("fminnm", $BITS, held, @quiet(offered));
+    return held;
+#else
+    return @lesser(offered, held);
+#endif
+}
 //: max vector float
 FW_INLINE $V $NAME($V a, $V b) {
+#if FW_NEON && $SIZE == 16
+    a = @quiet(a);
+    FW_NEON_BINARY("fmaxnm", $BITS, a, @quiet(b));
+    return a;
+#else
     const $V m = @greater(a, b); /* b on a tie or a NaN */
     return @choose(($I)(b != b), a, ($V)(($I)m & (($I)a | ($I)(a != b))));
+#endif
 }
 //: min vector float
 FW_INLINE $V $NAME($V a, $V b) {
+#if FW_NEON && $SIZE == 16
+    a = @quiet(a);
+    FW_NEON_BINARY("fminnm", $BITS, a, @quiet(b));
+    return a;
+#else
     const $V m = @lesser(a, b); /* b on a tie or a NaN */
     return @choose(($I)(b != b), a, ($V)(($I)m | (($I)a & ($I)(a == b))));
+#endif
 }
 //: max
 FW_INLINE $V $NAME($V a, $V b) { return @greater(a, b); }
@@ -153,9 +196,23 @@ FW_INLINE $V $NAME($V a, $V b) { return a != a ? a : b != b ? b : @max(a, b); }
 //: minimum scalar
 FW_INLINE $V $NAME($V a, $V b) { return a != a ? a : b != b ? b : @min(a, b); }
 //: maximum vector
-FW_INLINE $V $NAME($V a, $V b) { return @choose(($I)((a != a) | (b != b)), a + b, @max(a, b)); }
+FW_INLINE $V $NAME($V a, $V b) {
+#if FW_NEON && $SIZE == 16
+    FW_NEON_BINARY("fmax", $BITS, a, b);
+    return a;
+#else
+    return @choose(($I)((a != a) | (b != b)), a + b, @max(a, b));
+#endif
+}
 //: minimum vector
-FW_INLINE $V $NAME($V a, $V b) { return @choose(($I)((a != a) | (b != b)), a + b, @min(a, b)); }
+FW_INLINE $V $NAME($V a, $V b) {
+#if FW_NEON && $SIZE == 16
+    FW_NEON_BINARY("fmin", $BITS, a, b);
+    return a;
+#else
+    return @choose(($I)((a != a) | (b != b)), a + b, @min(a, b));
+#endif
+}
 //: maxbytes scalar
 FW_INLINE $V $NAME($V a, $V b) {
     $V r = 0;
@@ -172,8 +229,11 @@ FW_INLINE $V $NAME($V a, $V b) {
 FW_INLINE $V $NAME($V a, $V b) {
 #if defined(__AVX2__) && $SIZE >= 16
     $V r;
-    __asm__("vpmaxub %2, %1, %0" : "=v"(r) : "v"(a), "v"(b));
+    __asm__("vpmaxub {%2, %1, %0|%0, %1, %2}" : "=v"(r) : "v"(a), "v"(b));
     return r;
+#elif FW_NEON && $SIZE == 16
+    FW_NEON_BINARY("umax", 8, a, b);
+    return a;
 #else
     return @choose(($I)(($B)a > ($B)b), a, b);
 #endif
@@ -182,8 +242,11 @@ FW_INLINE $V $NAME($V a, $V b) {
 FW_INLINE $V $NAME($V a, $V b) {
 #if defined(__AVX2__) && $SIZE >= 16
     $V r;
-    __asm__("vpminub %2, %1, %0" : "=v"(r) : "v"(a), "v"(b));
+    __asm__("vpminub {%2, %1, %0|%0, %1, %2}" : "=v"(r) : "v"(a), "v"(b));
     return r;
+#elif FW_NEON && $SIZE == 16
+    FW_NEON_BINARY("umin", 8, a, b);
+    return a;
 #else
     return @choose(($I)(($B)a < ($B)b), a, b);
 #endif
@@ -202,6 +265,8 @@ FW_INLINE $V $NAME($V a) { return __builtin_rint$F(a); }
 FW_INLINE $V $NAME($V a) {
 #if defined(__AVX2__) && $SIZE >= 16
     __asm__("vsqrt$P %0, %0" : "+v"(a));
+#elif FW_NEON && $SIZE == 16
+    FW_NEON_UNARY("fsqrt", $BITS, a);
 #else
     for (int k = 0; k < $LANES; k++) a[k] = __builtin_sqrt$F(a[k]);
 #endif
@@ -213,12 +278,18 @@ FW_INLINE $V $NAME($V size, $V sign) { return ($V)((($I)size & INT$BITS_MAX) | (
 FW_INLINE $V $NAME($V a, int mode) { /* to the nearest, down, up, or towards zero */
 #if defined(__AVX2__) && $SIZE >= 16
 #if FW_BYTES == 64
-#define FW_ROUND(n) if (mode == n) __asm__("vrndscale$P %1, %0, %0" : "+v"(a) : "i"(8 + n));
+#define FW_ROUND(n) if (mode == n) __asm__("vrndscale$P {%1, %0, %0|%0, %0, %1}" : "+v"(a) : "i"(8 + n));
 #else
-#define FW_ROUND(n) if (mode == n) __asm__("vround$P %1, %0, %0" : "+x"(a) : "i"(8 + n));
+#define FW_ROUND(n) if (mode == n) __asm__("vround$P {%1, %0, %0|%0, %0, %1}" : "+x"(a) : "i"(8 + n));
 #endif
     FW_ROUND(0) FW_ROUND(1) FW_ROUND(2) FW_ROUND(3)
 #undef FW_ROUND
+    return a;
+#elif FW_NEON && $SIZE == 16
+    if (mode == 0) FW_NEON_UNARY("frintn", $BITS, a);
+    if (mode == 1) FW_NEON_UNARY("frintm", $BITS, a);
+    if (mode == 2) FW_NEON_UNARY("frintp", $BITS, a);
+    if (mode == 3) FW_NEON_UNARY("frintz", $BITS, a);
     return a;
 #else
     const $V x = mode == 3 ? @abs(a) : mode == 2 ? -a : a;
@@ -238,7 +309,7 @@ FW_INLINE $V $NAME($V a) { return @whole(a, 3); }
 FW_INLINE $X $NAME($V a) { /* gcc takes several shuffles for this one instruction */
 #if defined(__AVX2__) && !defined(__clang__) && __GNUC__ >= 10 && $LANES >= 8
     $X r;
-#define FW_WIDEN(how) __asm__("vpmov" how "d %1, %0" : "=v"(r) : "vm"(a))
+#define FW_WIDEN(how) __asm__("vpmov" how "d {%1, %0|%0, %1}" : "=v"(r) : "vm"(a))
 #if $BITS == 8
     if (($T)-1 > 0) FW_WIDEN("zxb"); else FW_WIDEN("sxb");
 #else
@@ -278,7 +349,7 @@ FW_INLINE $V $NAME($V a, int n) {
 #if defined(__AVX2__) && $SIZE >= 16
     const $V from = (($V)@iota() & 3) * 4 + (0x80808000u + n);
     $V r;
-    __asm__("vpshufb %2, %1, %0" : "=v"(r) : "v"(a), "v"(from));
+    __asm__("vpshufb {%2, %1, %0|%0, %1, %2}" : "=v"(r) : "v"(a), "v"(from));
     return r;
 #else
     return a >> 8 * n & 255;
@@ -287,7 +358,7 @@ FW_INLINE $V $NAME($V a, int n) {
 //: fused vector
 FW_INLINE $V $NAME($V a, $V b, $V sum) {
 #if defined(__AVX2__) && defined(__FMA__) && $SIZE >= 16
-    __asm__("vfmadd231$P %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+    __asm__("vfmadd231$P {%2, %1, %0|%0, %1, %2}" : "+v"(sum) : "v"(a), "v"(b));
     return sum;
 #else
     return a * b + sum;
@@ -337,17 +408,19 @@ FW_INLINE $V $NAME(const $T *from) {
     return r;
 }
 //: load vector
-FW_INLINE $V $NAME(const $T *from) {
-    $V r;
-    __builtin_memcpy(&r, from, sizeof r);
-    return r;
+FW_INLINE $V $NAME(const $T *from) { /* gcc 9 would take a memcpy through the stack, in halves */
+    typedef $V unaligned __attribute__((aligned(sizeof *from), may_alias));
+    return *(const unaligned *)from;
 }
 //: store vector
-FW_INLINE void $NAME($T *to, $V a) { __builtin_memcpy(to, &a, sizeof a); }
+FW_INLINE void $NAME($T *to, $V a) {
+    typedef $V unaligned __attribute__((aligned(sizeof *to), may_alias));
+    *(unaligned *)to = a;
+}
 //: stream vector
 FW_INLINE void $NAME($T *to, $V a) { /* to an aligned place, past the cache */
 #if FW_STREAMS
-    __asm__("vmovntps %1, %0" : "=m"(*($V *)to) : "v"(a));
+    __asm__("vmovntps {%1, %0|%0, %1}" : "=m"(*($V *)to) : "v"(a));
 #else
     @store(to, a);
 #endif

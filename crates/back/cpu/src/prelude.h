@@ -1,11 +1,20 @@
+#if defined(__clang__) ? __clang_major__ < 8 : __GNUC__ < 9
+#error "this kernel needs gcc 9 or clang 8, or a later one"
+#endif
+
 #include <stdint.h>
 #include <stdlib.h>
 
 /* The order of operations is part of the result, so the compiler may neither fuse nor regroup. */
-#ifdef __FAST_MATH__
-#error "compile this file without -ffast-math"
+#if defined(__FAST_MATH__) || __FINITE_MATH_ONLY__ || (defined(__GCC_IEC_559) && !__GCC_IEC_559) || \
+    (__FLT_EVAL_METHOD__ != 0 && __FLT_EVAL_METHOD__ != 16)
+#error "this kernel needs IEEE 754 arithmetic, which a flag such as -ffast-math has turned off"
 #endif
 #ifdef __clang__
+/* No macro tells of a flag such as -fno-honor-infinities. This undoes it, from clang 11 on. */
+#pragma clang diagnostic ignored "-Wunknown-pragmas"
+#pragma clang diagnostic ignored "-Wignored-pragmas"
+#pragma float_control(precise, on)
 #pragma STDC FP_CONTRACT OFF
 #else
 #pragma GCC optimize("fp-contract=off")
@@ -18,6 +27,21 @@
 #define FW_BYTES 32
 #else
 #define FW_BYTES 16
+#endif
+
+/* x86 instructions are written {as AT&T has them|as Intel has}, for either setting of -masm.
+ * NEON's work on lanes of `bits` bits, and leave their result in `a`. */
+#if defined(__aarch64__) && defined(__ARM_NEON)
+#define FW_NEON 1
+#define FW_NEON_8(n) "%" #n ".16b"
+#define FW_NEON_16(n) "%" #n ".8h"
+#define FW_NEON_32(n) "%" #n ".4s"
+#define FW_NEON_64(n) "%" #n ".2d"
+#define FW_NEON_UNARY(op, bits, a) __asm__(op " " FW_NEON_##bits(0) ", " FW_NEON_##bits(1) : "=w"(a) : "w"(a))
+#define FW_NEON_BINARY(op, bits, a, b) \
+    __asm__(op " " FW_NEON_##bits(0) ", " FW_NEON_##bits(1) ", " FW_NEON_##bits(2) : "=w"(a) : "w"(a), "w"(b))
+#else
+#define FW_NEON 0
 #endif
 
 /* Stores that bypass the cache, and the fence that orders them for other threads. */

@@ -2,15 +2,17 @@
 //! folders and child processes. Each is removed when dropped, or by [`abandon`], which a program
 //! calls when a signal is about to end it.
 
+mod child;
+
+pub use child::output;
+
 use rustix::fs::{Access, access};
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, kill_process_group};
 use std::fs::{self, File, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use tempfile::{Builder, NamedTempFile, TempDir};
 
@@ -213,14 +215,6 @@ impl Scratch {
     pub fn path(&self) -> &Path {
         self.folder.path()
     }
-}
-
-/// Like [`Command::output`], but [`abandon`] kills the child and all its descendants.
-pub fn output(command: &mut Command) -> io::Result<Output> {
-    command.process_group(0).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let (child, _listed) =
-        Listed::make(|| command.spawn(), |child| Leftover::ProcessGroup(Pid::from_child(child)))?;
-    child.wait_with_output()
 }
 
 #[cfg(test)]

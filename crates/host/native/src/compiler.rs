@@ -5,14 +5,22 @@ use crate::{Error, Library};
 use foldwork_cleanup::Scratch;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, ExitStatus};
 use std::{env, fs};
 
 /// These follow the user's flags, which therefore cannot undo them.
-const REQUIRED_FLAGS: [&str; 4] = ["-ffp-contract=off", "-fPIC", "-shared", "-DFW_HOST"];
+const REQUIRED_FLAGS: [&str; 5] =
+    ["-fno-fast-math", "-ffp-contract=off", "-fPIC", "-shared", "-DFW_HOST"];
 
-/// Each lets the compiler change a result.
-const UNSOUND_FLAGS: [&str; 10] = [
+/// The ways to ask for this machine's instructions. gcc on POWER knows only the second, and gcc on
+/// RISC-V neither.
+const NATIVE_FLAGS: [&str; 2] = ["-march=native", "-mcpu=native"];
+
+/// How the `#error`s of emitted C start.
+const REFUSAL: &str = "this kernel needs ";
+
+/// A flag that starts with one of these lets the compiler change a result.
+const UNSOUND_FLAGS: [&str; 19] = [
     "-Ofast",
     "-ffast-math",
     "-funsafe-math-optimizations",
@@ -23,6 +31,15 @@ const UNSOUND_FLAGS: [&str; 10] = [
     "-ffp-model=fast",
     "-fsingle-precision-constant",
     "-mfpmath=387",
+    "-fno-honor-",
+    "-fapprox-func",
+    "-ffp-model=aggressive",
+    "-fdenormal-fp-math=p",
+    "-menable-no-",
+    "-menable-unsafe-fp-math",
+    "-mreassociate",
+    "-mno-ieee-fp",
+    "-mdaz-ftz",
 ];
 
 /// The lines of a failing compiler's output that are passed on.
@@ -52,14 +69,13 @@ impl Compiler {
         let program = flags.first().and_then(|name| find_program(name));
         let program = program.ok_or_else(|| Error::NoCompiler { command: command.to_owned() })?;
         flags.remove(0);
-        if let Some(flag) = flags.iter().find(|flag| UNSOUND_FLAGS.contains(&flag.as_str())) {
+        let is_unsound = |flag: &&String| UNSOUND_FLAGS.iter().any(|it| flag.starts_with(it));
+        if let Some(flag) = flags.iter().find(is_unsound) {
             return Err(refuse(format!("{flag} would change the results; use `--order any`")));
         }
-        let given = |prefix: &str| flags.iter().any(|flag| flag.starts_with(prefix));
-        let defaults =
-            [("-O2", given("-O")), ("-march=native", given("-march=") || given("-mcpu="))];
-        let defaults = defaults.into_iter().filter(|(_, given)| !given).map(|(flag, _)| flag);
-        flags.extend(defaults.chain(REQUIRED_FLAGS).map(str::to_owned));
+        if !flags.iter().any(|flag| flag.starts_with("-O")) {
+            flags.push("-O2".to_owned());
+        }
         Ok(Compiler { command: command.to_owned(), program, flags, cache: Cache::usual_folder() })
     }
 
@@ -92,20 +108,36 @@ impl Compiler {
         let fail = |message: String| Error::Compiler { command: self.command.clone(), message };
         let (text, library) = (folder.join("kernel.c"), folder.join("kernel.so"));
         fs::write(&text, source).map_err(Error::Scratch)?;
-        let mut command = Command::new(&self.program);
-        command.args(&self.flags).arg(&text).arg("-o").arg(&library).arg("-lm");
-        // The compiler's own temporary files then go when the folder does, even if it is killed.
-        command.env("TMPDIR", folder);
-        let output = foldwork_cleanup::output(&mut command).map_err(|e| fail(e.to_string()))?;
-        if !output.status.success() {
+        let mut native_flags = self.native_flags().iter();
+        loop {
+            let native = native_flags.next();
+            let mut command = Command::new(&self.program);
+            command.args(&self.flags).args(native).args(REQUIRED_FLAGS);
+            command.arg(&text).arg("-o").arg(&library).arg("-lm");
+            // The compiler's own temporary files then go when the folder does, even if it is killed.
+            command.env("TMPDIR", folder);
+            let output = foldwork_cleanup::output(&mut command).map_err(|e| fail(e.to_string()))?;
+            if output.status.success() {
+                break;
+            }
             let printed = String::from_utf8_lossy(&output.stderr);
-            let lines = printed.lines().take(MESSAGE_LINES).flat_map(|line| ["\n", line]);
-            return Err(fail(format!("{}{}", output.status, lines.collect::<String>())));
+            // In any language, a compiler names the flag that it refuses, or the flag's value.
+            let refuses_native =
+                ["native", "-march", "-mcpu"].iter().any(|it| printed.contains(it));
+            if native.is_none() || !refuses_native {
+                return Err(fail(complaint(output.status, &printed)));
+            }
         }
         if !library.is_file() {
             return Err(fail("it wrote no library".to_owned()));
         }
         Ok(library)
+    }
+
+    /// Those to try, which are none if the user has named a processor.
+    fn native_flags(&self) -> &'static [&'static str] {
+        let names_one = |flag: &String| flag.starts_with("-march=") || flag.starts_with("-mcpu=");
+        if self.flags.iter().any(names_one) { &[] } else { &NATIVE_FLAGS }
     }
 
     /// Stands for all that the machine code depends on. A compiler is known by its file, as asking
@@ -117,9 +149,21 @@ impl Compiler {
             let stamp = fs::metadata(&path).map(|m| (m.ino(), m.len(), m.mtime(), m.mtime_nsec()));
             (path, stamp.ok())
         });
-        let setting = format!("{:?} {:?} {}", stamps.collect::<Vec<_>>(), self.flags, processor());
+        let flags = (&self.flags, REQUIRED_FLAGS);
+        let setting = format!("{:?} {flags:?} {}", stamps.collect::<Vec<_>>(), processor());
         Key::of(&[setting.as_bytes(), source.as_bytes()])
     }
+}
+
+/// The kernel's own reason to refuse this compiler, or else the start of what that printed.
+fn complaint(status: ExitStatus, printed: &str) -> String {
+    let refusal =
+        printed.find(REFUSAL).and_then(|start| printed[start..].split(['"', '\n']).next());
+    if let Some(refusal) = refusal {
+        return format!("{refusal}; set CC to change the compiler or its flags");
+    }
+    let lines = printed.lines().take(MESSAGE_LINES).flat_map(|line| ["\n", line]);
+    format!("{status}{}", lines.collect::<String>())
 }
 
 fn find_program(name: &str) -> Option<PathBuf> {
@@ -135,8 +179,8 @@ fn find_program(name: &str) -> Option<PathBuf> {
 /// What `-march=native` means here: machines of several kinds may share one home folder.
 fn processor() -> String {
     use std::io::{BufRead, BufReader};
-    const FIELDS: [&str; 7] =
-        ["vendor_id", "cpu family", "model", "flags", "Features", "CPU ", "isa"];
+    const FIELDS: [&str; 8] =
+        ["vendor_id", "cpu family", "model", "flags", "Features", "CPU ", "isa", "cpu\t"];
     let lines = fs::File::open("/proc/cpuinfo").into_iter().flat_map(|f| BufReader::new(f).lines());
     let first_core = lines.map_while(Result::ok).take_while(|line| !line.is_empty());
     let fields = first_core.filter(|line| FIELDS.iter().any(|field| line.starts_with(field)));

@@ -1,5 +1,6 @@
 //! Compiled C against the interpreter.
 
+mod compilers;
 mod folds;
 mod operations;
 mod pixels;

@@ -4,12 +4,12 @@ use crate::support::{Array, assert_same, call, compile, compilers, interpret};
 use foldwork_ir::Type::*;
 use foldwork_ir::{
     BinaryOp, CompareOp, Encoding, Formula, Kernel, Parallel, Range, Role, Stmt, Stored, Term,
-    Type, UnaryOp, Value,
+    Type, UnaryOp, Value, Verified,
 };
 
 const TYPES: [Type; 10] = [I8, I16, I32, I64, U8, U16, U32, U64, F32, F64];
 
-fn edges(ty: Type) -> Vec<Value> {
+pub(crate) fn edges(ty: Type) -> Vec<Value> {
     let powers = [7, 8, 15, 16, 23, 31, 32, 52, 63, 64].map(|n| 2f64.powi(n));
     let near = powers.into_iter().flat_map(|x| [x, -x, x - 1.0]);
     let plain = [
@@ -83,8 +83,13 @@ fn pointwise(
     kernel
 }
 
-fn check_operations(ty: Type, cc: &str) {
-    let kernel = pointwise(ty, results).verify().unwrap();
+/// Every operation on two inputs of the type, each with an output of its own.
+pub(crate) fn all_operations(ty: Type) -> Verified {
+    pointwise(ty, results).verify().unwrap()
+}
+
+pub(crate) fn check_operations(ty: Type, cc: &str) {
+    let kernel = all_operations(ty);
     let library = compile(&kernel, cc);
     let edges = edges(ty);
     let pairs: Vec<(Value, Value)> =

@@ -39,7 +39,7 @@ impl Array {
         array
     }
 
-    fn bytes(&self) -> &[u8] {
+    pub(crate) fn bytes(&self) -> &[u8] {
         &bytemuck::cast_slice(&self.words)[self.bytes.clone()]
     }
 

@@ -87,7 +87,8 @@ fn the_cache_is_private_and_keyed_by_flags() {
     }
     let runs = bench.runs();
     assert_eq!(runs.len(), 2);
-    assert!(runs[0].contains("-O2 -march=native -ffp-contract=off") && !runs[1].contains("-O2"));
+    assert!(runs[0].contains("-O2 -march=native") && runs[0].contains("-ffp-contract=off"));
+    assert!(!runs[1].contains("-O2"));
     assert_eq!(fs::metadata(bench.path("cache")).unwrap().permissions().mode() & 0o777, 0o700);
 }
 
@@ -126,9 +127,22 @@ fn eight_builds_at_once_leave_one_entry() {
 #[test]
 fn a_missing_failing_or_unsound_compiler_is_told_apart() {
     assert!(matches!(Compiler::new("no-such-compiler -O2"), Err(Error::NoCompiler { .. })));
-    assert!(Compiler::new("cc -ffast-math").err().unwrap().to_string().contains("would change"));
+    for command in ["cc -ffast-math", "clang -fno-honor-infinities", "clang -fno-honor-nans"] {
+        assert!(Compiler::new(command).err().unwrap().to_string().contains("would change"));
+    }
     let failure = Compiler::new("cc").unwrap().with_cache(None).build("#error planted");
     assert!(failure.err().unwrap().to_string().contains("planted"));
     let silent = Compiler::new("true").unwrap().with_cache(None).build(COUNTER);
     assert!(silent.err().unwrap().to_string().contains("no library"));
+}
+
+/// Such a compiler's library is for another processor, so all goes well until it is loaded.
+#[test]
+#[ignore = "needs gcc for RISC-V and for POWER"]
+fn a_compiler_that_refuses_march_native_does_without_it() {
+    for cc in ["riscv64-linux-gnu-gcc", "powerpc64le-linux-gnu-gcc"] {
+        let build = |command: &str| Compiler::new(command).unwrap().with_cache(None).build(COUNTER);
+        assert!(matches!(build(cc), Err(Error::Load(_))), "{cc}");
+        assert!(matches!(build(&format!("{cc} -march=native")), Err(Error::Compiler { .. })));
+    }
 }

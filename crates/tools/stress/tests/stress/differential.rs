@@ -140,6 +140,17 @@ fn aarch64_gives_the_same_bits() {
     });
 }
 
+#[test]
+#[ignore = "needs gcc and qemu for RISC-V and for POWER"]
+fn riscv_and_power_give_the_same_bits() {
+    explore(ALL, 11, 4, |case| {
+        let machines = [("riscv64", "riscv64"), ("powerpc64le", "ppc64le")];
+        let (gcc, qemu) = machines[(case.seed + case.seed / ALL.len() as u64) as usize % 2];
+        let compiler = format!("{gcc}-linux-gnu-gcc -O2 -static");
+        case.build(Build { format: Format::C, compiler, launcher: format!("qemu-{qemu}") });
+    });
+}
+
 /// Gives `check` a program for each seed, and fails with all that it finds. `FOLDWORK_ROUNDS` and
 /// `FOLDWORK_SEED` replace the number of seeds and the first.
 fn explore(kinds: &[&str], test: u64, rounds: u64, check: impl Fn(&mut Case)) {
