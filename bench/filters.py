@@ -1,8 +1,8 @@
 """Image filters against OpenCV, Halide and plain C; their scaling, compile time and memory.
 
-    python bench/filters.py [peers] [threads] [memory] [FILTER.mfg ...]
+    python bench/filters.py [peers] [jpeg] [threads] [memory] [FILTER.mfg ...]
 
-With no argument it runs the three named parts. For each filter given, it prints the time to compile
+With no argument it runs the four named parts. For each filter given, it prints the time to compile
 and to run it. $CC may name a compiler and a `-march`.
 """
 
@@ -31,10 +31,10 @@ Peers = dict[str, Callable[[], object]]
 
 
 def picture(size: tuple[int, int]) -> Array:
-    """Smooth colour with noise on it."""
+    """Smooth, opaque colour with noise on it."""
     rng = np.random.default_rng(0)
     smooth = cv2.resize(rng.integers(0, 224, (18, 32, 4), dtype=np.uint8), size)
-    return aligned(smooth + rng.integers(0, 32, smooth.shape, dtype=np.uint8))
+    return aligned((smooth + rng.integers(0, 32, smooth.shape, dtype=np.uint8)) | np.uint8([0, 0, 0, 255]))
 
 
 @functools.cache
@@ -99,6 +99,30 @@ def seconds(folder: Path, part: str, threads: int, *program: str) -> float:
     return float(json.loads(foldwork(*arguments(folder, *program), "--threads", str(threads)))["seconds"][part])
 
 
+def jpeg(folder: Path) -> None:
+    """From file to file, through a 3x3 median. Our time is that of the whole process."""
+    source, ours, theirs = (str(folder / f"{name}.jpg") for name in ("in", "ours", "theirs"))
+    cv2.setNumThreads(1)
+    cv2.imwrite(source, picture(FULL_HD)[..., :3])
+
+    def read(path: str) -> Array:
+        return np.asarray(cv2.imread(path))
+
+    timers = {
+        "ours": python_timer(functools.partial(foldwork, "run", "median3", source, "--out", ours, "--threads", "1")),
+        "theirs": python_timer(lambda: cv2.imwrite(theirs, cv2.medianBlur(read(source), 3))),
+    }
+    times = race(timers, 4.0)
+    assert cv2.PSNR(read(ours), read(theirs)) > 40
+    row = [
+        f"{times['ours'] * 1e3:.1f}",
+        f"{times['theirs'] * 1e3:.1f}",
+        f"{times['ours'] / times['theirs']:.2f}",
+        "1.5",
+    ]
+    print_table(["JPEG to JPEG, ms", "OpenCV, ms", "Time over OpenCV's", "Target"], [row])
+
+
 def threads(folder: Path) -> None:
     np.save(folder / "in.npy", picture(FULL_HD))
 
@@ -121,7 +145,7 @@ def memory(folder: Path) -> None:
     np.save(folder / "in.npy", picture(UHD_8K))
     rows = []
     # Bytes for each pixel in the input, the result and the filter's own tensors.
-    for name, size in {"median3": 8, "box_blur": 16, "gaussian_blur": 24, "equalise": 9}.items():
+    for name, size in {"median3": 8, "box_blur": 24, "gaussian_blur": 40, "equalise": 9}.items():
         timed = ["time", "--format=%M", binary(), *arguments(folder, name)]
         peak = int(subprocess.run(timed, check=True, capture_output=True, text=True).stderr.split()[-1])
         rows.append([name, f"{size * UHD_8K[0] * UHD_8K[1] / 2**20:.0f}", f"{peak / 2**10:.0f}"])
@@ -140,14 +164,14 @@ def given(folder: Path, paths: list[str]) -> None:
 
 
 def main() -> None:
-    wanted = sys.argv[1:] or ["peers", "threads", "memory"]
+    wanted = sys.argv[1:] or ["peers", "jpeg", "threads", "memory"]
     binary()
     with tempfile.TemporaryDirectory() as scratch:
         # An empty cache, so that each filter is really compiled.
         os.environ["XDG_CACHE_HOME"] = scratch
         if "peers" in wanted:
             peers()
-        for part in (threads, memory):
+        for part in (jpeg, threads, memory):
             if part.__name__ in wanted:
                 part(Path(scratch))
         if paths := [word for word in wanted if word.endswith(".mfg")]:

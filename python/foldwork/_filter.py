@@ -34,11 +34,14 @@ class Filter(Kernel):
         if not 0 <= seed < 2**32:
             raise UsageError(f"the seed is from 0 to 2**32 - 1, not {seed}")
         fore, back = (_spell(host.pop(name)) if name in host else None for name in ("fore", "back"))
+        depth = host.pop("depth", None)
+        if depth not in (None, 8, 16):
+            raise UsageError(f"the depth is 8 or 16, not {depth!r}")
         result, prints = self._filter.apply(
             _image("image", images[0]),
             [(name, _spell(value)) for name, value in (own | host).items()],
             [(layer, _image(f"layer{layer}", image)) for layer, image in layers.items()],
-            (seed, fore, back),
+            (seed, fore, back, depth),
         )
         for text, value in prints:
             print(f"{text} = {value}", file=sys.stderr)

@@ -87,7 +87,7 @@ class Filter:
         image: NDArray[Any],
         settings: Sequence[tuple[str, str]],
         layers: Sequence[tuple[int, NDArray[Any]]],
-        host: tuple[int, str | None, str | None],
+        host: tuple[int, str | None, str | None, int | None],
     ) -> tuple[NDArray[Any], list[tuple[str, str]]]: ...
 
 @final

@@ -18,8 +18,8 @@ pub(crate) struct Filter {
     is_native: bool,
 }
 
-/// The seed of `rand()`, and the host's two colours.
-type Host = (u32, Option<String>, Option<String>);
+/// The seed of `rand()`, the host's two colours, and the result's depth.
+type Host = (u32, Option<String>, Option<String>, Option<u32>);
 
 /// The text and the value of each `@print_expr`.
 type Prints = Vec<(String, String)>;
@@ -80,10 +80,11 @@ impl Filter {
         let steps = PIXEL_STEPS * image.shape().iter().take(2).product::<usize>() as f64;
         let filter = Arc::clone(&self.filter);
         let apply = move || {
-            let (seed, fore, back) = host;
+            let (seed, fore, back, depth) = host;
             let mut call = filter.call().seed(seed);
             call = fore.iter().try_fold(call, |call, colour| call.fore(colour))?;
             call = back.iter().try_fold(call, |call, colour| call.back(colour))?;
+            call = depth.into_iter().try_fold(call, |call, bits| call.depth(bits))?;
             call = settings.iter().try_fold(call, |call, (name, text)| call.set(name, text))?;
             call = layers.iter().try_fold(call, |call, (n, image)| call.layer(*n, image.view()))?;
             call.apply(image.view())
@@ -91,6 +92,8 @@ impl Filter {
         let is_brief = self.is_native && steps < waiting::LONG_STEPS;
         let filtered = if is_brief { py.detach(apply) } else { waiting::run(py, apply)? };
         let filtered = filtered.map_err(raised)?;
+        let advise = |cause| format!("warning: {cause}; `depth=8` reduces the depth");
+        warn(py, &Vec::from_iter(filtered.warning.map(advise)))?;
         let prints = filtered.prints.into_iter().map(|(text, value)| (text, value.to_string()));
         Ok((arrays::to_numpy(py, filtered.image)?, prints.collect()))
     }

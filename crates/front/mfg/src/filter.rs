@@ -19,6 +19,8 @@ pub struct Filter {
     pub prints: Vec<String>,
     pub warnings: Vec<Diagnostic>,
     pub kernel: Kernel,
+    /// The filter for 16-bit images, where the program has a result of each depth.
+    pub deep: Option<Box<Filter>>,
     /// The kernel's parameters that [`Filter::arguments`] supplies.
     pub(crate) scalars: Vec<(String, Supply)>,
 }

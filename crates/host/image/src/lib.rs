@@ -1,22 +1,34 @@
 //! Images in and out, as rows of RGBA pixels that are not premultiplied.
+//!
+//! Each picture carries the [`Metadata`] of its file, so that a result can be the same kind of file.
 
+mod bmp;
 mod decode;
 mod encode;
+mod exif;
+mod gif;
+mod guard;
+mod jpeg;
+mod layout;
+mod metadata;
+mod npy;
+mod png;
 mod tiff;
 
-pub use decode::{MAX_PIXELS, count_pixels, decode, read};
-pub use encode::{check_format, write};
+pub use decode::{MAX_PIXELS, Source, count_pixels, decode, read};
+pub use encode::{Writer, WriterOptions, check_format, write};
+pub use metadata::Metadata;
 
 use foldwork_data::Element;
 use std::borrow::Cow;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// One image: a still, a page or a frame.
+#[derive(Clone, Debug, PartialEq)]
 pub struct Picture<'a> {
     pub width: usize,
     pub height: usize,
     pub samples: Samples<'a>,
-    /// The ICC profile that gives the samples their meaning. It is carried along, never applied.
-    pub profile: Option<Vec<u8>>,
+    pub metadata: Metadata,
 }
 
 /// Four samples a pixel: red, green, blue and alpha.
@@ -38,8 +50,20 @@ impl Picture<'_> {
             Samples::U16(samples) => (bytemuck::cast_slice(samples), Element::U16),
         }
     }
-}
 
-fn is_npy(path: &std::path::Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy"))
+    /// The samples for a format that has only 8 bits.
+    fn shallow(&self) -> Cow<'_, [u8]> {
+        match &self.samples {
+            Samples::U8(samples) => Cow::from(&**samples),
+            Samples::U16(samples) => samples.iter().map(|sample| (sample >> 8) as u8).collect(),
+        }
+    }
+
+    fn to_static(&self) -> Picture<'static> {
+        let samples = match &self.samples {
+            Samples::U8(samples) => Samples::U8(samples.to_vec().into()),
+            Samples::U16(samples) => Samples::U16(samples.to_vec().into()),
+        };
+        Picture { samples, metadata: self.metadata.clone(), ..*self }
+    }
 }

@@ -1,7 +1,7 @@
 //! Filters on image files.
 
 use crate::bench::Bench;
-use foldwork_image::{Picture, Samples};
+use foldwork_image::{Picture, Samples, Source, Writer};
 use serde_json::json;
 
 const INVERT: &str = "def result_u8 |x, y| {
@@ -16,7 +16,7 @@ fn save(bench: &Bench, name: &str, samples: Samples) {
         Samples::U16(samples) => samples.len() / 4,
     };
     std::fs::create_dir_all(bench.path(name).parent().unwrap()).unwrap();
-    let picture = Picture { width, height: 1, samples, profile: None };
+    let picture = Picture { width, height: 1, samples, metadata: Default::default() };
     foldwork_image::write(&bench.path(name), &picture).unwrap();
 }
 
@@ -40,7 +40,7 @@ fn an_image_goes_through_a_file_a_folder_or_a_pipe() {
         assert_eq!(load(&bench, name), bytes(&[245, 235, 225, 40, 255, 0, 254, 255]), "{name}");
     }
     bench.refuses("foldwork run project in.png", &["--out"]);
-    bench.refuses("foldwork run project in.png --out a.gif", &["a.gif", ".png"]);
+    bench.refuses("foldwork run project in.png --out a.heic", &["a.heic", ".png"]);
     bench.refuses("foldwork run project in.png --out ./in.png", &["--force"]);
     bench.ok("foldwork run project in.png --out in.png --force");
     assert_eq!(load(&bench, "in.png"), load(&bench, "c.png"));
@@ -60,10 +60,10 @@ fn depths_are_converted_and_layers_and_loaded_files_are_read() {
     save(&bench, "p/stamp.png", bytes(&[0, 0, 1, 255, 0, 0, 9, 255, 0, 0, 1, 255]));
     save(&bench, "in.png", bytes(&[0, 0, 2, 255]));
     save(&bench, "above.png", Samples::U16(vec![0, 0, 0x07ff, 1].into()));
-    bench.ok("foldwork run p in.png --in layer1=above.png --out out.png");
+    bench.ok("foldwork run p in.png --in layer1=above.png --depth 16 --out out.png");
     assert_eq!(load(&bench, "out.png"), Samples::U16(vec![9, 7, 2 * 257, 3].into()));
     assert_eq!(
-        bench.json("foldwork run p in.png")["outputs"],
+        bench.json("foldwork run p in.png --depth 16")["outputs"],
         json!({"result": [[[9, 0, 514, 3]]]})
     );
     bench.refuses("foldwork run p in.png --in layer1=p/stamp.png --json", &["layer 1 is 3 by 1"]);
@@ -172,7 +172,89 @@ fn an_unused_random_number_changes_no_targets_tree() {
     );
     save(&bench, "in.png", bytes(&[0; 4]));
     let [cpu, interp] = ["cpu", "interp"].map(|target| {
-        bench.json(&format!("foldwork run sum.mfg in.png --order tree --target {target}"))["outputs"].clone()
+        bench
+            .json(&format!("foldwork run sum.mfg in.png --depth 16 --order tree --target {target}"))
+            ["outputs"]
+            .clone()
     });
     assert_eq!(cpu, interp);
+}
+
+#[test]
+fn a_batch_names_what_it_passes_over_and_prints_json_if_all_fail() {
+    let bench = Bench::new();
+    bench
+        .write("invert.mfg", INVERT)
+        .write("in/a.png", "no")
+        .write("in/b.heic", "")
+        .write("in/c/d", "");
+    let outcome = bench.run("foldwork run invert.mfg in --out-dir out --json");
+    assert!(
+        outcome.err.contains("passed over in/b.heic") && outcome.status == Some(2),
+        "{outcome:?}"
+    );
+    let report: serde_json::Value = serde_json::from_str(&outcome.out).unwrap();
+    let lists = json!([report["written"], report["failed"], report["skipped"], report["target"]]);
+    assert_eq!(lists, json!([0, ["in/a.png"], ["in/b.heic", "in/c"], "cpu"]));
+}
+
+#[test]
+fn the_result_has_the_images_depth() {
+    let bench = Bench::new();
+    bench
+        .write("invert.mfg", INVERT)
+        .write("same.mfg", "def result_u16 |x, y| { input_u16(x, y) }");
+    let deep = |samples: [u16; 4]| Samples::U16(samples.to_vec().into());
+    save(&bench, "deep.png", deep([1, 300, 40_001, 65_535]));
+    save(&bench, "shallow.png", bytes(&[1, 2, 3, 4]));
+    for (line, expected, is_warned) in [
+        ("median3 deep.png", deep([1, 300, 40_001, 65_535]), false),
+        ("median3 deep.png --depth 8", bytes(&[0, 1, 156, 255]), false),
+        ("invert.mfg deep.png", deep([255, 254, 99, 255].map(|level| 257 * level)), true),
+        ("invert.mfg deep.png --depth 8", bytes(&[255, 254, 99, 255]), false),
+        ("same.mfg shallow.png", bytes(&[1, 2, 3, 4]), false),
+    ] {
+        let said = bench.run(&format!("foldwork run {line} --target interp --out out.png")).err;
+        assert_eq!(
+            (load(&bench, "out.png"), said.contains("--depth 8")),
+            (expected, is_warned),
+            "{line}"
+        );
+    }
+}
+
+#[test]
+fn every_frame_is_filtered_or_the_file_is_refused() {
+    let bench = Bench::new();
+    bench.write("invert.mfg", INVERT);
+    let frame = |level: u8| {
+        let samples = Samples::U8(vec![level, 0, 0, 255].into());
+        Picture { width: 1, height: 1, samples, metadata: Default::default() }
+    };
+    let path = bench.path("in.tif");
+    let mut writer = Writer::new(&path, Default::default()).unwrap();
+    writer.push(&frame(1)).and_then(|()| writer.finish(&frame(2))).unwrap();
+    for name in ["out.tif", "out.png", "out.gif"] {
+        bench.ok(&format!("foldwork run invert.mfg in.tif --out {name}"));
+        let source = Source::open(&bench.path(name)).unwrap();
+        let found: Vec<_> = source.pictures().map(|picture| picture.unwrap().samples).collect();
+        assert_eq!(found, [bytes(&[254, 255, 255, 255]), bytes(&[253, 255, 255, 255])], "{name}");
+    }
+    for rest in ["--out a.jpg", "--out a.webp", "--out a.npy", "--json"] {
+        bench.refuses(
+            &format!("foldwork run invert.mfg in.tif {rest}"),
+            &["several pages or frames"],
+        );
+    }
+}
+
+#[test]
+fn a_jpeg_takes_transparency_only_on_a_background() {
+    let bench = Bench::new();
+    bench.write("invert.mfg", INVERT);
+    save(&bench, "in.png", bytes(&[255, 255, 255, 0]));
+    bench.refuses("foldwork run invert.mfg in.png --out a.jpg", &["transparency", "--back"]);
+    bench.ok("foldwork run invert.mfg in.png --out a.jpg --back '#c86400' --quality 100");
+    let Samples::U8(found) = load(&bench, "a.jpg") else { panic!("a JPEG has 8 bits") };
+    assert!(found.iter().zip([200, 100, 0, 255]).all(|(a, b)| a.abs_diff(b) <= 2), "{found:?}");
 }

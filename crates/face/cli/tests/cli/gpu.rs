@@ -31,8 +31,12 @@ fn a_batch_of_images_equals_the_cpus() {
     for (name, (width, height)) in names.into_iter().zip([(30, 20), (1, 1), (9, 77)]) {
         let samples: Vec<u8> =
             (0..width * height * 4).map(|n: usize| (n * n % 251) as u8).collect();
-        let picture =
-            Picture { width, height, samples: Samples::U8(samples.into()), profile: None };
+        let picture = Picture {
+            width,
+            height,
+            samples: Samples::U8(samples.into()),
+            metadata: Default::default(),
+        };
         foldwork_image::write(&bench.path("in").join(name), &picture).unwrap();
     }
     bench.ok("foldwork run histogram_median in/* --out-dir cpu");

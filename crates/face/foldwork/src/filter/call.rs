@@ -4,8 +4,9 @@ use super::Filter;
 use super::pixels::{self, Pixels};
 use crate::array::element_of;
 use crate::{Array, Error, Number, Report, View};
+use foldwork_diagnostic::printable;
 use foldwork_ir::{Arguments, BufferId, Kernel, Type, Value, VarId};
-use foldwork_mfg::{self as mfg, Origin};
+use foldwork_mfg::{self as mfg, Depth, Origin};
 use std::collections::BTreeMap;
 use std::time::Instant;
 
@@ -15,16 +16,19 @@ pub struct FilterCall<'a> {
     pub(super) filter: &'a Filter,
     pub(super) settings: mfg::Settings,
     pub(super) layers: BTreeMap<i32, View<'a>>,
+    pub(super) depth: Option<Depth>,
 }
 
 /// What a filter made of one image.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Filtered {
-    /// Of the input's shape, and of the depth that the filter declares.
+    /// Of the input's shape, and of its depth unless [`FilterCall::depth`] gave another.
     pub image: Array,
     /// The text and the value of each `@print_expr`.
     pub prints: Vec<(String, Number)>,
+    /// Says so if the filter works in 8 bits and the image has 16, of which the low 8 are lost.
+    pub warning: Option<String>,
     /// How the run went.
     pub report: Report,
 }
@@ -58,6 +62,16 @@ impl<'a> FilterCall<'a> {
         Ok(self)
     }
 
+    /// Sets the result's bits for each sample, 8 or 16. The default is the image's.
+    pub fn depth(mut self, bits: u32) -> Result<Self, Error> {
+        self.depth = Some(match bits {
+            8 => Depth::U8,
+            16 => Depth::U16,
+            _ => return Err(Error::usage(format_args!("the depth is 8 or 16, not {bits}"))),
+        });
+        Ok(self)
+    }
+
     /// Gives a layer above the image (from 1) or below it (from -1). One not given is all zeros.
     pub fn layer(mut self, layer: i32, image: View<'a>) -> Result<Self, Error> {
         let others = self.filter.layers().into_iter().filter(|&other| other != 0);
@@ -78,9 +92,10 @@ impl<'a> FilterCall<'a> {
     pub fn apply(&self, image: View) -> Result<Filtered, Error> {
         let (width, height) = self.size(&image)?;
         let start = Instant::now();
-        let compiled = self.filter.compiled()?;
+        let depth = self.depth.unwrap_or(pixels::depth(&image));
+        let (described, compiled) = self.filter.compiled(depth)?;
         let compile = start.elapsed();
-        let (kernel, described) = (&compiled.kernel, &self.filter.filter);
+        let kernel = &compiled.kernel;
 
         let inputs = described.images.iter().map(|wanted| self.pixels(wanted, &image));
         let inputs = inputs.collect::<Result<Vec<Pixels>, Error>>()?;
@@ -90,7 +105,7 @@ impl<'a> FilterCall<'a> {
         let mut cells = printed.iter().map(cell).collect::<Result<Vec<Array>, Error>>()?;
         let outputs = [&mut result].into_iter().chain(&mut cells).map(Array::bytes_mut);
         let report = compiled.run(&mut Arguments {
-            params: self.params(kernel, width, height),
+            params: self.params(described, kernel, width, height),
             inputs: inputs.iter().map(Pixels::bytes).collect(),
             outputs: outputs.collect(),
         })?;
@@ -102,9 +117,15 @@ impl<'a> FilterCall<'a> {
                 _ => Number::Integer(value.as_int()),
             })
         });
-        let prints = described.prints.iter().cloned().zip(values).collect();
+        let prints =
+            described.prints.iter().map(|text| printable(text).into_owned()).zip(values).collect();
+        let is_cut = self.depth.is_none() && depth == Depth::U16 && is_shallow(described);
+        let name = self.filter.file_name();
         Ok(Filtered {
-            image: result,
+            image: pixels::at_depth(result, depth)?,
+            warning: is_cut.then(|| {
+                format!("{name} works in 8 bits, so the low 8 of the image's 16 are lost")
+            }),
             prints,
             report: Report { compile: compile + report.compile, ..report },
         })
@@ -137,19 +158,26 @@ impl<'a> FilterCall<'a> {
     }
 
     /// The filter's own arguments, with the sizes of its loaded files in their places.
-    fn params(&self, kernel: &Kernel, width: u32, height: u32) -> Vec<Value> {
+    fn params(&self, filter: &mfg::Filter, kernel: &Kernel, width: u32, height: u32) -> Vec<Value> {
         let mut sizes = BTreeMap::new();
-        for image in &self.filter.filter.images {
+        for image in &filter.images {
             if let Origin::File { width, height, .. } = &image.origin {
                 let picture = &self.filter.loaded[&image.buffer];
                 sizes.extend([(width, picture.width as i32), (height, picture.height as i32)]);
             }
         }
-        let mut own = self.filter.filter.arguments(width, height, &self.settings).into_iter();
+        let mut own = filter.arguments(width, height, &self.settings).into_iter();
         let value = |&param: &VarId| match sizes.get(&kernel.arena[param].name) {
             Some(&extent) => Some(Value::from(extent)),
             None => own.next().map(|(_, value)| value),
         };
         kernel.params.iter().filter_map(value).collect()
     }
+}
+
+/// Whether a filter writes 8 bits, or reads only 8 of the image's.
+fn is_shallow(filter: &mfg::Filter) -> bool {
+    let reads =
+        |depth| filter.images.iter().any(|it| it.origin == Origin::Layer(0) && it.depth == depth);
+    filter.result == Depth::U8 || (reads(Depth::U8) && !reads(Depth::U16))
 }

@@ -10,7 +10,7 @@ use crate::target::{self, Compiled};
 use crate::{Error, Format, Options, Order, Target, catalog, plan};
 use foldwork_image::{MAX_PIXELS, Picture, count_pixels, decode};
 use foldwork_ir::{Kernel, Stmt, each_stmt_mut};
-use foldwork_mfg::{self as mfg, Origin, Package};
+use foldwork_mfg::{self as mfg, Depth, Origin, Package};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::OnceLock;
@@ -22,7 +22,8 @@ pub struct Filter {
     options: Options,
     /// What each `load` brings in, by the name of its buffer.
     loaded: BTreeMap<String, Picture<'static>>,
-    compiled: OnceLock<Result<Compiled, Error>>,
+    /// The kernel, and the one for 16-bit images if there is another.
+    compiled: [OnceLock<Result<Compiled, Error>>; 2],
 }
 
 /// Something that a filter lets its user set.
@@ -73,7 +74,13 @@ impl Filter {
         let filter = mfg::compile(&package, &user_language())
             .map_err(|errors| Error::program(package.source(), &errors))?;
         let loaded = load(package.source().name(), &filter)?;
-        Ok(Filter { package, filter, options: options.clone(), loaded, compiled: OnceLock::new() })
+        Ok(Filter {
+            package,
+            filter,
+            options: options.clone(),
+            loaded,
+            compiled: Default::default(),
+        })
     }
 
     /// The name by which messages call it.
@@ -88,7 +95,7 @@ impl Filter {
 
     /// The other files that it reads, by name: what it `load`s, and its translations.
     pub fn files(&self) -> BTreeMap<String, Vec<u8>> {
-        let loaded = self.filter.images.iter().filter_map(|image| match &image.origin {
+        let loaded = images(&self.filter).filter_map(|image| match &image.origin {
             Origin::File { name, bytes, .. } => Some((name.clone(), bytes.clone())),
             Origin::Layer(_) => None,
         });
@@ -114,7 +121,7 @@ impl Filter {
 
     /// The layers that it reads, in ascending order: 0 is the image, 1 the layer above it.
     pub fn layers(&self) -> Vec<i32> {
-        let layers = self.filter.images.iter().filter_map(|image| match image.origin {
+        let layers = images(&self.filter).filter_map(|image| match image.origin {
             Origin::Layer(layer) => Some(layer),
             Origin::File { .. } => None,
         });
@@ -128,7 +135,7 @@ impl Filter {
 
     /// Says what each loop became, and which idioms were recognised.
     pub fn explain(&self) -> Result<String, Error> {
-        let (kernel, order) = (self.kernel(), self.order());
+        let (kernel, order) = (self.kernel(&self.filter), self.order());
         if (self.options.target, order) != (Target::Cpu, Order::Sequential) {
             return target::explain(kernel, order, &self.options);
         }
@@ -138,27 +145,33 @@ impl Filter {
         Ok(target::list_notes(&kernel, [pixels.to_owned()], order, &self.options))
     }
 
-    /// The kernel as text.
+    /// The kernel as text. Of a filter with a result of each depth, it is the one for 8 bits.
     pub fn emit(&self, format: Format) -> Result<String, Error> {
-        target::emit(self.kernel(), format, &self.options)
+        target::emit(self.kernel(&self.filter), format, &self.options)
     }
 
-    /// Compiles now, and not at the first image. Gives what the target has to warn of.
+    /// Compiles now, and not at the first image. Gives what the target has to warn of. A second
+    /// kernel for 16 bits waits for its first image.
     pub fn compile(&self) -> Result<&[String], Error> {
-        Ok(&self.compiled()?.warnings)
+        Ok(&self.compiled(Depth::U8)?.1.warnings)
     }
 
     /// Starts from the default settings.
     pub fn call(&self) -> FilterCall<'_> {
-        FilterCall { filter: self, settings: mfg::Settings::default(), layers: BTreeMap::new() }
+        FilterCall {
+            filter: self,
+            settings: mfg::Settings::default(),
+            layers: BTreeMap::new(),
+            depth: None,
+        }
     }
 
     fn order(&self) -> Order {
         self.options.order.unwrap_or(Order::Sequential)
     }
 
-    fn kernel(&self) -> Kernel {
-        let mut kernel = self.filter.kernel.clone();
+    fn kernel(&self, filter: &mfg::Filter) -> Kernel {
+        let mut kernel = filter.kernel.clone();
         each_stmt_mut(&mut kernel.body, &mut |stmt| {
             if let Stmt::Fold(fold) = stmt {
                 fold.order = self.order().to_ir();
@@ -172,9 +185,13 @@ impl Filter {
         kernel
     }
 
-    fn compiled(&self) -> Result<&Compiled, Error> {
-        let compile = || Compiled::new(self.kernel(), self.order(), &self.options);
-        self.compiled.get_or_init(compile).as_ref().map_err(Error::clone)
+    /// The filter that serves results of a depth, and its kernel.
+    fn compiled(&self, depth: Depth) -> Result<(&mfg::Filter, &Compiled), Error> {
+        let deep = self.filter.deep.as_deref().filter(|_| depth == Depth::U16);
+        let filter = deep.unwrap_or(&self.filter);
+        let compile = || Compiled::new(self.kernel(filter), self.order(), &self.options);
+        let compiled = self.compiled[usize::from(deep.is_some())].get_or_init(compile);
+        Ok((filter, compiled.as_ref().map_err(Error::clone)?))
     }
 }
 
@@ -184,9 +201,15 @@ impl std::fmt::Debug for Filter {
     }
 }
 
+/// What the kernels of both depths read, each once.
+fn images(filter: &mfg::Filter) -> impl Iterator<Item = &mfg::Image> + Clone {
+    let is_new = |image: &&mfg::Image| filter.images.iter().all(|own| own.buffer != image.buffer);
+    filter.images.iter().chain(filter.deep.iter().flat_map(|deep| &deep.images).filter(is_new))
+}
+
 /// Decodes each file that `filter` loads, if all together are within the limit of one image.
 fn load(program: &str, filter: &mfg::Filter) -> Result<BTreeMap<String, Picture<'static>>, Error> {
-    let files = filter.images.iter().filter_map(|image| match &image.origin {
+    let files = images(filter).filter_map(|image| match &image.origin {
         Origin::File { name, bytes, .. } => Some((&image.buffer, name, bytes)),
         Origin::Layer(_) => None,
     });

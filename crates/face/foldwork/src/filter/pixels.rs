@@ -39,6 +39,18 @@ impl<'a> Pixels<'a> {
     }
 }
 
+pub(super) fn depth(image: &View) -> Depth {
+    if image.layout.encoding.element == Element::U16 { Depth::U16 } else { Depth::U8 }
+}
+
+pub(super) fn at_depth(image: Array, depth: Depth) -> Result<Array, Error> {
+    let view = View::from_bytes(image.bytes(), image.element().into(), image.shape());
+    Ok(match Pixels::new(&view, depth)? {
+        Pixels::Owned(converted) => converted,
+        Pixels::Borrowed(_) => image,
+    })
+}
+
 fn sample(depth: Depth) -> Element {
     match depth {
         Depth::U8 => Element::U8,

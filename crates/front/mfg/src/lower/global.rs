@@ -276,7 +276,8 @@ impl<'p> Lowering<'p> {
     ) -> Lowered<Binding<'p>> {
         if let Some(first) = self.result_span.replace(name.span) {
             let error = Diagnostic::error(format!("`{}` is a second result", name.text));
-            return self.fail(error.at(name.span).label(first, "a filter has only one"));
+            return self
+                .fail(error.at(name.span).label(first, "a filter has only one of each depth"));
         }
         let (Definition::Computed { bounds: None, block }, Some(buffer)) =
             (definition, self.result)

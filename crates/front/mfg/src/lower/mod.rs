@@ -98,6 +98,7 @@ impl<'p> Lowering<'p> {
             prints: Vec::new(),
             warnings: Vec::new(),
             kernel,
+            deep: None,
             scalars: Vec::new(),
         };
         Lowering {

@@ -160,7 +160,11 @@ fn tensors() {
         ("@bounds(1, 2, 3)\ndef t |x| { x }", "one or two bounds"),
         ("def t by [[1, 2], [3]]", "the rows have different lengths"),
         ("def t by [1, 2.0]", "must have one type"),
-        ("def result_u16 |x, y| { input_u16(x, y) }", "a second result"),
+        (
+            "def result_u8 |x, y| { input_u8(x, y) }\ndef result_u16 |x, y| { input_u16(x, y) }",
+            "a second result",
+        ),
+        ("def result_u16 |x, y| { 1.0 }", "a pixel of `u16v4`"),
         ("fn f || { @bounds(2)\ndef t |i| { i }\nt(0) }", "a function or a top-level `let`"),
         ("let s = sampler<input_u8>(address=.Wrap)", "`.ClampToEdge`"),
         ("let s = sampler<input_u8>(address=.ClampToBorderValue)", "needs a `border_value`"),

@@ -28,11 +28,22 @@ fn assert_matches(
     tolerance: u8,
     reference: impl Fn(Vec<u8>, usize) -> u8,
 ) {
+    assert_weighted(name, side, tolerance, |window, _, channel| reference(window, channel));
+}
+
+/// The reference is also given the window's alpha.
+fn assert_weighted(
+    name: &str,
+    side: usize,
+    tolerance: u8,
+    reference: impl Fn(Vec<u8>, Vec<u8>, usize) -> u8,
+) {
     let runs = [Run::new(&gallery(name)), Run::after(&gallery(name), foldwork_idioms::rewrite)];
     for (width, height) in (0..16).map(|n| (1 + n % 4, 1 + n / 4)).chain([(11, 10)]) {
         let picture = Picture::noise(width, height);
         let expected = Picture::new(width, height, |x, y| {
-            [0, 1, 2, 3].map(|c| reference(window(&picture, [x, y, c], side), c))
+            let around = |channel| window(&picture, [x, y, channel], side);
+            [0, 1, 2, 3].map(|c| reference(around(c), around(3), c))
         });
         for found in runs.iter().map(|run| run.on(&picture)) {
             let mut pairs = found.pixels.as_flattened().iter().zip(expected.pixels.as_flattened());
@@ -68,14 +79,27 @@ fn percentile() {
 
 #[test]
 fn blurs() {
-    let mean = |window: Vec<u8>, weight: &dyn Fn(usize) -> f64| {
+    let mean = |window: Vec<u8>, alpha: Vec<u8>, channel, kernel: &dyn Fn(usize) -> f64| {
+        let weight = |n: usize| kernel(n) * if channel == 3 { 1.0 } else { alpha[n].into() };
         let sum: f64 =
             window.iter().enumerate().map(|(n, &level)| weight(n) * f64::from(level)).sum();
         (sum / (0..window.len()).map(weight).sum::<f64>()).round() as u8
     };
-    assert_matches("box_blur", 7, 0, |window, _| mean(window, &|_| 1.0));
+    assert_weighted("box_blur", 7, 0, |window, alpha, c| mean(window, alpha, c, &|_| 1.0));
     let bell = |n: usize| (-(n as f64 - 4.0).powi(2) / 8.0).exp();
-    assert_matches("gaussian_blur", 9, 1, |window, _| mean(window, &|n| bell(n % 9) * bell(n / 9)));
+    assert_weighted("gaussian_blur", 9, 1, |window, alpha, c| {
+        mean(window, alpha, c, &|n| bell(n % 9) * bell(n / 9))
+    });
+}
+
+#[test]
+fn hidden_colour_does_not_bleed() {
+    let blue_on_red = |x, y| if x + y < 9 { [255, 0, 0, 255] } else { [0, 0, 255, 0] };
+    for name in ["box_blur", "gaussian_blur", "mosaic"] {
+        let found = Run::new(&gallery(name)).on(&Picture::new(20, 14, blue_on_red)).pixels;
+        assert!(found.iter().any(|pixel| (1..255).contains(&pixel[3])), "{name}");
+        assert!(found.iter().all(|pixel| matches!(pixel, [255, 0, 0, _] | [_, _, _, 0])), "{name}");
+    }
 }
 
 #[test]

@@ -1,4 +1,6 @@
-use foldwork_image::{Picture, Samples, decode, read, write};
+mod kinds;
+
+use foldwork_image::{Picture, Samples, Writer, WriterOptions, decode, read, write};
 use std::path::Path;
 use std::process::Command;
 
@@ -8,13 +10,17 @@ fn python(folder: &Path, script: &str) {
     assert!(run.status.success(), "{}", String::from_utf8_lossy(&run.stderr));
 }
 
+fn on_white(path: &Path) -> Writer<'_> {
+    Writer::new(path, WriterOptions { background: Some([255; 3]), quality: None }).unwrap()
+}
+
 fn ramp(deep: bool) -> Picture<'static> {
     let values = (0..16 * 9 * 4u32).map(|n| n * 113 + 1);
     let samples = match deep {
         true => Samples::U16(values.map(|n| n as u16).collect()),
         false => Samples::U8(values.map(|n| n as u8).collect()),
     };
-    Picture { width: 16, height: 9, samples, profile: None }
+    Picture { width: 16, height: 9, samples, metadata: Default::default() }
 }
 
 #[test]
@@ -24,17 +30,17 @@ fn lossless_formats_give_back_every_sample() {
     for (name, deep) in shallow.into_iter().chain(["b.PNG", "b.tif", "b.npy"].map(|n| (n, true))) {
         let path = folder.path().join(name);
         write(&path, &ramp(deep)).unwrap();
-        assert_eq!(read(&path).unwrap(), ramp(deep), "{name}");
+        assert_eq!(read(&path).unwrap().samples, ramp(deep).samples, "{name}");
     }
-    assert!(write(&folder.path().join("a.gif"), &ramp(false)).is_err());
+    assert!(write(&folder.path().join("a.heic"), &ramp(false)).is_err());
 }
 
 #[test]
 fn a_truncated_image_is_refused() {
     let folder = tempfile::tempdir().unwrap();
-    for name in ["a.png", "a.jpg", "a.webp", "a.tiff", "a.bmp"] {
+    for name in ["a.png", "a.jpg", "a.webp", "a.tiff", "a.bmp", "a.gif"] {
         let path = folder.path().join(name);
-        write(&path, &ramp(false)).unwrap();
+        on_white(&path).finish(&ramp(false)).unwrap();
         let bytes = std::fs::read(&path).unwrap();
         assert!(decode(&bytes).is_ok());
         for length in [0, 3, 20, bytes.len() / 2, bytes.len() * 3 / 4] {
@@ -100,7 +106,9 @@ open('huge.png', 'wb').write(png)"
     );
     let refusal = read(&folder.path().join("huge.png")).unwrap_err().to_string();
     assert!(refusal.contains("60000 by 60000") && refusal.contains("limit"), "{refusal}");
-    write(&folder.path().join("out.jpg"), &read(&folder.path().join("in.png")).unwrap()).unwrap();
+    on_white(&folder.path().join("out.jpg"))
+        .finish(&read(&folder.path().join("in.png")).unwrap())
+        .unwrap();
     python(
         folder.path(),
         "out = Image.open('out.jpg')

@@ -1,11 +1,11 @@
 //! Many images into a folder. One that fails does not stop the rest.
 
-use super::images::{Job, about};
+use super::images::{Done, Job, about};
 use super::{Run, json};
 use crate::console::{self, Answer, Failure, Result};
-use foldwork::Report;
+use foldwork::Order;
 use indicatif::{ProgressBar, ProgressStyle};
-use serde_json::json;
+use serde_json::{Value, json};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -18,6 +18,7 @@ const MAX_IMAGES_AT_ONCE: usize = 4;
 pub(super) fn run(
     job: &Job,
     images: &[PathBuf],
+    passed_over: &[PathBuf],
     folder: &Path,
     compile: Duration,
     run: &Run,
@@ -28,36 +29,40 @@ pub(super) fn run(
     let bar = ProgressBar::new(images.len() as u64).with_style(style.map_err(Failure::new)?);
     let filter = |n: usize| {
         let output = outputs[n].as_ref().map_err(|failure| Failure(failure.0.clone()))?;
-        let filtered = job.apply(&images[n], Some(output))?;
-        for (text, value) in &filtered.prints {
+        let mut done = job.apply(&images[n], output)?;
+        for remark in done.remarks.drain(..) {
             bar.suspend(|| {
-                console::remark(format_args!("{}: {text} = {value}", images[n].display()))
+                console::remark(format_args!("{}: {remark}", console::name(&images[n])))
             });
         }
-        Ok(filtered.report)
+        Ok(done)
     };
-    let reports = each_in_parallel(images.len(), run.threads, |n| {
-        let report = filter(n).map_err(|Failure(message)| bar.suspend(|| console::remark(message)));
+    let outcomes = each_in_parallel(images.len(), run.threads, |n| {
+        let done = filter(n).map_err(|Failure(message)| bar.suspend(|| console::remark(message)));
         bar.inc(1);
-        report.ok()
+        done.ok()
     });
     bar.finish_and_clear();
 
-    let failed = images.iter().zip(&reports).filter(|(_, report)| report.is_none());
+    let failed = images.iter().zip(&outcomes).filter(|(_, done)| done.is_none());
     let failed: Vec<_> = failed.map(|(image, _)| image.to_string_lossy()).collect();
-    let done = images.len() - failed.len();
-    if let Some(first) = reports.iter().flatten().next() {
-        let mut total: Report = first.clone();
-        total.compile = reports.iter().flatten().fold(compile, |sum, report| sum + report.compile);
-        total.transfer = reports.iter().flatten().map(|report| report.transfer).sum();
-        total.kernel = reports.iter().flatten().map(|report| report.kernel).sum();
-        total.instructions = reports.iter().flatten().map(|report| report.instructions).sum();
-        super::name_device(&total, run);
-        if run.json {
-            json::print(&[], &total, &[("written", json!(done)), ("failed", json!(failed))])?;
-        }
+    let written = images.len() - failed.len();
+    let mut total = outcomes.into_iter().flatten().reduce(Done::and).map(|done| done.report);
+    if let Some(total) = &mut total {
+        total.compile += compile;
+        super::name_device(total, run);
     }
-    let summary = format!("wrote {done} of {} images to {}", images.len(), folder.display());
+    if run.json {
+        let skipped: Vec<_> = passed_over.iter().map(|path| path.to_string_lossy()).collect();
+        let counts =
+            [("written", json!(written)), ("failed", json!(failed)), ("skipped", json!(skipped))];
+        match &total {
+            Some(total) => json::print(&[], total, &counts)?,
+            None => print_without_run(compile, run, counts)?,
+        };
+    }
+    let summary =
+        format!("wrote {written} of {} images to {}", images.len(), console::name(folder));
     if !failed.is_empty() {
         return Err(Failure::new(summary));
     }
@@ -65,25 +70,57 @@ pub(super) fn run(
     Ok(Answer::Yes)
 }
 
-/// A folder stands for the images that are directly in it, by name.
-pub(super) fn expand_folders(paths: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
-    let mut images = Vec::new();
+/// The usual keys, where no kernel ran to report them.
+fn print_without_run(compile: Duration, run: &Run, counts: [(&str, Value); 3]) -> Result {
+    let options = run.options();
+    let mut all = json!({
+        "outputs": {},
+        "order": options.order.unwrap_or(Order::Sequential).to_string(),
+        "target": options.target.to_string(),
+        "seconds": {"compile": compile.as_secs_f64(), "kernel": 0.0},
+    });
+    counts.into_iter().for_each(|(key, value)| all[key] = value);
+    console::print(format_args!("{all}\n"))
+}
+
+/// A folder stands for the images that are directly in it, by name. Also gives all else in it,
+/// which is named to the user.
+pub(super) fn expand_folders(paths: Vec<PathBuf>) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
+    let (mut images, mut passed_over) = (Vec::new(), Vec::new());
     for path in paths {
         if !path.is_dir() {
             images.push(path);
             continue;
         }
         let entries = path.read_dir().map_err(|error| about(&path, error))?.flatten();
-        let visible = entries.filter(|entry| !entry.file_name().to_string_lossy().starts_with('.'));
-        let mut found: Vec<PathBuf> = visible.map(|entry| entry.path()).collect();
-        found.retain(|file| file.is_file() && foldwork_image::check_format(file).is_ok());
-        if found.is_empty() {
+        let mut found: Vec<PathBuf> = entries.map(|entry| entry.path()).collect();
+        found.sort();
+        let before = images.len();
+        for file in found {
+            let Some(cause) = why_no_image(&file) else {
+                images.push(file);
+                continue;
+            };
+            console::remark(format_args!("passed over {}: {cause}", console::name(&file)));
+            passed_over.push(file);
+        }
+        if images.len() == before {
             return Err(about(&path, "there are no images in this folder"));
         }
-        found.sort();
-        images.extend(found);
     }
-    Ok(images)
+    Ok((images, passed_over))
+}
+
+fn why_no_image(file: &Path) -> Option<&'static str> {
+    if file.file_name()?.as_encoded_bytes().starts_with(b".") {
+        Some("it is hidden")
+    } else if !file.is_file() {
+        Some("it is not a file")
+    } else {
+        foldwork_image::check_format(file)
+            .err()
+            .map(|_| "its name is not that of an image that can be read")
+    }
 }
 
 /// Each image keeps its name, with `.png` added if that names no format. All are settled before
@@ -96,7 +133,7 @@ fn destinations(job: &Job, images: &[PathBuf], folder: &Path) -> Vec<Result<Path
             output.as_mut_os_string().push(".png");
         }
         if let Some(first) = taken.get(&output) {
-            let (output, first) = (output.display(), first.display());
+            let (output, first) = (console::name(&output), console::name(first));
             return Err(about(image, format_args!("{output} is taken by the result of {first}")));
         }
         taken.insert(output.clone(), image);

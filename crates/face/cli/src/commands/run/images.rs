@@ -5,7 +5,7 @@ use crate::arguments::{protect, split_name};
 use crate::console::{self, Answer, Failure, Result};
 use foldwork::{Filter, FilterCall, Filtered, Report, View};
 use foldwork_data::Array;
-use foldwork_image::{Picture, Samples};
+use foldwork_image::{Picture, Samples, Source, Writer, WriterOptions};
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args, Default, PartialEq)]
@@ -20,17 +20,31 @@ pub(super) struct FilterArguments {
     /// fore_color(), as #RRGGBB [default: black]
     #[arg(long, value_name = "COLOUR")]
     fore: Option<String>,
-    /// back_color(), as #RRGGBB [default: white]
+    /// back_color(), as #RRGGBB, and what a JPEG lays transparency on [default: white, and nothing]
     #[arg(long, value_name = "COLOUR")]
     back: Option<String>,
+    /// The result's bits for each sample, 8 or 16 [default: the image's]
+    #[arg(long, value_name = "BITS")]
+    depth: Option<u32>,
+    /// A JPEG's quality, from 1 to 100 [default: 95]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=100))]
+    quality: Option<u8>,
 }
 
 impl FilterArguments {
+    fn writer_options(&self) -> WriterOptions {
+        let back = self.back.as_deref().and_then(|colour| foldwork_mfg::parse_colour(colour).ok());
+        let levels = |[b, g, r, _]: [f32; 4]| [r, g, b].map(|share| (255.0 * share).round() as u8);
+        WriterOptions { quality: self.quality, background: back.map(levels) }
+    }
+
     pub(super) fn refuse_any(&self) -> Result<()> {
         if *self == FilterArguments::default() {
             return Ok(());
         }
-        Err(Failure::new("--out-dir, --seed, --fore and --back are only for image filters"))
+        Err(Failure::new(
+            "--out-dir, --seed, --fore, --back, --depth and --quality are only for image filters",
+        ))
     }
 }
 
@@ -38,6 +52,14 @@ impl FilterArguments {
 pub(super) struct Job<'a> {
     call: FilterCall<'a>,
     protected: Protected,
+    options: WriterOptions,
+}
+
+/// What is left to say of one file.
+pub(super) struct Done {
+    /// Warnings, and the values of `@print_expr`.
+    pub(super) remarks: Vec<String>,
+    pub(super) report: Report,
 }
 
 pub(super) fn run(run: &Run) -> Result {
@@ -47,8 +69,9 @@ pub(super) fn run(run: &Run) -> Result {
     let filter = run.subject.open_filter(&run.options())?;
     let Inputs { mut images, layers } = Inputs::of(run)?;
     let output = single_output(run)?;
+    let mut passed_over = Vec::new();
     if run.filters.out_dir.is_some() {
-        images = batch::expand_folders(images)?;
+        (images, passed_over) = batch::expand_folders(images)?;
     }
     let package = Path::new(filter.file_name()).parent().unwrap_or(Path::new(""));
     let loaded: Vec<PathBuf> = filter.files().into_keys().map(|name| package.join(name)).collect();
@@ -59,7 +82,7 @@ pub(super) fn run(run: &Run) -> Result {
     for ((layer, _), picture) in layers.iter().zip(&pictures) {
         call = call.layer(*layer, view(picture))?;
     }
-    let job = Job { call, protected };
+    let job = Job { call, protected, options: run.filters.writer_options() };
 
     match (&images[..], &run.filters.out_dir) {
         ([], _) => {
@@ -80,13 +103,19 @@ pub(super) fn run(run: &Run) -> Result {
     filter.compile()?.iter().for_each(console::remark);
     let compile = start.elapsed();
     if let Some(folder) = &run.filters.out_dir {
-        return batch::run(&job, &images, folder, compile, run);
+        return batch::run(&job, &images, &passed_over, folder, compile, run);
     }
-    let Filtered { image, prints, mut report, .. } = job.apply(&images[0], output)?;
-    prints.iter().for_each(|(text, value)| console::remark(format_args!("{text} = {value}")));
+    let (Done { remarks, mut report }, image) = match output {
+        Some(output) => (job.apply(&images[0], output)?, None),
+        None => {
+            let (done, image) = job.apply_to(&read(&images[0])?, &images[0])?;
+            (done, Some(image))
+        }
+    };
+    remarks.iter().for_each(console::remark);
     report.compile += compile;
     super::name_device(&report, run);
-    if run.json { print_json(output.is_none().then_some(&image), &report) } else { Ok(Answer::Yes) }
+    if run.json { print_json(image.as_ref(), &report) } else { Ok(Answer::Yes) }
 }
 
 struct Inputs {
@@ -136,6 +165,9 @@ fn configure<'a>(filter: &'a Filter, run: &Run) -> Result<FilterCall<'a>> {
     if let Some(colour) = &run.filters.fore {
         call = call.fore(colour).map_err(|error| Failure::new(format_args!("--fore: {error}")))?;
     }
+    if let Some(bits) = run.filters.depth {
+        call = call.depth(bits).map_err(|error| Failure::new(format_args!("--depth: {error}")))?;
+    }
     if let Some(colour) = &run.filters.back {
         call = call.back(colour).map_err(|error| Failure::new(format_args!("--back: {error}")))?;
     }
@@ -148,24 +180,54 @@ impl Job<'_> {
         foldwork_image::check_format(output).map_err(|error| Failure::cannot_write(output, error))
     }
 
-    pub(super) fn apply(&self, input: &Path, output: Option<&Path>) -> Result<Filtered> {
-        let picture = read(input)?;
-        let filtered = self.call.apply(view(&picture)).map_err(|error| about(input, error))?;
-        // The input makes room for what is written.
-        let Picture { width, height, samples, profile } = picture;
-        drop(samples);
-        if let Some(output) = output {
-            let image = &filtered.image;
+    /// Filters each page or frame of a file.
+    pub(super) fn apply(&self, input: &Path, output: &Path) -> Result<Done> {
+        let source = Source::open(input).map_err(|error| about(input, error))?;
+        let unwritable = |error| Failure::cannot_write(output, error);
+        let mut writer = Writer::new(output, self.options).map_err(unwritable)?;
+        let (mut pictures, mut all) = (source.pictures().peekable(), None::<Done>);
+        loop {
+            let picture = pictures.next().ok_or_else(|| about(input, "it holds no image"))?;
+            let picture = picture.map_err(|error| about(input, error))?;
+            let (done, image) = self.apply_to(&picture, input)?;
+            let done = all.take().into_iter().fold(done, |next, all| all.and(next));
+            // The input makes room for what is written.
+            let Picture { width, height, samples, metadata } = picture;
+            drop(samples);
             let samples = match image.as_slice::<u8>() {
                 Some(samples) => Samples::U8(samples.into()),
                 None => Samples::U16(image.as_slice().unwrap_or_default().into()),
             };
-            console::written(
-                output,
-                foldwork_image::write(output, &Picture { width, height, samples, profile }),
-            )?;
+            let result = Picture { width, height, samples, metadata };
+            if pictures.peek().is_none() {
+                return console::written(output, writer.finish(&result)).map(|_| done);
+            }
+            writer.push(&result).map_err(unwritable)?;
+            all = Some(done);
         }
-        Ok(filtered)
+    }
+
+    fn apply_to(&self, picture: &Picture, input: &Path) -> Result<(Done, foldwork::Array)> {
+        let filtered = self.call.apply(view(picture)).map_err(|error| about(input, error))?;
+        let Filtered { image, prints, warning, report, .. } = filtered;
+        let warning = warning.map(|cause| format!("warning: {cause}; --depth 8 reduces the depth"));
+        let prints = prints.iter().map(|(text, value)| format!("{text} = {value}"));
+        Ok((Done { remarks: warning.into_iter().chain(prints).collect(), report }, image))
+    }
+}
+
+impl Done {
+    /// Adds up the times. A remark is not repeated from one page to the next.
+    pub(super) fn and(mut self, mut next: Done) -> Done {
+        if !self.remarks.ends_with(&next.remarks) {
+            self.remarks.append(&mut next.remarks);
+        }
+        let (total, next) = (&mut self.report, next.report);
+        total.compile += next.compile;
+        total.kernel += next.kernel;
+        total.transfer = total.transfer.zip(next.transfer).map(|(a, b)| a + b);
+        total.instructions = total.instructions.zip(next.instructions).map(|(a, b)| a + b);
+        self
     }
 }
 
