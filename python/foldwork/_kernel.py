@@ -2,10 +2,12 @@
 
 import functools
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
+from ._errors import UsageError
 from ._page import Page
+from ._schedule import Project, Sides
 from ._stream import Stream
 
 Format = Literal["c", "rvv", "llvm", "wgsl", "ir"]
@@ -88,6 +90,9 @@ class Kernel(ABC):
         tau: Sequence[int] | None = None,
         search: bool = False,
         project: Sequence[int] | None = None,
+        array: Sides = None,
+        chain: bool = False,
+        flux: bool = True,
         **kwargs: Any,
     ) -> Page:
         """Draws a recurrence and its schedules, at the sizes and on the data of these arguments.
@@ -96,7 +101,35 @@ class Kernel(ABC):
             tau: A linear schedule, in place of the program's own.
             search: Find legal schedules; with `tau`, find only the offsets.
             project: The direction along which to project the system onto a systolic array.
+            array: The sides of a fixed array, or the length of a line, on which it runs tile after tile.
+            chain: Let a value be read at its own point in the step that computes it.
+            flux: Keep the flux rule.
         """
+
+    def schedule(
+        self,
+        /,
+        *args: Any,
+        tau: Sequence[int] | None = None,
+        offsets: Mapping[str, int] | None = None,
+        search: bool = False,
+        free: bool = False,
+        project: Project = None,
+        array: Sides = None,
+        chain: bool = False,
+        flux: bool = True,
+        **kwargs: Any,
+    ) -> dict[str, Any]:
+        """What `foldwork schedule --json` reports of a recurrence, at the sizes of these arguments.
+
+        An illegal schedule is no error: `legal` is false. The keywords are those of `view`, and:
+
+        Args:
+            offsets: Variables that are computed so many steps later than `tau` says.
+            free: Take the free schedule, even if the program has a tau.
+            project: May also be "all", to compare the sensible directions.
+        """
+        raise UsageError("only a .sure program is a system of recurrences")
 
     @abstractmethod
     def stream(self, /, *, axis: int | str = 0, length: int | None = None, **kwargs: Any) -> Stream:

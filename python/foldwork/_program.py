@@ -1,6 +1,7 @@
 """Kernels from `.sure` and `.mlir` programs."""
 
 import contextlib
+import json
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +11,7 @@ from . import _native
 from ._errors import Error, UsageError
 from ._kernel import Format, Kernel, Recipe, restore
 from ._page import Page
+from ._schedule import Project, Sides, choose
 from ._stream import Stream
 from ._values import Array, convert_all, is_lazy, tuple_type
 
@@ -75,12 +77,37 @@ class Program(_native.Program, Kernel):
         tau: Sequence[int] | None = None,
         search: bool = False,
         project: Sequence[int] | None = None,
+        array: Sides = None,
+        chain: bool = False,
+        flux: bool = True,
         **kwargs: Any,
     ) -> Page:
+        chosen = choose(tau, search, project, array=array, chain=chain, flux=flux)
+        return Page(self._view(self._elements(args, kwargs), chosen))
+
+    def schedule(
+        self,
+        /,
+        *args: Any,
+        tau: Sequence[int] | None = None,
+        offsets: Mapping[str, int] | None = None,
+        search: bool = False,
+        free: bool = False,
+        project: Project = None,
+        array: Sides = None,
+        chain: bool = False,
+        flux: bool = True,
+        **kwargs: Any,
+    ) -> dict[str, Any]:
+        chosen = choose(tau, search, project, offsets=offsets, free=free, array=array, chain=chain, flux=flux)
+        report: dict[str, Any] = json.loads(self._schedule(self._elements(args, kwargs), chosen))
+        return report
+
+    def _elements(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
         values = self._name(args, kwargs)
         if any(map(is_lazy, values.values())):
-            raise UsageError("a view shows the elements, so it takes no Dask array")
-        return Page(self._view(convert_all(values), tau, search, project))
+            raise UsageError("a view or a schedule reads the elements, so it takes no Dask array")
+        return convert_all(values)
 
     def stream(self, /, *, axis: int | str = 0, length: int | None = None, **kwargs: Any) -> Stream:
         return Stream(self, axis, length, convert_all(kwargs))

@@ -1,9 +1,10 @@
 //! The arguments that several commands share.
 
 use crate::console::{Failure, Result};
+use crate::scheduling::TypeChoice;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use foldwork::{Call, Number, Options, Order, Precision, Program, Target, View};
+use foldwork::{Call, Element, Number, Options, Order, Program, Target, View};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
@@ -24,9 +25,10 @@ pub(crate) struct Choices {
     /// Set a parameter, or fill an input with a number, a list or `iota`
     #[arg(long = "set", value_name = "NAME=VALUE")]
     pub(crate) settings: Vec<Setting>,
-    /// The type to compute in; an integer type wraps [default: by the inputs, with integers exact]
-    #[arg(long = "type", value_name = "TYPE", value_parser = word::<Precision>(Precision::WORDS))]
-    precision: Option<Precision>,
+    /// The type to compute in: f32, f64, or i32 or i64, which wrap [default: by the inputs, with
+    /// integers exact]. For Verilog, NAME=TYPE is how an input or an output is stored, such as A=i8
+    #[arg(long = "type", value_name = "[NAME=]TYPE")]
+    types: Vec<TypeChoice>,
     /// How far float arithmetic may be regrouped [default: tree for .sure]
     #[arg(long, value_parser = word::<Order>(Order::WORDS))]
     order: Option<Order>,
@@ -47,7 +49,10 @@ pub(crate) struct Choices {
 impl Choices {
     pub(crate) fn options(&self) -> Options {
         let mut options = Options::default();
-        options.precision = self.precision;
+        options.precision = self.types.iter().rev().find_map(|choice| match choice {
+            TypeChoice::Arithmetic(precision) => Some(*precision),
+            TypeChoice::Stored(..) => None,
+        });
         options.order = self.order;
         options.target = self.target;
         options.vlen = self.vlen;
@@ -56,8 +61,30 @@ impl Choices {
         options
     }
 
+    pub(crate) fn stored_types(&self) -> impl Iterator<Item = (String, Element)> {
+        self.types.iter().filter_map(|choice| match choice {
+            TypeChoice::Stored(name, element) => Some((name.clone(), *element)),
+            TypeChoice::Arithmetic(_) => None,
+        })
+    }
+
+    pub(crate) fn refuse_stored_types(&self) -> Result<()> {
+        let Some((name, _)) = self.stored_types().next() else { return Ok(()) };
+        let only = "is only for `emit --to verilog` and `run --target verilog`";
+        Err(Failure::new(format_args!("`--type {name}=TYPE` {only}"))
+            .note("elsewhere an input has the type of its data"))
+    }
+
     /// A call with the settings applied.
     pub(crate) fn call<'a>(&'a self, program: &'a Program) -> Result<Call<'a>> {
+        if self.target != Target::Verilog {
+            self.refuse_stored_types()?;
+        }
+        self.hardware_call(program)
+    }
+
+    /// The same, for a caller that heeds the stored types.
+    pub(crate) fn hardware_call<'a>(&'a self, program: &'a Program) -> Result<Call<'a>> {
         self.settings.iter().try_fold(program.call(), |call, setting| {
             match setting.integers(program)? {
                 Some(list) => Ok(call.input(&setting.name, View::from(list).listed())),
@@ -81,6 +108,7 @@ impl ProgramArguments {
 
     /// Prints the filter's warnings, and checks the settings against it.
     pub(crate) fn open_filter(&self, options: &Options) -> Result<foldwork::Filter> {
+        self.choices.refuse_stored_types()?;
         let filter = foldwork::Filter::open(&self.program, options)?;
         filter.warnings().iter().for_each(crate::console::remark);
         self.filter_call(&filter).map(drop)?;

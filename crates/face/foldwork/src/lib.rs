@@ -22,6 +22,7 @@ mod error;
 mod export;
 #[cfg(feature = "filters")]
 mod filter;
+mod hardware;
 mod integers;
 mod language;
 mod options;
@@ -39,6 +40,7 @@ pub use error::{Error, ErrorKind};
 #[cfg(feature = "filters")]
 pub use filter::{Control, Filter, FilterCall, Filtered};
 pub use foldwork_data::{Element, Encoding, Number};
+pub use hardware::{Circuit, HardwareOptions, Simulated, Traffic};
 pub use language::{Language, Parameter, Tensor};
 pub use options::{Format, Options, Order, Precision, Target};
 pub use program::{Program, load_source};

@@ -129,6 +129,8 @@ words! {
         Rvv = "rvv",
         /// WGSL shaders on a Vulkan or Metal device. It has no `f64`, and needs the `gpu` feature.
         Gpu = "gpu",
+        /// A systolic array in a simulator. Only [`Call::simulate`](crate::Call::simulate) runs it.
+        Verilog = "verilog",
     }
 }
 
@@ -145,6 +147,8 @@ words! {
         Wgsl = "wgsl",
         /// The compiler's intermediate representation, for reading.
         Ir = "ir",
+        /// A systolic array. Only [`Call::verilog`](crate::Call::verilog) writes it.
+        Verilog = "verilog",
     }
 }
 

@@ -8,6 +8,7 @@ mod arrays;
 mod error;
 mod filter;
 mod program;
+mod schedule;
 mod source;
 mod stream;
 mod waiting;

@@ -3,10 +3,11 @@
 use crate::arguments::{self, Arguments};
 use crate::arrays::{self, Output};
 use crate::error::{raised, warn};
+use crate::schedule::Schedule;
 use crate::source::{Options, word};
 use crate::stream::Axis;
 use crate::waiting;
-use foldwork::{Call, Prepared, ViewOptions};
+use foldwork::{Call, Prepared};
 use numpy::PyArrayDescr;
 use pyo3::intern;
 use pyo3::prelude::*;
@@ -87,16 +88,12 @@ impl Program {
         self.ask(values, move |call| call.emit(format))
     }
 
-    fn _view(
-        &self,
-        values: &Bound<PyDict>,
-        tau: Option<Vec<i64>>,
-        search: bool,
-        project: Option<Vec<i64>>,
-    ) -> PyResult<String> {
-        let mut options = ViewOptions::default();
-        (options.tau, options.search, options.projection) = (tau, search, project);
-        self.ask(values, move |call| call.view(&options))
+    fn _view(&self, values: &Bound<PyDict>, schedule: Schedule) -> PyResult<String> {
+        self.ask(values, move |call| call.view(&schedule.into()))
+    }
+
+    fn _schedule(&self, values: &Bound<PyDict>, schedule: Schedule) -> PyResult<String> {
+        self.ask(values, move |call| call.schedule(&schedule.into()))
     }
 
     fn _axes(&self, values: &Bound<PyDict>) -> PyResult<Vec<Axis>> {

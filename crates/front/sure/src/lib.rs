@@ -20,7 +20,7 @@ mod syntax;
 
 pub use bind::{BindError, Sizes};
 pub use graph::components;
-pub use lower::Options;
+pub use lower::{Options, Step, Typing};
 pub use model::*;
 pub use overflow::{Exact, refuse_overflow};
 
@@ -110,11 +110,23 @@ impl Spec {
     /// Checks the system at `sizes`, and makes a kernel that serves those sizes and every other at
     /// which the checks hold. A parameter that multiplies an index keeps the value that it has here.
     pub fn lower(&self, sizes: &Sizes, options: &Options) -> Result<Kernel, Vec<Diagnostic>> {
+        let system = self.check_for(sizes, options)?;
+        lower::lower(&self.file, &system, options)
+            .map_err(|reason| vec![check::undecided(&system, reason)])
+    }
+
+    /// The types in which that kernel computes each expression of the system at `sizes`.
+    pub fn typing(&self, sizes: &Sizes, options: &Options) -> Result<Typing, Vec<Diagnostic>> {
+        let system = self.check_for(sizes, options)?;
+        lower::typing(&self.file, &system, options)
+            .map_err(|reason| vec![check::undecided(&system, reason)])
+    }
+
+    fn check_for(&self, sizes: &Sizes, options: &Options) -> Result<System, Vec<Diagnostic>> {
         let system = self.check(sizes)?;
         if options.element.is_int() {
             integers::check(&system).map_err(|error| vec![error])?;
         }
-        lower::lower(&self.file, &system, options)
-            .map_err(|reason| vec![check::undecided(&system, reason)])
+        Ok(system)
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::arguments::{ProgramArguments, protect, word};
 use crate::console::{self, Result};
+use crate::scheduling::HardwareArguments;
 use foldwork::Format;
 use std::path::PathBuf;
 
@@ -15,6 +16,8 @@ pub(crate) struct Emit {
     out: Option<PathBuf>,
     #[command(flatten)]
     subject: ProgramArguments,
+    #[command(flatten)]
+    hardware: HardwareArguments,
 }
 
 impl Emit {
@@ -23,7 +26,18 @@ impl Emit {
         console::save(self.out.as_deref(), &self.text()?)
     }
 
+    fn verilog(&self) -> Result<String> {
+        let (program, choices) = (self.subject.open()?, &self.subject.choices);
+        let circuit = choices.hardware_call(&program)?.verilog(&self.hardware.options(choices)?)?;
+        circuit.notes.iter().for_each(console::remark);
+        Ok(circuit.text)
+    }
+
     fn text(&self) -> Result<String> {
+        if self.to == Format::Verilog {
+            return self.verilog();
+        }
+        self.hardware.refuse_any(&self.subject.choices, "--to verilog")?;
         #[cfg(feature = "filters")]
         if self.subject.is_filter() {
             if let Some(setting) = self.subject.choices.settings.first() {

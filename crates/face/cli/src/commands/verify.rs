@@ -14,7 +14,7 @@ use std::path::PathBuf;
 #[derive(clap::Args)]
 #[command(
     mut_arg("order", |arg| arg.help("The order of rounding that the kernel must have [default: any]")),
-    mut_arg("precision", |arg| arg.help("The type to compute in [default: by the signature, else by the kernel's loads]")),
+    mut_arg("types", |arg| arg.help("The type to compute in [default: by the signature, else by the kernel's loads]")),
     mut_arg("settings", |arg| arg.help("Fix a size or an input, which otherwise varies")),
     mut_arg("vlen", |arg| arg.help("The least vector length that the kernel is meant for [default: 128]")),
     mut_arg("target", |arg| arg.hide(true)),

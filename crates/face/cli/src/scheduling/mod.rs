@@ -1,8 +1,10 @@
 //! What the commands that work on a schedule share: the spec, and the choice of a schedule.
 
+mod hardware;
 mod loaded;
 mod progress;
 
+pub(crate) use hardware::{HardwareArguments, TypeChoice};
 pub(crate) use loaded::Loaded;
 pub(crate) use progress::Progress;
 

@@ -22,4 +22,5 @@ mod schedule;
 mod streaming;
 mod tables;
 mod verify;
+mod verilog;
 mod view;

@@ -175,6 +175,11 @@ pub(crate) trait Front: Send + Sync {
         Err(Error::usage("only a .sure program is a system of recurrences"))
     }
 
+    /// The types in which a kernel of some variant computes that system.
+    fn typing(&self, _: &Request, _: &Variant) -> Result<foldwork_sure::Typing, Error> {
+        Err(Error::usage("only a .sure program is a system of recurrences"))
+    }
+
     /// Makes it take the transpose of an input in place of the input.
     fn transpose(&mut self, _input: &str) -> Result<(), Error> {
         Err(Error::usage("only a .sure program can take a transposed input"))

@@ -97,6 +97,20 @@ impl Sure {
         Variant { element: Some(element), is_exact, ..Variant::default() }
     }
 
+    fn options(&self, request: &Request, variant: &Variant) -> sure::Options {
+        let names =
+            |places: &[usize]| places.iter().map(|&n| self.spec.inputs()[n].name.clone()).collect();
+        let element = variant.element.unwrap_or(Type::F64);
+        sure::Options {
+            name: stem(&self.source),
+            element,
+            exact: variant.is_exact.then(|| self.exact(request, variant.any_size)),
+            order: self.order.to_ir(),
+            iota: names(&variant.iota),
+            scalar: names(&variant.uniform),
+        }
+    }
+
     fn exact(&self, request: &Request, any_size: bool) -> sure::Exact {
         let inputs = self.spec.inputs().iter().zip(&request.supplies);
         let ranges = inputs.filter_map(|(input, supply)| {
@@ -201,6 +215,11 @@ impl Front for Sure {
             .map_err(|errors| Error::program(&self.source, &errors))
     }
 
+    fn typing(&self, request: &Request, variant: &Variant) -> Result<sure::Typing, Error> {
+        let typing = self.spec.typing(&self.sizes(request)?, &self.options(request, variant));
+        typing.map_err(|errors| Error::program(&self.source, &errors))
+    }
+
     fn transpose(&mut self, input: &str) -> Result<(), Error> {
         let transposed = self.spec.clone().transposed(input);
         self.spec = transposed.map_err(|errors| Error::program(&self.source, &errors))?;
@@ -219,18 +238,9 @@ impl Front for Sure {
     }
 
     fn lower(&self, request: &Request, variant: &Variant) -> Result<Lowered, Error> {
-        let names =
-            |places: &[usize]| places.iter().map(|&n| self.spec.inputs()[n].name.clone()).collect();
-        let element = variant.element.unwrap_or(Type::F64);
-        let options = sure::Options {
-            name: stem(&self.source),
-            element,
-            exact: variant.is_exact.then(|| self.exact(request, variant.any_size)),
-            order: self.order.to_ir(),
-            iota: names(&variant.iota),
-            scalar: names(&variant.uniform),
-        };
-        let spec = self.guarded.as_ref().filter(|_| element.is_float()).unwrap_or(&self.spec);
+        let options = self.options(request, variant);
+        let spec =
+            self.guarded.as_ref().filter(|_| options.element.is_float()).unwrap_or(&self.spec);
         let kernel = spec.lower(&self.sizes(request)?, &options);
         let kernel = kernel.map_err(|errors| Error::program(&self.source, &errors))?;
         Ok(Lowered { kernel, order: self.order })

@@ -77,6 +77,7 @@ impl Compiled {
         let runner = match options.target {
             Target::Cpu => cpu::build(&kernel, options, &mut warnings)?,
             Target::Interp => Box::new(interp::Interpreter),
+            Target::Verilog => return Err(crate::hardware::needs_array()),
             Target::Rvv => rvv::build(scalable, &kernel, options)?,
             #[cfg(feature = "gpu")]
             Target::Gpu => gpu::build(&kernel)?,
@@ -117,6 +118,7 @@ pub(crate) fn emit(kernel: Kernel, format: Format, options: &Options) -> Result<
         Format::Rvv => rvv::assemble(kernel, options)?.text,
         Format::Llvm => foldwork_llvm::emit(&optimise(kernel, stated)?).map_err(Error::usage)?,
         Format::Wgsl => wgsl::emit(kernel, options)?,
+        Format::Verilog => return Err(crate::hardware::needs_array()),
         Format::Ir => optimise(kernel, stated)?.to_string(),
     })
 }

@@ -1,4 +1,5 @@
 mod folds;
+mod hardware;
 mod stream;
 
 use foldwork::{

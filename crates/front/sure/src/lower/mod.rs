@@ -23,7 +23,11 @@ mod outputs;
 mod statement;
 mod storage;
 mod types;
+mod typing;
 mod value;
+
+pub(crate) use typing::typing;
+pub use typing::{Step, Typing};
 
 use crate::facts::Facts;
 use crate::syntax::File;

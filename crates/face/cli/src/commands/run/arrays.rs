@@ -2,10 +2,10 @@
 
 use super::inputs::{self, Feed, Input};
 use super::streamed::{self, Finished};
-use super::{Protected, Run, json, listing};
+use super::{Protected, Run, json, listing, simulated};
 use crate::arguments::{protect, split_name};
 use crate::console::{self, Failure, Result};
-use foldwork::{Call, Element, Program, Report, Tensor};
+use foldwork::{Call, Element, Program, Report, Target, Tensor};
 use foldwork_data::{Array, Location, Output};
 use std::ffi::OsString;
 use std::path::Path;
@@ -25,9 +25,13 @@ pub(super) fn run(run: &Run) -> Result {
         create("", Element::F64, &[0], Some(path))?;
     }
     let mut inputs = inputs::open(feeds.iter());
-    let (outputs, report) = match streamed::run(&program, start, &mut inputs)? {
-        Some(finished) => copy_out(finished, &program, &paths)?,
-        None => in_memory(call, &mut inputs, &paths)?,
+    let ((outputs, report), more) = if run.options().target == Target::Verilog {
+        let (finished, more) = simulated::run(run, call, &mut inputs)?;
+        (copy_out(finished, &program, &paths)?, more)
+    } else if let Some(finished) = streamed::run(&program, start, &mut inputs)? {
+        (copy_out(finished, &program, &paths)?, Vec::new())
+    } else {
+        (in_memory(call, &mut inputs, &paths)?, Vec::new())
     };
     let mut printed: Vec<(&str, Array)> = Vec::new();
     for ((declared, output), path) in program.outputs().iter().zip(outputs).zip(paths) {
@@ -40,7 +44,7 @@ pub(super) fn run(run: &Run) -> Result {
         console::remark(format_args!("{count} instructions retired"));
     }
     super::name_device(&report, run);
-    if run.json { json::print(&printed, &report, &[]) } else { listing::print(&printed) }
+    if run.json { json::print(&printed, &report, &more) } else { listing::print(&printed) }
 }
 
 fn in_memory<'a>(
@@ -48,9 +52,7 @@ fn in_memory<'a>(
     inputs: &'a mut [Input],
     paths: &[Option<&Path>],
 ) -> Result<(Vec<Output>, Report)> {
-    inputs::read(&mut *inputs, |reader| !reader.is_at_hand());
-    inputs.iter_mut().for_each(|input| input.reader.load());
-    inputs::report(inputs)?;
+    let inputs = inputs::load(inputs)?;
     let call = inputs.iter().fold(call, |call, input| call.input(input.name(), input.whole()));
     let prepared = call.prepare().map_err(|error| inputs::with_files(error, inputs))?;
     prepared.warnings().iter().for_each(console::remark);

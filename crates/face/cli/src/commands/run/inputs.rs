@@ -84,6 +84,14 @@ pub(super) fn read<'a: 'i, 'i>(
     }
 }
 
+/// Reads all of each input, and reports on them.
+pub(super) fn load<'a, 'i>(inputs: &'i mut [Input<'a>]) -> Result<&'i [Input<'a>]> {
+    read(&mut *inputs, |reader| !reader.is_at_hand());
+    inputs.iter_mut().for_each(|input| input.reader.load());
+    report(inputs)?;
+    Ok(inputs)
+}
+
 /// Prints the warnings of all the inputs, and fails with all their errors.
 pub(super) fn report(inputs: &[Input]) -> Result<()> {
     let mut errors = Vec::new();

@@ -8,13 +8,15 @@ mod images;
 mod inputs;
 mod json;
 mod listing;
+mod simulated;
 mod streamed;
 mod tables;
 
 use crate::arguments::{ProgramArguments, identity};
 use crate::console::{self, Failure, Result};
+use crate::scheduling::HardwareArguments;
 use clap::ValueHint::FilePath;
-use foldwork::{Options, Report};
+use foldwork::{Options, Report, Target};
 use std::collections::HashSet;
 use std::ffi::OsString;
 use std::path::Path;
@@ -46,10 +48,15 @@ pub(crate) struct Run {
     #[cfg(feature = "filters")]
     #[command(flatten)]
     filters: images::FilterArguments,
+    #[command(flatten)]
+    hardware: HardwareArguments,
 }
 
 impl Run {
     pub(super) fn run(self) -> Result {
+        if self.options().target != Target::Verilog {
+            self.hardware.refuse_any(&self.subject.choices, "--target verilog")?;
+        }
         #[cfg(feature = "filters")]
         if self.subject.is_filter() {
             return images::run(&self);
