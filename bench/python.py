@@ -1,6 +1,6 @@
 """The installed Python package: the cost of a call, speed against numpy and Numba, and Dask.
 
-Arguments pick among `calls`, `folds` and `dask`.
+Arguments pick among `calls`, `folds`, `integers` and `dask`.
 """
 
 import functools
@@ -108,6 +108,21 @@ def folds() -> None:
     print_table(["Speed at 2^20 elements", "Type", "Microseconds, one thread", "One thread", "All threads"], rows)
 
 
+def integers() -> None:
+    rows = []
+    for dtype in ("int64", "uint64", "int32", "uint8"):
+        cells = []
+        for power in (12, 16, 20, 24):
+            x = np.random.default_rng(0).integers(0, 100, 1 << power).astype(dtype)
+            runs = {"one": foldwork.compile("sum", threads=1), "all": foldwork.compile("sum"), "peer": np.sum}
+            assert runs["one"](x) == runs["all"](x) == x.sum()
+            timers = {name: burst(functools.partial(run, x), max(1, (1 << 22) >> power)) for name, run in runs.items()}
+            best = race(timers, seconds=1.5)
+            cells.append(" / ".join(f"{best['peer'] / best[name]:.2f}" for name in ("one", "all")))
+        rows.append([dtype, *cells])
+    print_table(["Speed / `np.sum`", "2^12", "2^16", "2^20", "2^24"], rows)
+
+
 def watch(run: Callable[[], Any]) -> tuple[Any, float, int]:
     """The result, the seconds, and the peak of resident memory in MiB."""
     Path("/proc/self/clear_refs").write_text("5")
@@ -158,6 +173,6 @@ def out_of_core() -> None:
 
 
 if __name__ == "__main__":
-    parts = {"calls": calls, "folds": folds, "dask": out_of_core}
+    parts = {"calls": calls, "folds": folds, "integers": integers, "dask": out_of_core}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -13,7 +13,7 @@ from ._kernel import Format, Kernel, Recipe, restore
 from ._page import Page
 from ._schedule import Project, Sides, choose
 from ._stream import Stream
-from ._values import Array, convert_all, is_lazy, tuple_type
+from ._values import Array, convert, convert_all, is_lazy, tuple_type
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -110,7 +110,7 @@ class Program(_native.Program, Kernel):
         return convert_all(values)
 
     def stream(self, /, *, axis: int | str = 0, length: int | None = None, **kwargs: Any) -> Stream:
-        return Stream(self, axis, length, convert_all(kwargs))
+        return Stream(self, axis, length, {name: convert(name, value) for name, value in kwargs.items()})
 
     def _for_states(self, values: Mapping[str, Any]) -> "Program":
         """The kernel whose states merge with those that were stored beside this one."""

@@ -3,6 +3,8 @@
 import itertools
 import math
 import os
+import random
+import re
 import subprocess
 import sys
 
@@ -119,6 +121,40 @@ def test_a_users_system_is_exact_or_refused(step, seed, x, expected):
     assert_exact_or_refused(lambda: fold(step, seed)(np.array(x)), expected)
 
 
+def formula(rng, depth):
+    if depth == 0 or rng.random() < 0.15:
+        return rng.choice(["X", "X", "a", "b", "3", "-1", "4611686018427387904"])
+    shape = rng.choice(["({} + {})"] * 3 + ["({} - {})"] * 2 + ["({} * {})", "(-{})", "abs({})"] + CHOICES)
+    return shape.format(*(formula(rng, depth - 1) for _ in range(4)))
+
+
+CHOICES = ["max({}, {})", "min({}, {})", "select(gt({}, {}), {}, {})"]
+
+
+def test_generated_systems_never_give_a_wrong_integer():
+    rng, answered = random.Random(3), 0
+    functions = {"gt": lambda a, b: int(a > b), "select": lambda c, a, b: a if c else b}
+    for _ in range(150):
+        steps = [rng.choice(["{}", f"{name} + {{}}"]).format(formula(rng, 2)) for name in "ab"]
+        a, b = (re.sub(r"\b[ab]\b", r"\g<0>(i-1)", step).replace("X", "X[i]") for step in steps)
+        program = foldwork.compile(
+            f"""N = 4; input X[N]; system ((i) | 0 <= i < N) {{ a(i) = {a}; b(i) = {b}; }}
+            input ((i) | i = -1) : a(i) = 1; input ((i) | i = -1) : b(i) = -2;
+            output A[1] ((i) | i = N-1) : A[0] = a(i);""",
+            target="interp",
+        )
+        for width in (3, 31, 61, 63, 63):
+            x, state = [rng.randrange(-(2**width), 2**width) for _ in range(3)], {"a": 1, "b": -2}
+            for element in x:
+                state = dict(zip("ab", eval(", ".join(steps), functions, state | {"X": element}), strict=True))
+            try:
+                assert program(np.array(x)).item() == state["a"], (steps, x)
+                answered += 1
+            except foldwork.UsageError:
+                assert width > 3 or "4611686018427387904" in a + b or "*" in a + b, (steps, x)
+    assert answered > 400
+
+
 def test_integers_stream_and_run_under_dask():
     x = np.random.default_rng(2).integers(-(2**62), 2**62, 20_000)
     x = np.concatenate([x, -x, [2**53 + 1]])
@@ -126,6 +162,7 @@ def test_integers_stream_and_run_under_dask():
         expected = bits(np.int64(DEFINITIONS[name](x.tolist())))
         assert bits(kernel(name).stream().fold(np.array_split(x, 7))) == expected
         assert bits(kernel(name)(da.from_array(x, chunks=7001)).compute()) == expected
+    assert bits(kernel("gemv").stream(X=[1, 1]).fold([np.array([[2**53, 1]])])) == bits(np.array([2**53 + 1]))
     assert kernel(STATS).stream().fold(np.array_split(x >> 45, 3)) == kernel(STATS)(x >> 45)
     assert bits(kernel("scal")(da.from_array(x, chunks=7001), -1).compute()) == bits(-x)
     for lazy in (kernel("asum")(da.from_array(x, chunks=7001)), kernel("scal")(da.from_array(x, chunks=7001), 4)):

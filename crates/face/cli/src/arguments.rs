@@ -150,6 +150,7 @@ struct List {
     floats: Vec<f64>,
     /// The low 64 bits of each whole number.
     integers: Vec<i64>,
+    unsigned: Vec<u64>,
 }
 
 impl From<Vec<Number>> for List {
@@ -159,17 +160,23 @@ impl From<Vec<Number>> for List {
             float => float.to_f64() as i128 as i64,
         };
         let floats = exact.iter().map(|number| number.to_f64()).collect();
-        List { floats, integers: exact.iter().map(low).collect(), exact }
+        let unsigned = exact.iter().map(|number| low(number).cast_unsigned()).collect();
+        List { floats, integers: exact.iter().map(low).collect(), unsigned, exact }
     }
 }
 
 impl List {
-    /// Floats, unless all are integers and floats might round one.
+    /// Floats, unless all are integers of one 64-bit type and floats might round one.
     fn view(&self) -> View<'_> {
-        let mut pairs = self.exact.iter().zip(&self.integers);
-        let are_integers = pairs.all(|(number, &low)| *number == Number::Integer(low.into()));
-        if are_integers && self.integers.iter().any(|n| n.unsigned_abs() >= 1 << 53) {
+        let are = |read: fn(i64) -> i128| {
+            let mut pairs = self.exact.iter().zip(&self.integers);
+            pairs.all(|(number, &low)| *number == Number::Integer(read(low)))
+        };
+        let is_large = self.floats.iter().any(|x| x.abs() >= 2f64.powi(53));
+        if is_large && are(i128::from) {
             View::from(&self.integers)
+        } else if is_large && are(|low| low.cast_unsigned().into()) {
+            View::from(&self.unsigned)
         } else {
             View::from(&self.floats)
         }

@@ -178,10 +178,12 @@ impl<'a> Call<'a> {
                 }
                 Some(Supply::Fill(value)) => data.push(Data::Fill(value.as_f64())),
                 Some(Supply::Iota) => data.push(Data::Iota),
-                Some(Supply::Values(_)) | None => match input.own_data(&input.shape) {
-                    Ok(own) => data.push(own.clone()),
-                    Err(error) => errors.push(error),
-                },
+                Some(Supply::Values(_) | Supply::Integers(_)) | None => {
+                    match input.own_data(&input.shape) {
+                        Ok(own) => data.push(own.clone()),
+                        Err(error) => errors.push(error),
+                    }
+                }
             }
         }
         Ok((system, if errors.is_empty() { Ok(data) } else { Err(errors) }))
@@ -206,6 +208,7 @@ impl<'a> Call<'a> {
                     .collect::<Result<_, _>>()?,
                 Some(Supply::Fill(value)) => vec![value],
                 Some(Supply::Values(values)) => values.iter().copied().map(Value::from).collect(),
+                Some(Supply::Integers(values)) => values.iter().copied().map(Value::from).collect(),
                 Some(Supply::Iota) | None => continue,
             };
             data.push((input.name.clone(), values));

@@ -3,7 +3,7 @@
 //! MLIR's integers are signless, so N bits hold anything from -2^(N-1) to 2^N - 1. An `i1` is a byte.
 
 use crate::{Element, Encoding, Error, Number, Tensor};
-use foldwork_ir::Value;
+use foldwork_ir::{Type, Value};
 
 /// From here on, `f64` lacks some whole numbers.
 pub(crate) const LARGE: f64 = (1u64 << 53) as f64;
@@ -42,7 +42,8 @@ pub(crate) fn check(input: &Tensor, encoding: Encoding, bytes: &[u8]) -> Result<
 pub(crate) fn convert(input: &Tensor, number: Number) -> Result<Value, Error> {
     let Some(element) = element(input) else {
         return Ok(match number {
-            Number::Integer(n) => i64::try_from(n).map_or(Value::from(n as f64), Value::from),
+            Number::Integer(n) if let Ok(n) = i64::try_from(n) => Value::from(n),
+            Number::Integer(n) if let Ok(n) = u64::try_from(n) => Value::from_bits(Type::U64, n),
             float => Value::from(float.to_f64()),
         });
     };

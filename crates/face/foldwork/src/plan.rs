@@ -284,6 +284,7 @@ fn make(
         let value = match supply {
             Supply::Fill(value) => *value,
             Supply::Values(values) => Value::from(values[n]),
+            Supply::Integers(values) => Value::from(values[n]),
             _ => Value::from(n as i64),
         };
         value.cast(ty).write(bytes, 0);

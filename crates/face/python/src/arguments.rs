@@ -116,7 +116,11 @@ fn number(value: &Bound<PyAny>) -> PyResult<Option<Number>> {
     } else if value.is_instance_of::<PyFloat>() || is(&FLOATING, "floating")? {
         float().map(Some)
     } else if value.is_instance_of::<PyInt>() || is(&INTEGER, "integer")? {
-        value.extract::<i64>().map(Number::from).or_else(|_| float()).map(Some)
+        let signed = value.extract::<i64>().map(Number::from);
+        signed
+            .or_else(|_| value.extract::<usize>().map(Number::from))
+            .or_else(|_| float())
+            .map(Some)
     } else {
         Ok(None)
     }

@@ -144,6 +144,8 @@ pub struct Tensor {
     pub declared_shape: String,
     /// What the file's `data` statement gives. Literal values may not fit: see [`Tensor::own_data`].
     pub data: Option<(Data, Span)>,
+    /// The numbers of `data` with all their digits, if all are integers and one is 2^53 or more in size.
+    pub large_integers: Option<Arc<[i64]>>,
     pub span: Span,
     pub(crate) extents: Vec<Affine>,
 }

@@ -8,6 +8,7 @@ use crate::{
 use foldwork_diagnostic::{Diagnostic, Span};
 use foldwork_poly::{Affine, Constraint, Polyhedron};
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 /// The system at the given values of the parameters, or at the file's own. Values given for
 /// derived parameters are ignored. A face's normal is its equality's, not yet signed.
@@ -105,7 +106,7 @@ impl Resolver<'_> {
                 self.output_face(output, region, element, value)
             }
             Statement::Tau(tau, span) => self.tau(tau, *span),
-            Statement::Data(name, data) => self.data(name, data),
+            Statement::Data(name, data, integers) => self.data(name, data, integers),
         }
     }
 
@@ -284,6 +285,7 @@ impl Resolver<'_> {
             shape: extents.iter().map(|extent| self.value_of(extent)).collect(),
             declared_shape: declared.shape.clone(),
             data: None,
+            large_integers: None,
             span: declared.span,
             extents,
         };
@@ -313,9 +315,10 @@ impl Resolver<'_> {
         Ok(())
     }
 
-    fn data(&mut self, name: &Name, data: &Data) -> Resolved {
+    fn data(&mut self, name: &Name, data: &Data, integers: &Option<Arc<[i64]>>) -> Resolved {
         let missing = || unknown("input", &name.text, name.span).help("declare it before its data");
         let input = self.scope().input(&name.text).ok_or_else(missing)?;
+        self.system.inputs[input].large_integers.clone_from(integers);
         match self.system.inputs[input].data.replace((data.clone(), name.span)) {
             Some((_, first)) => {
                 Err(repeated(&format!("data for `{}` is given", name.text), name.span, first))

@@ -79,6 +79,25 @@ fn long_text_streams_as_integers() {
 }
 
 #[test]
+fn no_written_number_loses_its_digits() {
+    let bench = Bench::new();
+    for data in [format!("{{ {ODD}, {ODD} }}"), ODD.to_string()] {
+        let text = format!(
+            "N = 2; input X[N]; data X = {data};
+            system ((i) | 0 <= i < N) {{ s(i) = s(i-1) + X[i]; }}
+            input ((i) | i = -1) : s(i) = 1;
+            output S[1] ((i) | i = N-1) : S[0] = s(i);"
+        );
+        bench.write("own.sure", text);
+        gives(&bench, "own.sure", json!(2 * ODD + 1));
+    }
+    for setting in ["X=18446744073709551615", "X=18446744073709551615,1"] {
+        bench.refuses(&format!("foldwork run amax --set {setting}"), &["--type f64"]);
+        gives(&bench, &format!("amax --set {setting} --type f64"), json!(2f64.powi(64)));
+    }
+}
+
+#[test]
 fn text_and_lists_are_f64_beside_anything() {
     let bench = Bench::new();
     save(

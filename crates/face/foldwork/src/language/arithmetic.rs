@@ -16,12 +16,14 @@ pub(crate) enum Fill {
     InF32,
     InF64,
     InI64,
+    InU64,
 }
 
 impl Fill {
     pub(crate) fn of(value: Value) -> Fill {
         match value.as_f64() {
             x if value.ty().is_float() => Fill::Float { is_whole: integers::is_whole(x) },
+            _ if value.ty() == Type::U64 => Fill::InU64,
             x if x.abs() >= integers::LARGE => Fill::InI64,
             x if f64::from(x as f32) == x => Fill::InF32,
             _ => Fill::InF64,
@@ -34,17 +36,18 @@ impl Fill {
 pub(super) fn is_integer(request: &Request, supplies: &[Option<Supply>]) -> bool {
     let asks = |supply: &Supply| match supply {
         Supply::Array(layout) => !layout.encoding.element.is_float(),
-        Supply::Fill(value) => Fill::of(*value) == Fill::InI64,
+        Supply::Fill(value) => Fill::of(*value) >= Fill::InI64,
+        Supply::Integers(_) => true,
         _ => false,
     };
     let allows = |(given, supply): (&Option<Supply>, &Option<Supply>)| match supply {
         Some(Supply::Array(layout)) => layout.is_whole,
-        Some(Supply::Fill(value)) if given.is_some() => value.ty().is_int(),
-        Some(Supply::Fill(value)) => integers::is_whole(value.as_f64()),
+        Some(Supply::Fill(value)) if value.ty().is_int() => true,
+        Some(Supply::Fill(value)) => given.is_none() && integers::is_whole(value.as_f64()),
         Some(Supply::Values(values)) => values.iter().all(|&x| integers::is_whole(x)),
-        Some(Supply::Iota) | None => true,
+        Some(Supply::Integers(_) | Supply::Iota) | None => true,
     };
-    request.supplies.iter().flatten().any(asks) && request.supplies.iter().zip(supplies).all(allows)
+    supplies.iter().flatten().any(asks) && request.supplies.iter().zip(supplies).all(allows)
 }
 
 /// As in numpy, it is `f32` only if an array is, and `f32` holds all the others.

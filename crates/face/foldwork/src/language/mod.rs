@@ -122,6 +122,7 @@ pub(crate) enum Supply {
     Fill(Value),
     Iota,
     Values(Arc<[f64]>),
+    Integers(Arc<[i64]>),
 }
 
 /// What the kernel is wanted for.

@@ -155,10 +155,12 @@ fn check_whole(name: &str, supply: &Option<Supply>) -> Result<(), Error> {
 }
 
 fn own_supply(input: &sure::Tensor, shape: &[i64]) -> Result<Supply, Diagnostic> {
-    Ok(match input.own_data(shape)? {
-        Data::Values(values) => Supply::Values(Arc::clone(values)),
-        Data::Fill(value) => Supply::Fill(Value::from(*value)),
-        Data::Iota => Supply::Iota,
+    Ok(match (input.own_data(shape)?, &input.large_integers) {
+        (Data::Values(_), Some(integers)) => Supply::Integers(Arc::clone(integers)),
+        (Data::Values(values), None) => Supply::Values(Arc::clone(values)),
+        (Data::Fill(_), Some(integers)) => Supply::Fill(integers[0].into()),
+        (Data::Fill(value), None) => Supply::Fill(Value::from(*value)),
+        (Data::Iota, _) => Supply::Iota,
     })
 }
 
@@ -192,6 +194,15 @@ impl Front for Sure {
             if purpose == Purpose::Run && request.wants_integers() {
                 check_whole(&input.name, &supplies[n])?;
             }
+            if let Some(Supply::Fill(value)) = supplies[n]
+                && variant.is_exact
+                && value.ty() == Type::U64
+            {
+                let name = &input.name;
+                return Err(Error::usage(format_args!(
+                    "`{name}` is {value}, which is too large for i64: to round it, use --type f64"
+                )));
+            }
             let count = shape.iter().fold(1i64, |count, &extent| count.saturating_mul(extent));
             match supplies[n] {
                 Some(Supply::Iota) => variant.iota.push(n),
@@ -221,8 +232,10 @@ impl Front for Sure {
     }
 
     fn transpose(&mut self, input: &str) -> Result<(), Error> {
-        let transposed = self.spec.clone().transposed(input);
-        self.spec = transposed.map_err(|errors| Error::program(&self.source, &errors))?;
+        for spec in self.guarded.iter_mut().chain([&mut self.spec]) {
+            let transposed = spec.clone().transposed(input);
+            *spec = transposed.map_err(|errors| Error::program(&self.source, &errors))?;
+        }
         Ok(())
     }
 

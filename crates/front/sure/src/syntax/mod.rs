@@ -32,7 +32,8 @@ pub(crate) enum Statement {
     /// The first term is the element that is written.
     Output(Declaration, Region, Term, Term),
     Tau(Vec<i64>, Span),
-    Data(Name, Data),
+    /// The last is for [`Tensor::large_integers`](crate::Tensor::large_integers).
+    Data(Name, Data, Option<std::sync::Arc<[i64]>>),
 }
 
 #[derive(Clone, Debug)]

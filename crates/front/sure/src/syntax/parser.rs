@@ -4,6 +4,7 @@ use super::tokens::{Parsed, Token, Tokens};
 use super::{Assignment, Declaration, File, Name, Region, Statement};
 use crate::{Data, limits};
 use foldwork_diagnostic::Diagnostic;
+use std::sync::Arc;
 
 pub(crate) fn parse(text: &str) -> Result<File, Vec<Diagnostic>> {
     let mut parser = Parser {
@@ -182,27 +183,36 @@ impl Parser<'_> {
         let name = self.tokens.name("the name of an input")?;
         self.tokens.expect("=")?;
         if self.tokens.eat("iota") {
-            return Ok(Statement::Data(name, Data::Iota));
+            return Ok(Statement::Data(name, Data::Iota, None));
         }
         if !self.tokens.eat("{") {
-            return Ok(Statement::Data(name, Data::Fill(self.datum()?)));
+            let (value, integer) = self.datum()?;
+            return Ok(Statement::Data(name, Data::Fill(value), large(integer.map(|n| vec![n]))));
         }
-        let mut values = Vec::new();
+        let (mut values, mut integers) = (Vec::new(), Some(Vec::new()));
         while !self.tokens.eat("}") {
-            values.push(self.datum()?);
+            let (value, integer) = self.datum()?;
+            values.push(value);
+            integers = integers.zip(integer).map(|(mut all, n)| {
+                all.push(n);
+                all
+            });
             self.tokens.eat(",");
         }
-        Ok(Statement::Data(name, Data::Values(values.into())))
+        Ok(Statement::Data(name, Data::Values(values.into()), large(integers)))
     }
 
-    fn datum(&mut self) -> Parsed<f64> {
-        let negative = self.tokens.eat("-");
+    /// The number, and all its digits if it is written as an integer.
+    fn datum(&mut self) -> Parsed<(f64, Option<i64>)> {
+        let sign = if self.tokens.eat("-") { -1 } else { 1 };
+        let digits = self.tokens.current().parse::<u64>().ok();
         let value = match () {
             () if self.tokens.eat("inf") => f64::INFINITY,
             () if self.tokens.eat("nan") => f64::NAN,
             () => self.tokens.number()?,
         };
-        Ok(if negative { -value } else { value })
+        let integer = digits.and_then(|n| (sign * i128::from(n)).try_into().ok());
+        Ok((if sign < 0 { -value } else { value }, integer))
     }
 
     fn declaration(&mut self) -> Parsed<Declaration> {
@@ -253,4 +263,9 @@ impl Parser<'_> {
         }
         Ok(items)
     }
+}
+
+/// The integers, if `f64` might round one.
+fn large(integers: Option<Vec<i64>>) -> Option<Arc<[i64]>> {
+    integers.filter(|all| all.iter().any(|n| n.unsigned_abs() >= 1 << 53)).map(Arc::from)
 }
