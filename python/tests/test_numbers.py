@@ -113,6 +113,10 @@ def fold(step, seed):
         ("@ + select(gt(X, 1000), 0, X * X)", "0", [3, 2**62], 9),
         ("select(gt(X, 0), @ + X, 0)", "0", [MOST, MOST, 0, 7], 7),
         ("@ + X * 4000000000000 * 4000000000000", "0", [1], 16 * 10**24),
+        ("max(@ + X, X)", "-inf", [-5, 2**53, 1], 2**53 + 1),
+        ("min(@ + X, 5)", "1e30", [-7], 5),
+        ("min(X - @, X)", "-inf", [2**53 + 1], 2**53 + 1),
+        ("min(@ + @ * X, 5)", "inf", [-2], math.nan),
         ("min(@, X)", "inf", [2**62 + 1, 2**62 + 3], 2**62 + 1),
         ("select(gt(X, 0), min(@, X), @)", "inf", [-1, -2], math.inf),
     ],
@@ -135,24 +139,28 @@ def test_generated_systems_never_give_a_wrong_integer():
     rng, answered = random.Random(3), 0
     functions = {"gt": lambda a, b: int(a > b), "select": lambda c, a, b: a if c else b}
     for _ in range(150):
+        seed = rng.choice(["-2", "-2", "inf", "-inf"])
         steps = [rng.choice(["{}", f"{name} + {{}}"]).format(formula(rng, 2)) for name in "ab"]
         a, b = (re.sub(r"\b[ab]\b", r"\g<0>(i-1)", step).replace("X", "X[i]") for step in steps)
         program = foldwork.compile(
             f"""N = 4; input X[N]; system ((i) | 0 <= i < N) {{ a(i) = {a}; b(i) = {b}; }}
-            input ((i) | i = -1) : a(i) = 1; input ((i) | i = -1) : b(i) = -2;
+            input ((i) | i = -1) : a(i) = 1; input ((i) | i = -1) : b(i) = {seed};
             output A[1] ((i) | i = N-1) : A[0] = a(i);""",
             target="interp",
         )
         for width in (3, 31, 61, 63, 63):
-            x, state = [rng.randrange(-(2**width), 2**width) for _ in range(3)], {"a": 1, "b": -2}
+            x, state = (
+                [rng.randrange(-(2**width), 2**width) for _ in range(3)],
+                {"a": 1, "b": -2 if seed == "-2" else float(seed)},
+            )
             for element in x:
                 state = dict(zip("ab", eval(", ".join(steps), functions, state | {"X": element}), strict=True))
             try:
                 assert program(np.array(x)).item() == state["a"], (steps, x)
                 answered += 1
             except foldwork.UsageError:
-                assert width > 3 or "4611686018427387904" in a + b or "*" in a + b, (steps, x)
-    assert answered > 400
+                assert width > 3 or seed != "-2" or re.search(r"\*|4611686018427387904", a + b), (steps, x)
+    assert answered > 300
 
 
 def test_integers_stream_and_run_under_dask():
@@ -176,7 +184,7 @@ def test_what_rounds_whole_numbers_uses_float64():
     assert bits(kernel("sum", dtype="f64")(x)) == bits(np.float64(3 * 2**62))
     assert bits(kernel("scal")(x, 0.5)) == bits(x / 2)
     assert bits(fold("@ + X * 0.5", "0")(x)) == bits(np.float64(3 * 2**61))
-    assert fold("min(@ + X, 5)", "inf")(np.array([-7])) == 5
+    assert bits(fold("@ + X * 1e30", "0")(x[:1])) == bits(np.float64(2**62 * 1e30))
     assert kernel("best_run")(x[:0]) == -np.inf
 
 

@@ -26,7 +26,6 @@ pub use overflow::{Exact, refuse_overflow};
 
 use foldwork_diagnostic::{Diagnostic, Source};
 use foldwork_ir::Kernel;
-use std::sync::OnceLock;
 
 /// A file whose syntax and names are sound, at no size in particular.
 #[derive(Clone, Debug)]
@@ -34,7 +33,6 @@ pub struct Spec {
     file: syntax::File,
     /// The system at the sizes that the file gives, unchecked.
     declared: System,
-    keeps_whole: OnceLock<bool>,
 }
 
 impl Spec {
@@ -46,7 +44,7 @@ impl Spec {
         }
         let file = syntax::parse(source.text()).map_err(limits::first_errors)?;
         let declared = resolve::concrete(&file, None).map_err(limits::first_errors)?;
-        Ok(Spec { file, declared, keeps_whole: OnceLock::new() })
+        Ok(Spec { file, declared })
     }
 
     /// The same system, for an input that is given as its transpose. Its own data does not follow.
@@ -73,7 +71,7 @@ impl Spec {
 
     /// Whether whole numbers stay whole in it, so that `i64` computes it exactly until it overflows.
     pub fn keeps_whole(&self) -> bool {
-        *self.keeps_whole.get_or_init(|| integers::is_closed(&self.declared))
+        integers::is_closed(&self.declared)
     }
 
     /// Whether it has a literal that no integer type holds, such as the `-inf` that seeds a maximum.

@@ -1,7 +1,7 @@
 //! The least and the greatest that each integer of a kernel can be.
 
+use super::infinities::Infinities;
 use super::sums::Sum;
-use crate::integers::Infinities;
 use foldwork_ir::{
     Arena, BinaryOp, BufferId, Expr, ExprId, Kernel, Range, Stmt, Type, UnaryOp, VarId,
 };
@@ -41,6 +41,10 @@ impl Bound {
 
     pub(super) fn magnitude(self) -> i128 {
         self.least.abs().max(self.most.abs())
+    }
+
+    fn negated(self) -> Bound {
+        Bound { least: -self.most, most: -self.least, infinities: self.infinities.negated() }
     }
 
     fn either(self, other: Bound) -> Bound {
@@ -119,8 +123,8 @@ impl Bounds {
             Expr::Load(buffer, _) => place(Place::Buffer(buffer)),
             Expr::Cast(_, a) => of(a),
             Expr::Select(_, a, b) => of(a).either(of(b)),
-            Expr::Unary(UnaryOp::Neg, a) => Bound::new(-of(a).most, -of(a).least),
-            Expr::Unary(UnaryOp::Abs, a) => Bound::new(0, of(a).magnitude()),
+            Expr::Unary(UnaryOp::Neg, a) => of(a).negated(),
+            Expr::Unary(UnaryOp::Abs, a) => Bound { least: 0, ..of(a).either(of(a).negated()) },
             Expr::Binary(op, a, b) => binary(op, of(a), of(b)),
             _ => Bound::any(),
         }
@@ -178,11 +182,14 @@ impl Bounds {
 
 fn binary(op: BinaryOp, a: Bound, b: Bound) -> Bound {
     match op {
-        BinaryOp::Add => Bound::new(a.least + b.least, a.most + b.most),
-        BinaryOp::Sub => Bound::new(a.least - b.most, a.most - b.least),
+        BinaryOp::Add => Bound { least: a.least + b.least, most: a.most + b.most, ..a.either(b) },
+        BinaryOp::Sub => binary(BinaryOp::Add, a, b.negated()),
         BinaryOp::Mul => {
             let corners = [a.least * b.least, a.least * b.most, a.most * b.least, a.most * b.most];
-            corners.map(|n| Bound::new(n, n)).into_iter().fold(Bound::new(0, 0), Bound::either)
+            let infinities = a.infinities.either(b.infinities);
+            let zero =
+                Bound { infinities: infinities.either(infinities.negated()), ..Bound::new(0, 0) };
+            corners.map(|n| Bound::new(n, n)).into_iter().fold(zero, Bound::either)
         }
         BinaryOp::Min => Bound { infinities: a.infinities.min(b.infinities), ..a.either(b) },
         BinaryOp::Max => Bound { infinities: a.infinities.max(b.infinities), ..a.either(b) },

@@ -2,8 +2,8 @@
 
 use super::COMPANION;
 use super::bounds::Bounds;
+use super::infinities::Infinities;
 use super::sums::Sum;
-use crate::integers::Infinities;
 use foldwork_ir::{
     Arena, BinaryOp, Block, BufferId, CompareOp, Expr, ExprId, Fold, Formula, Kernel, Role, State,
     Stmt, Term, Type, UnaryOp, VarId,
@@ -14,7 +14,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 type Flag = BTreeSet<ExprId>;
 
 /// Says whether anything can overflow. If not, the kernel is of no use.
-pub(super) fn add(kernel: &mut Kernel, bounds: Bounds, float: Type) -> bool {
+pub(super) fn add(kernel: &mut Kernel, bounds: Bounds, reserved: Infinities, float: Type) -> bool {
     let arena = &mut kernel.arena;
     let writable = arena.buffers().filter(|(_, buffer)| buffer.is_writable());
     let writable: Vec<_> = writable.map(|(id, buffer)| (id, buffer.clone())).collect();
@@ -22,7 +22,7 @@ pub(super) fn add(kernel: &mut Kernel, bounds: Bounds, float: Type) -> bool {
         (id, arena.new_buffer(COMPANION.to_owned() + &like.name, Type::I8, like.shape, like.role))
     });
     let companions = companions.collect();
-    let mut pass = Pass { arena, bounds, float, companions, known: Known::default() };
+    let mut pass = Pass { arena, bounds, reserved, float, companions, known: Known::default() };
     kernel.body = pass.block(std::mem::take(&mut kernel.body));
     pass.known.has_tests
 }
@@ -30,6 +30,8 @@ pub(super) fn add(kernel: &mut Kernel, bounds: Bounds, float: Type) -> bool {
 struct Pass<'a> {
     arena: &'a mut Arena,
     bounds: Bounds,
+    /// The ends that no number may be, since arithmetic would take it for an infinity.
+    reserved: Infinities,
     /// What products are estimated in.
     float: Type,
     companions: HashMap<BufferId, BufferId>,
@@ -96,6 +98,8 @@ impl Pass<'_> {
             if let Some(sum) = self.lone_sum(fold, state) {
                 let (states, wrapped) = sum.witnesses(self.arena, &self.bounds);
                 flag.extend(self.test(wrapped));
+                let total = self.arena.var(state.result);
+                flag.extend(self.is_an_end(total, self.reserved));
                 witnesses.extend(states);
                 self.known.untested.extend(sum.chain);
             }
@@ -176,7 +180,8 @@ impl Pass<'_> {
         always
     }
 
-    /// The ends of `i64` stand for infinities only while no arithmetic meets them, and no number ties.
+    /// The ends of `i64` stand for infinities only while no plain arithmetic meets them, and no
+    /// number is taken for one.
     fn meets_infinity(&mut self, id: ExprId) -> Flag {
         let infinities = |id| self.bounds.of(self.arena, id).infinities;
         match self.arena[id] {
@@ -188,7 +193,15 @@ impl Pass<'_> {
             }
             expr @ (Expr::Unary(UnaryOp::Neg | UnaryOp::Abs, _)
             | Expr::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul, ..)) => {
-                expr.operands().flat_map(|operand| self.is_infinite(operand)).collect()
+                let mut flag: Flag =
+                    expr.operands().flat_map(|each| self.is_infinite(each)).collect();
+                if !self.known.untested.contains(&id) {
+                    flag.extend(self.is_an_end(id, self.reserved));
+                }
+                flag
+            }
+            Expr::Load(buffer, _) if self.arena[buffer].role == Role::Input => {
+                self.is_an_end(id, self.reserved)
             }
             _ => Flag::new(),
         }
@@ -201,11 +214,10 @@ impl Pass<'_> {
 
     fn is_an_end(&mut self, id: ExprId, ends: Infinities) -> Flag {
         let bound = self.bounds.of(self.arena, id);
-        let ends = [(ends.negative, i64::MIN), (ends.positive, i64::MAX)];
         let can_be =
             |end: i64| bound.infinities.any() || (bound.least..=bound.most).contains(&end.into());
         let mut flag = Flag::new();
-        for (_, end) in ends.into_iter().filter(|&(is_wanted, end)| is_wanted && can_be(end)) {
+        for end in ends.ends().filter(|&end| can_be(end)) {
             let is_end = Formula::new(self.arena).term(id).equals(end).id;
             flag.extend(self.test(is_end));
         }

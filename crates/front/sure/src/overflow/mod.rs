@@ -10,6 +10,7 @@
 
 mod bounds;
 mod flags;
+mod infinities;
 mod sums;
 
 use foldwork_ir::{
@@ -39,10 +40,11 @@ pub struct Exact {
 pub(crate) fn flag(kernel: &mut Kernel, exact: &Exact, params: &[i64]) {
     let limits = if exact.any_size { &[LONG][..] } else { &[SHORT, LONG] };
     let params = limit_parameters(kernel, params, limits);
-    let bounds = bounds::Bounds::find(kernel, &params, &exact.inputs);
+    let bounds = |kernel: &Kernel| bounds::Bounds::find(kernel, &params, &exact.inputs);
+    let reserved = infinities::propagate(kernel, &bounds(kernel));
     let mut flagged = kernel.clone();
     let float = if exact.lacks_f64 { Type::F32 } else { Type::F64 };
-    if flags::add(&mut flagged, bounds, float) {
+    if flags::add(&mut flagged, bounds(kernel), reserved, float) {
         *kernel = flagged;
     }
 }

@@ -1,5 +1,6 @@
 //! Writes the kernel: its signature and entry condition here, and its parts in the modules below.
 
+mod constants;
 mod demand;
 mod forms;
 mod loops;

@@ -1,12 +1,12 @@
 //! Values as expressions, and the registers and buffers in which variables keep them.
 
-use super::Emitter;
+use super::{Emitter, constants};
 use crate::lower::compose;
 use crate::lower::statement::Target;
 use crate::lower::value::{Op, Source, Term};
 use crate::{Binary, Tensor, Unary};
 use foldwork_ir::{
-    BinaryOp, Block, BufferId, CompareOp, Expr, ExprId, Formula, Role, Stmt, Type, UnaryOp, math,
+    BinaryOp, Block, BufferId, CompareOp, ExprId, Formula, Role, Stmt, Type, UnaryOp, math,
 };
 use foldwork_poly::{Affine, Result};
 
@@ -210,14 +210,6 @@ impl Emitter<'_> {
         }
     }
 
-    /// A value that [`crate::overflow`] flags wherever it is used.
-    fn overflowed_constant(&mut self) -> ExprId {
-        let table = Role::Table(vec![i64::MIN.into()]);
-        let buffer = self.arena.new_buffer("overflow", Type::I64, Vec::new(), table);
-        let formula = Formula::new(&mut self.arena);
-        formula.constant(0i64).load_from(buffer).abs().id
-    }
-
     fn operate(&mut self, op: Op, operands: &[Typed]) -> Typed {
         let element = self.context.options.element;
         if let [Typed { twin: Some((expr, _)), .. }] = operands
@@ -250,33 +242,11 @@ impl Emitter<'_> {
         Typed { expr, twin: twin.filter(|&(_, bound)| bound <= EXACT) }
     }
 
-    /// Whether the arena would wrap as it joins two constants, as in `a * b` or `x * a * b`.
-    fn wraps_constants(&self, op: Op, operands: &[ExprId]) -> bool {
-        let constant = |&operand: &ExprId| match (op, self.arena[operand]) {
-            (Op::Binary(Binary::Mul), Expr::Binary(BinaryOp::Mul, _, b))
-            | (Op::Binary(Binary::Add | Binary::Sub), Expr::Binary(BinaryOp::Add, _, b)) => {
-                self.arena.as_int(b)
-            }
-            _ => self.arena.as_int(operand),
-        };
-        let Some(numbers) = operands.iter().map(constant).collect::<Option<Vec<i64>>>() else {
-            return false;
-        };
-        let joins = operands.iter().any(|&operand| self.arena.as_int(operand).is_some());
-        let result = match (op, &numbers[..]) {
-            (Op::Binary(Binary::Add), &[a, b]) => a.checked_add(b),
-            (Op::Binary(Binary::Sub), &[a, b]) => a.checked_sub(b),
-            (Op::Binary(Binary::Mul), &[a, b]) => a.checked_mul(b),
-            (Op::Unary(_), &[a]) => a.checked_neg(),
-            _ => return false,
-        };
-        let is_infinite = numbers.iter().any(|n| [i64::MIN, i64::MAX].contains(n));
-        joins && (result.is_none() || is_infinite)
-    }
-
     fn apply(&mut self, op: Op, operands: &[ExprId]) -> ExprId {
-        if self.context.options.exact.is_some() && self.wraps_constants(op, operands) {
-            return self.overflowed_constant();
+        if self.context.options.exact.is_some()
+            && let Some(exact) = constants::apply(&mut self.arena, op, operands)
+        {
+            return exact;
         }
         let formula = Formula::new(&mut self.arena);
         let x = |position: usize| formula.term(operands[position]);
