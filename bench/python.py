@@ -114,13 +114,14 @@ def integers() -> None:
         cells = []
         for power in (12, 16, 20, 24):
             x = np.random.default_rng(0).integers(0, 100, 1 << power).astype(dtype)
-            runs = {"one": foldwork.compile("sum", threads=1), "all": foldwork.compile("sum"), "peer": np.sum}
+            runs: dict[str, Callable[[Array], Any]] = {"peer": np.ndarray.sum}
+            runs |= {"one": foldwork.compile("sum", threads=1), "all": foldwork.compile("sum")}
             assert runs["one"](x) == runs["all"](x) == x.sum()
             timers = {name: burst(functools.partial(run, x), max(1, (1 << 22) >> power)) for name, run in runs.items()}
             best = race(timers, seconds=1.5)
             cells.append(" / ".join(f"{best['peer'] / best[name]:.2f}" for name in ("one", "all")))
         rows.append([dtype, *cells])
-    print_table(["Speed / `np.sum`", "2^12", "2^16", "2^20", "2^24"], rows)
+    print_table(["Speed / `x.sum()`", "2^12", "2^16", "2^20", "2^24"], rows)
 
 
 def watch(run: Callable[[], Any]) -> tuple[Any, float, int]:
