@@ -1,29 +1,13 @@
 //! Reads the rows of data, a window at a time.
 
 use super::cell::{Content, show};
+use super::columns::NOT_A_VECTOR;
+use super::form::Form;
 use super::numbers::Numbers;
-use super::rows::{Row, Rows, Separator};
+use super::rows::{Row, Rows};
 use super::summary::{Tally, is_total};
 use super::window::{Window, line_start};
-use crate::{Dialect, Error};
-use std::ops::Range;
-
-/// What the first rows have settled for the rest.
-pub(super) struct Form {
-    pub(super) dialect: Dialect,
-    pub(super) separator: Separator,
-    pub(super) width: usize,
-    pub(super) header: Vec<Vec<u8>>,
-    pub(super) columns: Range<usize>,
-    pub(super) is_picked: bool,
-    /// The first column that is used, and whether it holds words.
-    pub(super) label: usize,
-    pub(super) has_labels: bool,
-    /// An empty line is how a spreadsheet writes an empty cell here.
-    pub(super) has_empty_cells: bool,
-    /// The vector is one line, which is read as if it were one column.
-    pub(super) is_one_line: bool,
-}
+use crate::Error;
 
 /// What the rows so far mean for those to come.
 #[derive(Default)]
@@ -71,12 +55,10 @@ impl Form {
                 is_gap = true;
                 self.note_empty(&row, progress, numbers.window);
             } else if !is_open && !row.is_comment {
-                return Err(numbers.window.refuse(
-                    row.from,
-                    super::not_a_vector("the first line is a long row, and this is another"),
-                ));
+                let message = format!("{NOT_A_VECTOR}, and this is a second long row");
+                return Err(numbers.window.refuse(row.from, message));
             } else if self.is_data(&row, numbers.window)? {
-                follows_gap = std::mem::take(&mut is_gap);
+                follows_gap = std::mem::take(&mut is_gap) && !self.is_double_spaced;
                 self.push_empty(progress, numbers)?;
                 self.push(&row, numbers)
                     .map_err(|error| advise(error, &row, self.header.is_empty(), numbers.window))?;
@@ -134,7 +116,7 @@ impl Form {
 
     fn note_empty(&self, row: &Row, progress: &mut Progress, window: &Window) {
         let is_row = row.cells.len() >= self.columns.end.max(2)
-            || (self.has_empty_cells && !row.cells.is_empty());
+            || (self.width == 1 && !self.is_double_spaced && !row.cells.is_empty());
         if is_row && !row.is_comment && self.dialect.keeps_empty_rows != Some(false) {
             if progress.empty == 0 {
                 progress.empty_line = window.line(row.from);

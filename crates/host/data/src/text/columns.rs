@@ -4,8 +4,10 @@ use super::cell::{Content, is_integer, show};
 use super::header::counts_from;
 use super::rows::Row;
 use super::summary::is_total;
-use crate::Dialect;
+use crate::{Dialect, Wanted};
 use std::ops::Range;
+
+pub(super) const NOT_A_VECTOR: &str = "one row or one column is needed";
 
 pub(super) struct Columns<'s, 'a> {
     pub(super) header: Option<&'s Row<'a>>,
@@ -16,8 +18,28 @@ pub(super) struct Columns<'s, 'a> {
 }
 
 impl Columns<'_, '_> {
+    pub(super) fn choose(
+        &self,
+        column: Option<&str>,
+        wanted: &Wanted,
+    ) -> Result<Range<usize>, String> {
+        if let Some(name) = column {
+            return self.pick(name).map(|column| column..column + 1);
+        }
+        let all = self.all(&wanted.dialect)?;
+        if wanted.rank > 1 || all.len() == 1 || self.rows.len() < 2 {
+            return Ok(all);
+        }
+        let (count, list) = (all.len(), self.list());
+        let may_be_decimal = self.separator == b',' && self.width == 2 && self.header.is_none();
+        let hint = if may_be_decimal { ". For decimal commas, give `--decimal ,`" } else { "" };
+        Err(format!(
+            "{NOT_A_VECTOR}, and this table has {count} columns; pick one as PATH:COLUMN ({list}){hint}"
+        ))
+    }
+
     /// By name, else by number.
-    pub(super) fn pick(&self, wanted: &str) -> Result<usize, String> {
+    fn pick(&self, wanted: &str) -> Result<usize, String> {
         let named =
             |is_exact| Some(self.header?.columns_named(wanted, is_exact).collect::<Vec<_>>());
         let found = [true, false].into_iter().filter_map(named).find(|found| !found.is_empty());
@@ -32,7 +54,7 @@ impl Columns<'_, '_> {
     }
 
     /// All but the names of the rows, and the empty columns that spreadsheets leave at the sides.
-    pub(super) fn all(&self, dialect: &Dialect) -> Result<Range<usize>, String> {
+    fn all(&self, dialect: &Dialect) -> Result<Range<usize>, String> {
         let is_used =
             |&c: &usize| self.rows.iter().chain(self.header).any(|row| !row.cell(c).is_empty());
         let first = (0..self.width).find(is_used).unwrap_or(0);
@@ -104,7 +126,7 @@ impl Columns<'_, '_> {
         ))
     }
 
-    pub(super) fn list(&self) -> String {
+    fn list(&self) -> String {
         let numbers = match self.width {
             _ if self.rows.is_empty() && self.header.is_none() => {
                 return "the file is empty".to_owned();

@@ -25,67 +25,103 @@ impl Sample<'_> {
         })
     }
 
-    /// The header, if there is one, and else the first row of data.
-    pub(super) fn find_header(&self, window: &Window) -> Result<(Option<usize>, usize), Error> {
-        let rows = &self.rows;
-        let mut headings = (0..self.sound).rev().filter(|&n| self.is_heading(&rows[n]));
-        let mut header = headings.next();
-        // Under another heading, a row of words may be data that has failed, unless settings show
-        // that the table has yet to start.
-        let has_settings = rows[..self.sound].iter().any(|row| self.is_setting(row));
-        while let Some((below, above)) = header.zip(headings.next())
-            && (!has_settings || self.is_subheading(&rows[above], &rows[below]))
-            && rows[above].cells.len() == rows[below].cells.len()
-            && !rows[above].cells.iter().any(|cell| is_prose(cell))
-            && rows[above..=below].windows(2).all(|pair| pair[0].rest.len() == pair[1].from.len())
-        {
-            header = Some(above);
-        }
-        let is_passed = |row: &&Row| {
-            let is_apart = header.is_some() || row.cells.len() != self.width;
-            let has_number = self.numeric.iter().any(|&c| row.content(c) == Content::Number);
-            let may_lack_value = self.has_labels() && row.cells.len() == self.width;
-            row.is_comment
-                || (header.is_some() && !has_number)
-                || (self.is_title(row) && !may_lack_value)
-                || (is_apart && self.is_setting(row))
+    /// The header, if there is one, and the first row of data. `named` is the row that has a
+    /// column's name, and `given` the number of rows that the user says the header has.
+    pub(super) fn split(
+        &self,
+        named: Option<usize>,
+        given: Option<usize>,
+        window: &Window,
+    ) -> Result<(Option<usize>, usize), Error> {
+        let top = || self.rows.iter().position(|row| !row.is_comment);
+        let header = match (named, given) {
+            (None, None) => match self.find_header(window)? {
+                (Some(header), _) => header,
+                headless => return Ok(headless),
+            },
+            (_, Some(0)) => return Ok((None, 0)),
+            _ => match named.or_else(top) {
+                Some(header) => header,
+                None => return Ok((None, 0)),
+            },
         };
-        let first = rows[..header.unwrap_or(self.sound)].iter().take_while(is_passed).count();
+        let end = given.filter(|&count| count > 1).map(|count| header.saturating_add(count));
+        Ok((Some(header), end.unwrap_or_else(|| self.below_header(header)).min(self.rows.len())))
+    }
+
+    /// The header, if there is one, and else the first row of data.
+    fn find_header(&self, window: &Window) -> Result<(Option<usize>, usize), Error> {
+        let (rows, header) = (&self.rows, self.heading());
+        let above = rows[..header.unwrap_or(self.sound)].iter();
+        let first = above.take_while(|row| self.is_preamble(row, header.is_some())).count();
         let Some(row) = rows.get(first).filter(|_| header != Some(first)) else {
             return Ok((header, first));
         };
-        let below = &rows[first + 1..];
+        let (below, corner) = (&rows[first + 1..], self.first_column());
         let has_names = self.has_numbers_for_names(row, below);
-        let corner = self.first_column();
-        let labels_below = below.iter().all(|row| !row.cell(corner).is_empty());
-        if row.cell(corner).is_empty()
-            && labels_below
-            && !below.is_empty()
-            && (has_names || self.has_labels())
-        {
+        let is_filled = |row: &Row| !row.cell(corner).is_empty();
+        let has_corner = !is_filled(row) && !below.is_empty() && below.iter().all(is_filled);
+        if has_corner && (has_names || self.has_labels()) {
             return Ok((Some(first), first));
         }
-        let is_hidden = first > 0
-            && self.has_labels()
-            && rows[first - 1].is_comment
-            && rows[first - 1].cells.len() == self.width
-            && rows[first - 1].content(self.width - 1) == Content::Number;
-        if has_names || is_hidden || self.is_setting(row) || self.is_title(row) {
-            let row = if is_hidden { &rows[first - 1] } else { row };
-            let line = window.line(row.from);
-            let above = if line > 1 { format!("--skip {} ", line - 1) } else { String::new() };
-            let end = line.max(window.line(rows[self.sound.min(rows.len() - 1)].from) - 1);
-            let message = format!(
-                "{} may be data or not; give {above}--header if it names the columns, {above}--no-header if it is data, or --skip {end} to start below line {end}",
-                row.show()
-            );
-            return Err(window.refuse(row.from, message));
+        let stands_apart = matches!(below, [a, b, ..] if !row.touches(a) && a.touches(b));
+        let is_odd =
+            (has_corner && row.filled().count() > 1) || (self.has_labels() && stands_apart);
+        // Among labels, `# 1` may be one more.
+        let fits = |row: &&Row| {
+            row.is_comment
+                && self.has_labels()
+                && row.cells.len() == self.width
+                && row.content(self.width - 1) == Content::Number
+        };
+        let is_doubtful = has_names || is_odd || self.is_setting(row) || self.is_title(row);
+        match rows[..first].last().filter(fits).or(is_doubtful.then_some(row)) {
+            Some(row) => Err(self.doubt(row, window)),
+            None => Ok((None, first)),
         }
-        Ok((None, first))
+    }
+
+    fn doubt(&self, row: &Row, window: &Window) -> Error {
+        let (line, row_text) = (window.line(row.from), row.show());
+        let above = if line > 1 { format!("--skip {} ", line - 1) } else { String::new() };
+        let end =
+            self.rows.get(self.sound).map_or(line, |sound| line.max(window.line(sound.from) - 1));
+        let message = format!(
+            "{row_text} may be data or not; give {above}--header if it names the columns, {above}--no-header if it is data, or --skip {end} to start below line {end}"
+        );
+        window.refuse(row.from, message)
+    }
+
+    /// The last row of names above the data. Directly under another, such a row may be data that
+    /// has failed, so the upper one is taken; unless settings show that the table has yet to start.
+    fn heading(&self) -> Option<usize> {
+        let rows = &self.rows;
+        let mut headings = (0..self.sound).rev().filter(|&n| self.is_heading(&rows[n]));
+        let mut header = headings.next()?;
+        let has_settings = rows[..self.sound].iter().any(|row| self.is_setting(row));
+        while let Some(above) = headings.next()
+            && (!has_settings || self.is_subheading(&rows[above], &rows[header]))
+            && rows[above].cells.len() == rows[header].cells.len()
+            && !rows[above].cells.iter().any(|cell| is_prose(cell))
+            && rows[above..=header].windows(2).all(|pair| pair[0].touches(&pair[1]))
+        {
+            header = above;
+        }
+        Some(header)
+    }
+
+    /// Whether a row cannot be data.
+    fn is_preamble(&self, row: &Row, has_header_below: bool) -> bool {
+        let is_full = row.cells.len() == self.width;
+        let has_number = self.numeric.iter().any(|&c| row.content(c) == Content::Number);
+        row.is_comment
+            || (has_header_below && !has_number)
+            || (self.is_title(row) && !(is_full && self.has_labels()))
+            || (self.is_setting(row) && (has_header_below || !is_full))
     }
 
     /// The first row below a header that is not part of it.
-    pub(super) fn below_header(&self, header: usize) -> usize {
+    fn below_header(&self, header: usize) -> usize {
         let (rows, corner) = (&self.rows, self.first_column());
         let more =
             rows[header + 1..].iter().take_while(|row| self.is_subheading(&rows[header], row));
@@ -101,13 +137,13 @@ impl Sample<'_> {
     }
 
     /// Whether the rows of data start with a word.
-    pub(super) fn has_labels(&self) -> bool {
+    fn has_labels(&self) -> bool {
         self.width > 1 && self.numeric.first().is_some_and(|&c| c > self.first_column())
             || self.sound == self.rows.len()
     }
 
     /// One word or phrase, above rows of several cells.
-    pub(super) fn is_title(&self, row: &Row) -> bool {
+    fn is_title(&self, row: &Row) -> bool {
         let is_wide = self.rows[self.sound..].iter().any(|data| data.filled().count() > 1);
         let first = row.filled().next().unwrap_or(0);
         // R writes the name of a lone column so, above its rows' names.
@@ -178,7 +214,12 @@ impl Sample<'_> {
             || matches!(next[..], [0, (2..)])
             || counts_from(&self.rows[self.sound..], 0, 0);
         let has_corner = is_corner(self.first_column());
-        (is_numbered && (has_corner || count > 1 && !goes_on))
+        let is_scale = |all: &[i64]| {
+            all.len() > 2 && all.windows(3).all(|it| it[1].abs_diff(it[0]) == it[2].abs_diff(it[1]))
+        };
+        let is_recent = matches!(names[..], [2001..2050]) && !are_years(&next);
+        (self.has_labels() && (is_recent || is_rising && is_scale(&names) && !is_scale(&next)))
+            || (is_numbered && (has_corner || count > 1 && !goes_on))
             || (are_years(&names) && is_rising && !are_years(&next))
     }
 }

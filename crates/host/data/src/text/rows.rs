@@ -49,6 +49,11 @@ impl<'a> Row<'a> {
         self.filled().next().is_none() && (self.cells.len() > 1 || !self.from.starts_with(b"\""))
     }
 
+    /// Whether no empty row lies between this one and the next.
+    pub(super) fn touches(&self, next: &Row) -> bool {
+        self.rest.len() == next.from.len()
+    }
+
     /// Its first line, as a message quotes it.
     pub(super) fn show(&self) -> String {
         show(self.from.split(|byte| b"\r\n".contains(byte)).next().unwrap_or_default())

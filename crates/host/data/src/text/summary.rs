@@ -14,35 +14,20 @@ pub(super) fn is_total(label: &[u8]) -> bool {
     lower.copy_from_slice(label);
     lower.make_ascii_lowercase();
     let label = lower.strip_suffix(b":").unwrap_or(lower);
-    let says_total = |word: &[u8]| {
-        matches!(
-            word,
-            b"total"
-                | b"totals"
-                | b"subtotal"
-                | b"totale"
-                | b"totaal"
-                | b"summe"
-                | b"gesamt"
-                | b"gesamtergebnis"
-                | b"zwischensumme"
-                | b"somme"
-        )
-    };
-    matches!(
-        label,
-        b"sum"
-            | b"all"
-            | b"overall"
-            | b"mean"
-            | b"average"
-            | b"avg"
-            | b"median"
-            | b"minimum"
-            | b"maximum"
-            | b"mittelwert"
-            | b"moyenne"
-    ) || label.split(|&byte| byte == b' ' || byte == b'-').any(says_total)
+    let mut words = label.split(|&byte| byte == b' ' || byte == b'-');
+    is_statistic(label) || words.next().is_some_and(is_sum) || words.next_back().is_some_and(is_sum)
+}
+
+#[rustfmt::skip]
+fn is_sum(word: &[u8]) -> bool {
+    matches!(word, b"total" | b"totals" | b"subtotal" | b"totale" | b"totaal" | b"sum" | b"summe" | b"somme"
+        | b"gesamt" | b"gesamtergebnis" | b"zwischensumme" | b"average" | b"mean")
+}
+
+#[rustfmt::skip]
+fn is_statistic(label: &[u8]) -> bool {
+    matches!(label, b"all" | b"overall" | b"avg" | b"median" | b"min" | b"minimum" | b"maximum" | b"stdev"
+        | b"mittelwert" | b"moyenne")
 }
 
 /// The first column that is read, as far as it goes.
@@ -72,11 +57,11 @@ impl Tally {
         let is_sum = self.last != 0.0 && (self.sum - self.last).abs() <= 1e-9 * self.last.abs();
         match row.content(label) {
             Content::Name if !has_labels => Some("has a word where the rows above have values"),
-            Content::Name | Content::Other
-                if row.filled().count() == 1 && (follows_gap || is_prose(row.cell(label))) =>
-            {
+            _ if row.filled().eq([label]) && is_prose(row.cell(label)) && has_labels => {
                 Some("looks like a note")
             }
+            Content::Name | Content::Other if follows_gap => Some("stands apart from the table"),
+            _ if follows_gap && is_sum && self.nonzero > 1 => Some("is the sum of the rows above"),
             Content::Missing if is_sum && self.nonzero > 1 => Some("is the sum of the rows above"),
             Content::Name if is_sum && self.nonzero > 2 => Some("is the sum of the rows above"),
             _ => None,
