@@ -43,6 +43,11 @@ class Pass:
     def reduce(self, offset: int, pieces: list[Array]) -> State:
         return State(self, self.open().reduce(offset, pieces))
 
+    def run(self, pieces: Iterator[list[Array]]) -> State:
+        """The state of all the pieces, of which there is at least one, in order."""
+        stream = self.open()
+        return State(self, functools.reduce(stream.extend, pieces, stream.extend(None, next(pieces))))
+
     def after(self, whole: State) -> Pass:
         if self.earlier and whole._sample != self.sample:
             raise UsageError(
@@ -161,8 +166,7 @@ class Stream:
             )
         walks = itertools.chain([steps], iter(walk, None))
         for _ in range(passes):
-            states = (this.reduce(offset, arrays) for _, offset, arrays in next(walks))
-            this = this.after(functools.reduce(State.merge, states))
+            this = this.after(this.run(arrays for _, _, arrays in next(walks)))
         if not is_spread and cut.passes:
             return results(self._kernel.outputs, this.open().finish())
         parts = zip(*(this.open().finish_piece(offset, arrays) for _, offset, arrays in next(walks)), strict=True)

@@ -2,30 +2,22 @@
 
 use crate::function::{Captures, Unit};
 use crate::names::{literal, scalar_type};
-use crate::sharing::Sharing;
 use crate::stmt::BAD_SIZES;
-use foldwork_ir::{BufferId, Expr, Kernel, Role, Type, identifier};
-use foldwork_ranges::Ranges;
+use foldwork_ir::{BufferId, Kernel, Role, identifier};
+use foldwork_passes::analysis::Ranges;
 use std::collections::HashSet;
 
-pub(crate) fn write(mut kernel: Kernel) -> String {
-    let threads = kernel.arena.new_var("threads", Type::I64);
-    let thread_count = kernel.arena.var(threads);
-    foldwork_tiles::reorder(&mut kernel, thread_count);
-    foldwork_ranges::tune(&mut kernel, thread_count);
-    let sharing = Sharing::arrange(&mut kernel);
+pub(crate) fn write(kernel: Kernel) -> String {
     let ranges = Ranges::new(&kernel);
     let buffers: Vec<BufferId> = kernel.inputs().chain(kernel.outputs()).collect();
-    let (heading, symbol) = (heading(&kernel, &buffers, &sharing), kernel.symbol());
+    let (heading, symbol) = (heading(&kernel, &buffers), kernel.symbol());
     let mut unread_outputs: HashSet<BufferId> = kernel.outputs().collect();
-    for id in kernel.arena.nodes_in(&kernel.body) {
-        if let Expr::Load(buffer, _) = kernel.arena[id] {
-            unread_outputs.remove(&buffer);
-        }
+    for (buffer, _) in kernel.arena.loads(&kernel.arena.nodes_in(&kernel.body)) {
+        unread_outputs.remove(&buffer);
     }
-    let Kernel { arena, params, requires, body, .. } = kernel;
+    let Kernel { arena, params, requires, body, threads, in_place, .. } = kernel;
     let mut unit = Unit::new(arena, &params, ranges);
-    (unit.sharing, unit.unread_outputs) = (sharing, unread_outputs);
+    (unit.in_place, unit.unread_outputs) = (in_place, unread_outputs);
     tables(&mut unit);
     let signature = unit.declare(params, buffers.iter().copied());
     unit.define(
@@ -43,7 +35,9 @@ pub(crate) fn write(mut kernel: Kernel) -> String {
                 }
             }
             function.has_pool = true;
-            if function.unit.arena.nodes_in(&body).contains(&thread_count) {
+            let arena = &function.unit.arena;
+            let mut used = arena.nodes_in(&body).into_iter().filter_map(|id| arena.as_var(id));
+            if let Some(threads) = used.find(|&var| Some(var) == threads) {
                 function.declare(threads, "const ", "pool ? pool->threads : 1");
             }
             function.block(&body);
@@ -66,7 +60,7 @@ const KEYWORDS: &str = "alignas alignof asm auto bool break case char const cons
 
 /// The prototype and each argument's shape. Every name has been through `identifier`, and every
 /// formula has lost what could close a comment.
-fn heading(kernel: &Kernel, buffers: &[BufferId], sharing: &Sharing) -> String {
+fn heading(kernel: &Kernel, buffers: &[BufferId]) -> String {
     let arena = &kernel.arena;
     let safe = |text: String| text.replace(['/', '\\', '\n', '\r', '?'], " ");
     let params = kernel
@@ -96,8 +90,12 @@ fn heading(kernel: &Kernel, buffers: &[BufferId], sharing: &Sharing) -> String {
         let shape: String =
             arena[id].shape.iter().map(|&extent| format!("[{}]", arena.show(extent))).collect();
         let role = if arena[id].is_writable() { "output" } else { "input " };
-        let replaced: Vec<String> =
-            sharing.inputs_under(id).map(|input| identifier(&arena[input].name)).collect();
+        let replaced: Vec<String> = kernel
+            .in_place
+            .iter()
+            .filter(|pair| pair.0 == id)
+            .map(|pair| identifier(&arena[pair.1].name))
+            .collect();
         let remark = if replaced.is_empty() {
             String::new()
         } else {

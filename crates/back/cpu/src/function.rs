@@ -3,9 +3,10 @@
 use crate::expr::{Lanes, Val};
 use crate::helpers::{Helpers, Shape};
 use crate::names::{Names, scalar_type};
-use crate::sharing::Sharing;
-use foldwork_ir::{Arena, BufferId, Expr, ExprId, Memo, Role, Stmt, Type, VarId, each_stmt};
-use foldwork_ranges::{Interval, Ranges};
+use foldwork_ir::{
+    Arena, BufferId, Expr, ExprId, Memo, Role, Stmt, Type, VarId, defined_in, each_stmt,
+};
+use foldwork_passes::analysis::{Interval, Ranges};
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 /// The bytes of C in one function beyond which the C compiler's time would grow as their square.
@@ -16,7 +17,8 @@ pub(crate) struct Unit {
     pub(crate) ranges: Ranges,
     pub(crate) names: Names,
     pub(crate) helpers: Helpers,
-    pub(crate) sharing: Sharing,
+    /// Each output with an input whose very array it may be.
+    pub(crate) in_place: Vec<(BufferId, BufferId)>,
     pub(crate) unread_outputs: HashSet<BufferId>,
     /// For each scalar so far, its degree as a polynomial.
     pub(crate) degrees: HashMap<ExprId, usize>,
@@ -33,7 +35,7 @@ impl Unit {
             ranges,
             names,
             helpers: Helpers::default(),
-            sharing: Sharing::default(),
+            in_place: Vec::new(),
             unread_outputs: HashSet::new(),
             degrees: HashMap::new(),
             definitions: String::new(),
@@ -89,15 +91,12 @@ impl Unit {
                 vars.insert(var);
             }
         }
-        each_stmt(block, &mut |stmt| match stmt {
-            Stmt::Let { var, .. } => _ = vars.remove(var),
-            Stmt::Alloc(buffer) => _ = buffers.remove(buffer),
-            Stmt::Parallel(each) => _ = vars.remove(&each.range.index),
-            Stmt::Fold(fold) => {
-                let own = fold.states.iter().flat_map(|state| [state.var, state.result]);
-                own.chain([fold.range.index]).for_each(|var| _ = vars.remove(&var));
+        let inner = defined_in(block);
+        vars.retain(|var| !inner.contains(var));
+        each_stmt(block, &mut |stmt| {
+            if let Stmt::Alloc(buffer) = stmt {
+                buffers.remove(buffer);
             }
-            _ => {}
         });
         buffers.retain(|&buffer| !matches!(self.arena[buffer].role, Role::Table(_)));
         self.declare(vars, buffers)
@@ -113,7 +112,9 @@ impl Unit {
             .map(|var| (format!("{} ", scalar_type(self.arena[var].ty)), self.var(var)));
         let buffers = buffers.into_iter().map(|id| {
             let constness = if self.arena[id].is_writable() { "" } else { "const " };
-            let alone = if self.sharing.involves(id) { "" } else { "restrict " };
+            let is_shared =
+                self.in_place.iter().any(|&(output, input)| output == id || input == id);
+            let alone = if is_shared { "" } else { "restrict " };
             (format!("{constness}{} *{alone}", scalar_type(self.arena[id].ty)), self.buffer(id))
         });
         Captures(vars.chain(buffers).collect())

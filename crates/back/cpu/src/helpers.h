@@ -297,6 +297,25 @@ FW_INLINE $V $NAME($V a, int mode) { /* to the nearest, down, up, or towards zer
     return @signed(mode ? @choose(($I)(near > x), near - 1, near) : near, a);
 #endif
 }
+//: farangle scalar
+FW_APART float $NAME(float a) { /* as the IR's own reduce_angle */
+    static const uint32_t turns[] = {0, 0x28be60db, 0x9391054a, 0x7f09d5f4, 0x7d4d3770, 0x36d8a566, 0x4f10e410};
+    const uint32_t bits = (uint32_t)@tobits(a), from = (bits >> 23 & 255) - 118, *word = turns + from / 32;
+    if (from == 137) return a;
+    const uint64_t window = ((uint64_t)word[0] << 32 | word[1]) << from % 32 | (uint64_t)word[2] >> (32 - from % 32);
+    const int32_t turn = (int32_t)(((bits & 0x7fffff) | 0x800000) * window >> 32);
+    const float coarse = (float)(turn >> 20), fine = (float)(turn & 0xfffff);
+    const float angle = coarse * (3217.0f / 2097152) + (coarse * -4.350054e-9f + fine * 1.4629181e-9f);
+    return a < 0 ? -angle : angle;
+}
+//: reduceangle scalar
+FW_INLINE float $NAME(float a) { return __builtin_expect(__builtin_fabsf(a) > 1e6f, 0) ? @farangle(a) : a; }
+//: reduceangle vector
+FW_INLINE $V $NAME($V a) {
+    if (__builtin_expect(@Xany(@abs(a) > 1e6f), 0))
+        for (int k = 0; k < $LANES; k++) a[k] = @Sreduceangle(a[k]);
+    return a;
+}
 //: round vector
 FW_INLINE $V $NAME($V a) { return @whole(a, 0); }
 //: floor vector

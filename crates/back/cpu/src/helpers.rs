@@ -121,6 +121,7 @@ impl Helpers {
                 "$WHOLE" => literal(Value::float(ty, 2f64.powi(if single { 23 } else { 52 }))),
                 "$LEAST" => literal(Value::float(ty, f64::NEG_INFINITY)),
                 "$GREATEST" => literal(Value::float(ty, f64::INFINITY)),
+                _ if word.starts_with("@S") => self.function(&word[2..], ty, None),
                 _ if word.starts_with("@X") => {
                     self.function(&word[2..], Type::I32, shape.map(|shape| shape.of(Type::I32)))
                 }

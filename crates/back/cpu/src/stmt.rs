@@ -2,8 +2,8 @@
 
 use crate::function::Function;
 use crate::names::scalar_type;
-use crate::{across, along, threads};
-use foldwork_ir::{BufferId, ExprId, Fold, Parallel, Range, Stmt, Type, VarId};
+use crate::{lanes, reduction, threads};
+use foldwork_ir::{BufferId, ExprId, Fold, Join, Parallel, Range, Stmt, Type, VarId};
 
 /// What the kernel returns when it fails. A failed `Require` returns this plus its position.
 pub(crate) const BAD_SIZES: usize = 1;
@@ -34,11 +34,12 @@ impl Function<'_> {
                     self.line(format!("{call};"));
                     self.values.forget_loads();
                 }
-                Stmt::If { condition, then, otherwise } => {
+                Stmt::If { condition, then, otherwise, results } => {
                     let condition = self.scalar(*condition);
-                    self.braces(format!("if ({condition})"), |this| this.block(then));
-                    if !otherwise.is_empty() {
-                        self.braces("else", |this| this.block(otherwise));
+                    results.iter().for_each(|join| self.declare(join.var, "", "0"));
+                    self.braces(format!("if ({condition})"), |this| this.arm(then, results, true));
+                    if !otherwise.is_empty() || !results.is_empty() {
+                        self.braces("else", |this| this.arm(otherwise, results, false));
                     }
                 }
                 Stmt::Require(requirement) => {
@@ -59,9 +60,17 @@ impl Function<'_> {
         }
     }
 
+    fn arm(&mut self, block: &[Stmt], results: &[Join], holds: bool) {
+        self.block(block);
+        for join in results {
+            let value = self.scalar(join.value(holds));
+            self.line(format!("{} = {value};", self.unit.var(join.var)));
+        }
+    }
+
     /// Runs the iterations from `start` to `end` on this thread.
     pub(crate) fn parallel(&mut self, each: &Parallel, start: &str, end: &str) {
-        across::run(self, each, start, end);
+        lanes::run(self, each, start, end);
     }
 
     /// Evaluates a loop's ends, and forgets the loads that its stores may change.
@@ -95,8 +104,8 @@ impl Function<'_> {
             self.declare(state.result, "", &seed);
         }
         let (start, end) = self.enter_loop(stmt, fold.range);
-        if along::suits(&self.unit.arena, fold) {
-            along::run(self, fold, &start, &end);
+        if reduction::suits(&self.unit.arena, fold) {
+            reduction::run(self, fold, &start, &end);
         } else {
             let results: Vec<String> =
                 fold.states.iter().map(|state| self.unit.var(state.result)).collect();
@@ -119,16 +128,16 @@ impl Function<'_> {
                 let next = this.scalar(state.next);
                 this.line(format!("{carried} = {next};"));
             }
+            if let Some(exit) = fold.exit.map(|exit| this.scalar(exit)) {
+                this.line(format!("if ({exit}) break;"));
+            }
         });
     }
 
     fn allocate(&mut self, id: BufferId) {
         let buffer = self.unit.arena[id].clone();
         let (ty, name) = (scalar_type(buffer.ty), self.unit.buffer(id));
-        let extent = |count: i64, &extent| {
-            count.checked_mul(self.unit.arena.as_int(extent).filter(|&n| n >= 0)?)
-        };
-        match buffer.shape.iter().try_fold(1, extent) {
+        match self.unit.arena.constant_length(id) {
             Some(count) if count <= STACK_BYTES / buffer.ty.bytes() as i64 => {
                 self.line(format!("_Alignas(FW_BYTES) {ty} {name}[{}];", count.max(1)));
             }

@@ -3,6 +3,7 @@
 use crate::function::{Captures, Function, Unit};
 use crate::names::scalar_type;
 use foldwork_ir::{Expr, Parallel, Range, Stmt};
+use foldwork_passes::analysis::Work;
 
 /// Scalar operations below which waking threads costs more than it gains.
 const WORTH_SHARING: f64 = 2e6;
@@ -96,31 +97,18 @@ pub(crate) fn is_worth_sharing(
     end: &str,
 ) -> String {
     let captures = function.unit.captures(std::slice::from_ref(stmt));
-    let work = iteration_work(function, &captures, stmt);
+    let work = operations(function, &captures, &Work::of(std::slice::from_ref(stmt)).inner[0].1);
     format!("pool && {start} < {end} && ((double){end} - {start}) * ({work}) > {WORTH_SHARING:e}")
 }
 
-/// A C expression for about how many operations one iteration takes.
-fn iteration_work(function: &mut Function, captures: &Captures, stmt: &Stmt) -> String {
-    let inner: Vec<&Stmt> = stmt.blocks().into_iter().flatten().collect();
-    let roots = inner
-        .iter()
-        .filter(|inner| inner.blocks().is_empty())
-        .flat_map(|inner| inner.exprs())
-        .chain(stmt.exprs());
-    let arena = &function.unit.arena;
-    let operations =
-        arena.nodes(roots).into_iter().filter(|&id| arena[id].operands().next().is_some()).count();
-    let mut work = (operations + 1).to_string();
-    for inner in inner.into_iter().filter(|inner| !inner.blocks().is_empty()) {
-        let trips = match inner {
-            Stmt::Parallel(each) => trips(function, captures, each.range),
-            Stmt::Fold(fold) => trips(function, captures, fold.range),
-            _ => "1".into(),
-        };
-        work += &format!(" + {trips} * ({})", iteration_work(function, captures, inner));
+/// A C expression for about how many there are.
+fn operations(function: &mut Function, captures: &Captures, work: &Work) -> String {
+    let mut text = (work.own_operations(&function.unit.arena) + 1).to_string();
+    for (range, inner) in &work.inner {
+        let trips = range.map_or("1".into(), |range| trips(function, captures, range));
+        text += &format!(" + {trips} * ({})", operations(function, captures, inner));
     }
-    work
+    text
 }
 
 fn trips(function: &mut Function, captures: &Captures, range: Range) -> String {

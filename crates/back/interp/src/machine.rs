@@ -1,7 +1,7 @@
 //! Runs a plan.
 
 use crate::Error;
-use crate::plan::{Step, regrouped};
+use crate::plan::{Body, Step, regrouped};
 use crate::tree::Tree;
 use foldwork_ir::{
     Arena, Arguments, BufferId, CallError, Expr, ExprId, Fold, Kernel, Range, Role, Stmt, Value,
@@ -9,6 +9,9 @@ use foldwork_ir::{
 
 /// Fills a new buffer, so that a use of its unspecified contents shows in the result.
 const POISON: u8 = 0x7b;
+
+/// It runs on one thread, but cuts work up as if for several, so that it judges that too.
+const THREADS: i64 = 3;
 
 enum Memory<'a> {
     Input(&'a [u8]),
@@ -34,6 +37,9 @@ impl<'a> Machine<'a> {
         for (param, &value) in kernel.params.iter().zip(&arguments.params) {
             vars[param.index()] = value;
         }
+        if let Some(threads) = kernel.threads {
+            vars[threads.index()] = THREADS.into();
+        }
         let (mut inputs, mut outputs) = (arguments.inputs.iter(), arguments.outputs.iter_mut());
         let memory = arena.buffers().map(|(_, buffer)| match &buffer.role {
             Role::Input => Memory::Input(inputs.next().expect("the inputs were counted")),
@@ -57,6 +63,11 @@ impl<'a> Machine<'a> {
         steps.iter().try_for_each(|step| self.step(step))
     }
 
+    fn body(&mut self, body: &Body) -> Outcome {
+        self.block(&body.steps)?;
+        self.evaluate(&body.after)
+    }
+
     fn step(&mut self, step: &Step) -> Outcome {
         self.evaluate(&step.nodes)?;
         match *step.stmt {
@@ -72,8 +83,12 @@ impl<'a> Machine<'a> {
                     (0..count).map(|n| start + i128::from(n) * i128::from(stride)).collect(),
                 )?;
             }
-            Stmt::If { condition, .. } => {
-                self.block(&step.blocks[usize::from(!self.value(condition).is_true())])?
+            Stmt::If { condition, ref results, .. } => {
+                let holds = self.value(condition).is_true();
+                self.body(&step.bodies[usize::from(!holds)])?;
+                for join in results {
+                    self.vars[join.var.index()] = self.value(join.value(holds));
+                }
             }
             Stmt::Require(ref requirement) => {
                 if !self.value(requirement.condition).is_true() {
@@ -84,7 +99,7 @@ impl<'a> Machine<'a> {
                 // Backwards, so that iterations which wrongly rely on their order give a wrong result.
                 for index in self.indices(each.range).rev() {
                     self.vars[each.range.index.index()] = index;
-                    self.block(&step.blocks[0])?;
+                    self.body(&step.bodies[0])?;
                 }
             }
             Stmt::Fold(ref fold) => self.fold(fold, step)?,
@@ -102,13 +117,15 @@ impl<'a> Machine<'a> {
         }
         for index in self.indices(fold.range) {
             self.vars[fold.range.index.index()] = index;
-            self.block(&step.blocks[0])?;
-            self.evaluate(&step.after_body)?;
+            self.body(&step.bodies[0])?;
             for (sum, tree) in &mut trees {
                 tree.add(self.value(sum.term));
             }
             for state in &fold.states {
                 self.vars[state.var.index()] = self.value(state.next);
+            }
+            if fold.exit.is_some_and(|exit| self.value(exit).is_true()) {
+                break;
             }
         }
         for state in &fold.states {

@@ -8,9 +8,13 @@ pub(crate) struct Step<'k> {
     pub(crate) nodes: Vec<ExprId>,
     pub(crate) stmt: &'k Stmt,
     /// One for each of the statement's blocks.
-    pub(crate) blocks: Vec<Vec<Step<'k>>>,
-    /// What a fold evaluates after its body.
-    pub(crate) after_body: Vec<ExprId>,
+    pub(crate) bodies: Vec<Body<'k>>,
+}
+
+pub(crate) struct Body<'k> {
+    pub(crate) steps: Vec<Step<'k>>,
+    /// What is evaluated at its end: a fold's next states, or an arm's results.
+    pub(crate) after: Vec<ExprId>,
 }
 
 pub(crate) fn plan(kernel: &Kernel) -> Vec<Step<'_>> {
@@ -39,28 +43,30 @@ impl<'k> Planner<'k> {
     }
 
     fn step(&mut self, stmt: &'k Stmt) -> Step<'k> {
-        let (before, after) = match stmt {
+        let (before, after): (Vec<ExprId>, Vec<Vec<ExprId>>) = match stmt {
             Stmt::Alloc(buffer) => (self.arena[*buffer].shape.clone(), Vec::new()),
+            Stmt::If { condition, results, .. } => {
+                let arm = |holds| results.iter().map(|join| join.value(holds)).collect();
+                (vec![*condition], vec![arm(true), arm(false)])
+            }
             Stmt::Fold(fold) => {
                 let seeds = fold.states.iter().map(|state| state.seed);
                 let nexts = fold.states.iter().map(|state| state.next);
                 let terms = regrouped(self.arena, fold).map(|reduction| reduction.term);
                 (
                     seeds.chain([fold.range.start, fold.range.end]).collect(),
-                    nexts.chain(terms).collect(),
+                    vec![nexts.chain(terms).chain(fold.exit).collect()],
                 )
             }
-            _ => (stmt.exprs(), Vec::new()),
+            _ => (stmt.exprs(), vec![Vec::new()]),
         };
-        let mut step =
-            Step { nodes: self.nodes(&before), stmt, blocks: Vec::new(), after_body: Vec::new() };
+        let mut step = Step { nodes: self.nodes(&before), stmt, bodies: Vec::new() };
         if !stmt.writes().is_empty() {
             self.known.forget_loads();
         }
-        for block in stmt.blocks() {
+        for (block, after) in stmt.blocks().into_iter().zip(after) {
             self.known.enter();
-            step.blocks.push(self.block(block));
-            step.after_body = self.nodes(&after);
+            step.bodies.push(Body { steps: self.block(block), after: self.nodes(&after) });
             self.known.leave();
         }
         step

@@ -58,6 +58,7 @@ impl Builder {
             UnaryOp::Ceil => "ceil",
             UnaryOp::Trunc => "trunc",
             UnaryOp::Round => "roundeven",
+            UnaryOp::ReduceAngle => unreachable!("it has been expanded"),
         };
         self.elementwise("", name, &[a])
     }

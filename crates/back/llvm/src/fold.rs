@@ -6,9 +6,10 @@
 use crate::Writer;
 use crate::builder::{Lanes, Val};
 use foldwork_ir::{
-    BinaryOp, CompareOp, Expr, ExprId, Extreme, Fold, Formula, OnNan, Order, Part, Range,
-    Reduction, Selection, Tie, Type, UnaryOp, Value, tree,
+    BinaryOp, CompareOp, Expr, ExprId, Fold, Formula, Order, Part, Range, Reduction, Selection,
+    Tie, Type, Value, tree,
 };
+use foldwork_passes::once_in_each_step;
 
 /// Eight registers of 128 bits.
 const STRIP_BYTES: usize = 128;
@@ -22,8 +23,8 @@ impl Writer {
     pub(crate) fn split(&mut self, fold: &Fold, seeds: &[Val]) -> Option<Vec<Val>> {
         let analysed = !fold.parts.is_empty();
         let parts = if analysed { fold.parts.clone() } else { self.plain_reductions(fold)? };
-        let reruns = |part: &Part| matches!(part, Part::Selection(it) if it.on_nan == OnNan::Rerun);
-        if parts.iter().any(reruns) && !fold.no_nans {
+        let reruns = |part: &Part| matches!(part, Part::Selection(it) if it.reruns(fold));
+        if parts.iter().any(reruns) {
             return None;
         }
         let order = if analysed { fold.order } else { Order::Sequential };
@@ -47,24 +48,12 @@ impl Writer {
 
     /// An unsplit fold whose states each take in a term can still compute its terms on vectors.
     fn plain_reductions(&mut self, fold: &Fold) -> Option<Vec<Part>> {
-        if !fold.body.is_empty() {
+        if !fold.body.is_empty() || fold.exit.is_some() {
             return None;
         }
-        let is_state = |var| fold.states.iter().any(|state| state.var == var);
-        let reduction = |(n, state): (usize, &foldwork_ir::State)| {
-            let own = self.arena.var(state.var);
-            let (op, term) = match self.arena[state.next] {
-                Expr::Binary(op, a, b) if op.commutes() && b == own => (op, a),
-                Expr::Binary(op, a, b) if op.commutes() && a == own => (op, b),
-                Expr::Binary(BinaryOp::Sub, a, b) if a == own => {
-                    (BinaryOp::Add, self.arena.unary(UnaryOp::Neg, b))
-                }
-                _ => return None,
-            };
-            let part = Part::Reduction(Reduction { state: n, op, term });
-            (!self.arena.uses(term, is_state)).then_some(part)
-        };
-        fold.states.iter().enumerate().map(reduction).collect()
+        (0..fold.states.len())
+            .map(|n| once_in_each_step(&mut self.arena, fold, n).map(Part::Reduction))
+            .collect()
     }
 
     fn lanes(&mut self, range: Range, op: BinaryOp, ty: Type) -> Lanes {
@@ -229,13 +218,8 @@ impl Writer {
 
     /// Whether any step wins, and which.
     fn winning_step(&mut self, range: Range, selection: &Selection) -> [Val; 2] {
-        let greatest = selection.extreme == Extreme::Greatest;
-        let (op, ty) =
-            (if greatest { BinaryOp::Max } else { BinaryOp::Min }, self.arena.ty(selection.key));
-        let (beats, pick) = match selection.tie {
-            Tie::First => (CompareOp::Lt, BinaryOp::Min),
-            Tie::Last => (CompareOp::Le, BinaryOp::Max),
-        };
+        let (op, ty) = (selection.extreme.op(), self.arena.ty(selection.key));
+        let pick = if selection.tie == Tie::First { BinaryOp::Min } else { BinaryOp::Max };
         let (lanes, idle_key) = (self.lanes(range, op, ty), idle(op, ty, false));
         let none = vec![Value::from(false).into(), self.scalar(range.start), idle_key.into()];
         let results = self.strips(range, lanes, none, |writer, strip, so_far| {
@@ -255,7 +239,7 @@ impl Writer {
             let code = &mut writer.code;
             let lane = code.cast(&lane, winner.ty);
             let step = code.arithmetic("add", &writer.vars[&range.index], &lane);
-            let (low, high) = if greatest { (best, &extreme) } else { (&extreme, best) };
+            let (beats, low, high) = selection.extreme.beats(selection.tie, &extreme, best);
             let (better, real) =
                 (code.compare(beats, low, high), code.compare(CompareOp::Eq, &extreme, &extreme));
             let wins = code.select(found, &better, &real);

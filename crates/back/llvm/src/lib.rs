@@ -10,24 +10,9 @@ mod strip;
 use builder::{Builder, Val, type_name};
 use foldwork_ir::{Arena, BufferId, ExprId, Kernel, Memo, Role, Type, VarId, Verified, identifier};
 use std::collections::{HashMap, HashSet};
-use std::fmt;
 
-/// The kernel holds something that only image filters use.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Unsupported(&'static str);
-
-impl fmt::Display for Unsupported {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "LLVM IR cannot be emitted for a program with {}", self.0)
-    }
-}
-
-impl std::error::Error for Unsupported {}
-
-/// A module that exports [`Kernel::symbol`]. Fold analysis should have run, or regrouped sums and
-/// selections stay in order.
-pub fn emit(kernel: &Verified) -> Result<String, Unsupported> {
-    statement::check_support(kernel)?;
+/// A module that exports [`Kernel::symbol`]. The kernel must have been through the passes for LLVM.
+pub fn emit(kernel: &Verified) -> String {
     let mut writer = Writer {
         arena: kernel.arena.clone(),
         code: Builder::default(),
@@ -40,14 +25,14 @@ pub fn emit(kernel: &Verified) -> Result<String, Unsupported> {
     let arguments = writer.arguments(kernel).join(", ");
     let tables = writer.tables(kernel);
     writer.test_sizes(kernel);
-    writer.block(&kernel.body);
+    writer.block(&kernel.body, []);
     let (body, declarations) = writer.code.finish("ret i32 0");
     let symbol = kernel.symbol();
-    Ok(format!(
+    format!(
         "; {symbol}, emitted by Foldwork. It returns 0, or non-zero for sizes that it cannot serve.\n\
          ; For RISC-V: llc -O3 -mtriple=riscv64 -mattr=+m,+c,+v,+d -target-abi=lp64d\n\n\
          {tables}define i32 @{symbol}({arguments}) nounwind {{\n{body}}}\n\n{declarations}"
-    ))
+    )
 }
 
 struct Writer {

@@ -1,10 +1,8 @@
 //! Statements, and the loops and branches that everything else is written with.
 
+use crate::Writer;
 use crate::builder::{Lanes, Val};
-use crate::{Unsupported, Writer};
-use foldwork_ir::{
-    BinaryOp, BufferId, Expr, ExprId, Fold, Formula, Kernel, Range, Stmt, Type, UnaryOp, each_stmt,
-};
+use foldwork_ir::{BufferId, ExprId, Fold, Formula, Range, Stmt, Type, UnaryOp, Value};
 
 pub(crate) const BAD_SIZES: usize = 1;
 const NO_MEMORY: usize = 2;
@@ -13,26 +11,19 @@ const FIRST_LATE_REQUIREMENT: usize = 3;
 /// The largest temporary buffer that goes on the stack.
 const STACK_BYTES: i64 = 1024;
 
-pub(crate) fn check_support(kernel: &Kernel) -> Result<(), Unsupported> {
-    let mut sorts = false;
-    each_stmt(&kernel.body, &mut |stmt| sorts |= matches!(stmt, Stmt::Sort { .. }));
-    let packed =
-        |id| matches!(kernel.arena[id], Expr::Binary(BinaryOp::MinBytes | BinaryOp::MaxBytes, ..));
-    if sorts {
-        Err(Unsupported("a sort"))
-    } else if kernel.arena.nodes_in(&kernel.body).into_iter().any(packed) {
-        Err(Unsupported("packed pixels"))
-    } else {
-        Ok(())
-    }
-}
-
 impl Writer {
-    pub(crate) fn block(&mut self, block: &[Stmt]) {
+    /// Gives the values that `last` have at its end, where they may read what it allocates.
+    pub(crate) fn block(
+        &mut self,
+        block: &[Stmt],
+        last: impl IntoIterator<Item = ExprId>,
+    ) -> Vec<Val> {
         let outer = self.heap.len();
         block.iter().for_each(|stmt| self.statement(stmt));
+        let values = last.into_iter().map(|id| self.scalar(id)).collect();
         self.free(outer);
         self.heap.truncate(outer);
+        values
     }
 
     fn statement(&mut self, stmt: &Stmt) {
@@ -50,18 +41,21 @@ impl Writer {
                 self.code.store(&self.pointers[buffer], &index, &value);
                 self.known.forget_loads();
             }
-            Stmt::Sort { .. } => unreachable!("a sort was refused"),
-            Stmt::If { condition, then, otherwise } => {
+            Stmt::Sort { .. } => unreachable!("sorts have been made loops"),
+            Stmt::If { condition, then, otherwise, results } => {
                 let holds = self.pinned(*condition);
                 let fails = self.arena.unary(UnaryOp::Not, holds);
-                for (condition, arm) in [(holds, then), (fails, otherwise)] {
-                    if !arm.is_empty() {
-                        self.when(condition, Vec::new(), |writer, none| {
-                            writer.block(arm);
-                            none
-                        });
+                let mut values: Vec<Val> = results
+                    .iter()
+                    .map(|join| Value::int(self.arena[join.var].ty, 0).into())
+                    .collect();
+                for (condition, arm, is_first) in [(holds, then, true), (fails, otherwise, false)] {
+                    if !arm.is_empty() || !results.is_empty() {
+                        let last = results.iter().map(|join| join.value(is_first));
+                        values = self.when(condition, values, |writer, _| writer.block(arm, last));
                     }
                 }
+                self.vars.extend(results.iter().map(|join| join.var).zip(values));
             }
             Stmt::Require(requirement) => {
                 self.require(
@@ -71,10 +65,7 @@ impl Writer {
                 self.late_requirements += 1;
             }
             Stmt::Parallel(each) => {
-                self.repeat(each.range, 1, Vec::new(), |writer, none| {
-                    writer.block(&each.body);
-                    none
-                });
+                self.repeat(each.range, 1, Vec::new(), |writer, _| writer.block(&each.body, []));
             }
             Stmt::Fold(fold) => {
                 let seeds: Vec<Val> = fold.states.iter().map(|s| self.scalar(s.seed)).collect();
@@ -88,17 +79,12 @@ impl Writer {
     fn in_order(&mut self, fold: &Fold, seeds: Vec<Val>) -> Vec<Val> {
         self.repeat(fold.range, 1, seeds, |writer, states| {
             writer.vars.extend(fold.states.iter().map(|state| state.var).zip(states));
-            // A `next` may read what the body allocates.
-            let outer = writer.heap.len();
-            fold.body.iter().for_each(|stmt| writer.statement(stmt));
-            let next = fold.states.iter().map(|state| writer.scalar(state.next)).collect();
-            writer.free(outer);
-            writer.heap.truncate(outer);
-            next
+            writer.block(&fold.body, fold.states.iter().map(|state| state.next).chain(fold.exit))
         })
     }
 
-    /// Runs `body` at every `step`-th index of `range`, and threads `carried` through it.
+    /// Runs `body` at every `step`-th index of `range`, and threads `carried` through it. If it
+    /// gives one value more, the loop ends where that is true.
     pub(crate) fn repeat(
         &mut self,
         range: Range,
@@ -112,15 +98,19 @@ impl Writer {
             Some(..=0) => return carried,
             Some(count) if count <= step => {
                 self.vars.insert(range.index, start);
-                return self.scoped(|writer| body(writer, carried));
+                let count = carried.len();
+                return self.scoped(|writer| body(writer, carried))[..count].to_vec();
             }
             _ => {}
         }
         let open = self.code.open_loop(&[vec![start], carried].concat(), &end);
         let (index, carried) = (&open.phis[0], open.phis[1..].to_vec());
         self.vars.insert(range.index, index.clone());
-        let next = self.scoped(|writer| body(writer, carried.clone()));
-        let index = self.code.arithmetic("add", index, &index.like(step));
+        let mut next = self.scoped(|writer| body(writer, carried.clone()));
+        let mut index = self.code.arithmetic("add", index, &index.like(step));
+        if let Some(exit) = next.split_off(carried.len()).pop() {
+            index = self.code.select(&exit, &end, &index);
+        }
         self.code.close_loop(&open, &[vec![index], next].concat());
         carried
     }

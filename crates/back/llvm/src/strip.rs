@@ -3,6 +3,7 @@
 use crate::Writer;
 use crate::builder::{Lanes, Val, type_name};
 use foldwork_ir::{BufferId, Expr, ExprId, Formula, Range, Type, Value, VarId};
+use foldwork_passes::analysis::constant_stride;
 use std::collections::{HashMap, HashSet};
 
 /// The steps from the present value of `index` on.
@@ -91,8 +92,7 @@ impl Writer {
     }
 
     fn rises_by_one(&mut self, index: ExprId, strip: &Strip) -> bool {
-        self.arena.stride(index, strip.index).and_then(|stride| self.arena.as_int(stride))
-            == Some(1)
+        constant_stride(&mut self.arena, index, strip.index) == Some(1)
     }
 
     /// The value at the strip's first step, in every lane.

@@ -60,7 +60,7 @@ pub fn explain(kernel: &Verified) -> Result<Vec<String>, Error> {
     let mut regroups = false;
     each_stmt(&kernel.body, &mut |stmt| {
         if let Stmt::Fold(fold) = stmt {
-            regroups |= fold.parts.iter().any(|part| part.regroups(&kernel.arena));
+            regroups |= fold.regroups(&kernel.arena);
         }
     });
     let order = "On the GPU, the shaders decide the order of a split sum, and not the tree.";

@@ -3,7 +3,7 @@
 //! A *host* expression has no loads, and uses only parameters and the variables of [`Step`]s.
 
 use foldwork_ir::{
-    Arena, Block, BufferId, Expr, ExprId, Requirement, Stmt, Value, VarId, each_stmt,
+    Arena, Block, BufferId, Expr, ExprId, Requirement, Stmt, Value, VarId, defined_in, each_stmt,
 };
 use std::collections::{HashMap, HashSet};
 
@@ -94,17 +94,7 @@ impl Dispatch {
     pub(crate) fn free_vars(&self, arena: &Arena) -> Vec<VarId> {
         let mut defined = HashSet::from([self.thread]);
         defined.extend(self.team.iter().flat_map(|team| &team.other));
-        let mut define = |stmt: &Stmt| match stmt {
-            Stmt::Let { var, .. } => defined.extend([*var]),
-            Stmt::Parallel(each) => defined.extend([each.range.index]),
-            Stmt::Fold(fold) => {
-                defined.insert(fold.range.index);
-                defined.extend(fold.states.iter().flat_map(|state| [state.var, state.result]));
-            }
-            _ => {}
-        };
-        each_stmt(&self.head, &mut define);
-        each_stmt(&self.tail, &mut define);
+        defined.extend([&self.head, &self.tail].into_iter().flat_map(|block| defined_in(block)));
         let mut vars = vars_among(arena, &self.nodes(arena));
         vars.retain(|var| !defined.contains(var));
         vars
@@ -123,11 +113,7 @@ impl Dispatch {
 }
 
 pub(crate) fn vars_among(arena: &Arena, nodes: &[ExprId]) -> Vec<VarId> {
-    let var = |&id: &ExprId| match arena[id] {
-        Expr::Var(var) => Some(var),
-        _ => None,
-    };
-    nodes.iter().filter_map(var).collect()
+    nodes.iter().filter_map(|&id| arena.as_var(id)).collect()
 }
 
 /// The value of `root`, if it has no loads and all its variables are `known`.
@@ -136,13 +122,6 @@ pub(crate) fn evaluate(
     known: &HashMap<VarId, Value>,
     root: ExprId,
 ) -> Option<Value> {
-    let mut values = HashMap::new();
-    for id in arena.nodes([root]) {
-        let value = match arena[id] {
-            Expr::Var(var) => known.get(&var).copied(),
-            expr => expr.apply(|operand| values.get(&operand).copied()),
-        };
-        values.insert(id, value?);
-    }
-    values.get(&root).copied()
+    let leaf = |expr, _| if let Expr::Var(var) = expr { known.get(&var).copied() } else { None };
+    arena.evaluate(&[root], leaf)?.pop()
 }

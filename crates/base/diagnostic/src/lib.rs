@@ -48,6 +48,11 @@ impl Source {
         &self.text
     }
 
+    /// The line on which `span` starts, counted from 1.
+    pub fn line_of(&self, span: Span) -> usize {
+        1 + self.text.bytes().take(span.start).filter(|&byte| byte == b'\n').count()
+    }
+
     /// Renders each diagnostic with its file, line and excerpt, without colour.
     pub fn render(&self, diagnostics: &[Diagnostic]) -> String {
         render::all(self, diagnostics)

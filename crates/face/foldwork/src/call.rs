@@ -139,7 +139,7 @@ impl<'a> Call<'a> {
     pub fn explain(self) -> Result<String, Error> {
         let _mode = IeeeMode::enter();
         let Lowered { kernel, order } = plan::show(self.program, self.request()?)?;
-        target::explain(kernel, order, &self.program.options)
+        target::explain(kernel, &self.program.source, order, &self.program.options)
     }
 
     /// The kernel as text, with one exported function. A parameter that is set is built in, and the

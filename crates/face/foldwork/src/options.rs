@@ -29,6 +29,9 @@ pub struct Options {
     pub lmul: Option<u32>,
     /// The function to take from an MLIR file that has several.
     pub function: Option<String>,
+    /// For [`Format::Ir`]: the pass after which to show the kernel, or `lowered` for before any. By
+    /// default it is shown as the target's back end gets it. The passes change between releases.
+    pub stage: Option<String>,
 }
 
 impl Options {

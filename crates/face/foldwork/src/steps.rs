@@ -2,14 +2,17 @@
 
 use crate::Target;
 use crate::target::Compiled;
-use foldwork_ir::{Fold, Kernel, Parallel, Range, Stmt, Value};
+use foldwork_ir::{Kernel, Range, Value};
+use foldwork_passes::analysis::Work;
 
 /// What a step costs the interpreter, in steps of compiled code.
 const INTERPRETED_STEP: f64 = 1024.0;
 
 /// Infinite on a target whose time does not follow from the steps.
 pub(crate) fn estimate(compiled: &Compiled, params: &[Value]) -> f64 {
-    let steps = || steps(&compiled.kernel, &compiled.kernel.body, params);
+    let steps = || {
+        Work::of(&compiled.kernel.body).steps(&mut |range| trips(&compiled.kernel, range, params))
+    };
     match compiled.target() {
         Target::Cpu => steps(),
         Target::Interp => INTERPRETED_STEP * steps(),
@@ -17,21 +20,8 @@ pub(crate) fn estimate(compiled: &Compiled, params: &[Value]) -> f64 {
     }
 }
 
-fn steps(kernel: &Kernel, block: &[Stmt], params: &[Value]) -> f64 {
-    let each = |stmt: &Stmt| match stmt {
-        Stmt::Parallel(Parallel { range, body }) | Stmt::Fold(Fold { range, body, .. }) => {
-            trips(kernel, range, params) * steps(kernel, body, params).max(1.0)
-        }
-        Stmt::If { then, otherwise, .. } => {
-            steps(kernel, then, params).max(steps(kernel, otherwise, params))
-        }
-        _ => 0.0,
-    };
-    block.iter().map(each).sum()
-}
-
 /// A loop whose ends depend on an outer loop is taken to be as long as the largest parameter.
-fn trips(kernel: &Kernel, range: &Range, params: &[Value]) -> f64 {
+fn trips(kernel: &Kernel, range: Range, params: &[Value]) -> f64 {
     let value = |end| Some(kernel.evaluate(end, params)?.as_int() as f64);
     let exact = value(range.end).and_then(|end| Some((end - value(range.start)?).max(0.0)));
     exact.unwrap_or_else(|| params.iter().map(|it| it.as_f64().abs()).fold(1.0, f64::max))

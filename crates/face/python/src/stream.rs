@@ -94,6 +94,18 @@ impl Stream {
         self.open(py, move |stream| stream.reduce(offset, &views(&pieces)).map(State))
     }
 
+    fn extend(
+        &self,
+        py: Python,
+        state: Option<Py<State>>,
+        pieces: Vec<Bound<PyAny>>,
+    ) -> PyResult<State> {
+        let pieces = hold(&pieces)?;
+        self.open(py, move |stream| {
+            stream.extend(state.map(|it| it.get().0.clone()), &views(&pieces)).map(State)
+        })
+    }
+
     /// Each state starts where the one before it ends.
     fn merge(&self, py: Python, states: Vec<Py<State>>) -> PyResult<State> {
         let merged = self.open(py, move |stream| {

@@ -3,6 +3,7 @@
 use crate::ops::{Binary, Unary};
 use crate::syntax::Flags;
 use crate::types::{Element, Type};
+use foldwork_diagnostic::Span;
 
 pub(crate) struct Graph {
     pub(crate) name: String,
@@ -38,6 +39,7 @@ impl Graph {
 pub(crate) struct Value {
     /// Without `%`.
     pub(crate) name: String,
+    pub(crate) span: Span,
     pub(crate) ty: Type,
     pub(crate) node: Node,
     /// Indices into the graph's values.

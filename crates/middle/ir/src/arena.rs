@@ -1,6 +1,6 @@
 //! Where expressions, variables and buffers live, and the handles that name them.
 
-use crate::{BinaryOp, CompareOp, Type, UnaryOp, Value};
+use crate::{BinaryOp, CompareOp, Span, Type, UnaryOp, Value};
 use std::collections::HashMap;
 use std::ops::Index;
 
@@ -28,8 +28,11 @@ pub enum Expr {
     /// The target's vector length in units of 64 bits, as an `i64`. A target that has none needs
     /// [`Kernel::fix_vscale`](crate::Kernel::fix_vscale) first.
     VScale,
-    /// The element at a flat, row-major index, which is an `i32` or an `i64`.
+    /// The element at a row-major position, which is an `i32` or an `i64`.
     Load(BufferId, ExprId),
+    /// The position `outer * extent + inner`, where `inner` is below `extent`. It keeps the
+    /// subscripts of an access in sight, until a pass flattens it: see [`Arena::position`].
+    Subscript(ExprId, ExprId, ExprId),
     Unary(UnaryOp, ExprId),
     Binary(BinaryOp, ExprId, ExprId),
     Compare(CompareOp, ExprId, ExprId),
@@ -49,7 +52,7 @@ impl Expr {
                 [Some(a), None, None]
             }
             Expr::Binary(_, a, b) | Expr::Compare(_, a, b) => [Some(a), Some(b), None],
-            Expr::Select(c, a, b) => [Some(c), Some(a), Some(b)],
+            Expr::Select(c, a, b) | Expr::Subscript(c, a, b) => [Some(c), Some(a), Some(b)],
         };
         operands.into_iter().flatten()
     }
@@ -58,6 +61,7 @@ impl Expr {
         match self {
             Expr::Const(_) | Expr::Var(_) | Expr::VScale => self,
             Expr::Load(buffer, a) => Expr::Load(buffer, f(a)),
+            Expr::Subscript(outer, extent, inner) => Expr::Subscript(f(outer), f(extent), f(inner)),
             Expr::Unary(op, a) => Expr::Unary(op, f(a)),
             Expr::Binary(op, a, b) => Expr::Binary(op, f(a), f(b)),
             Expr::Compare(op, a, b) => Expr::Compare(op, f(a), f(b)),
@@ -73,6 +77,10 @@ impl Expr {
         Some(match self {
             Expr::Const(value) => value,
             Expr::Var(_) | Expr::VScale | Expr::Load(..) => return None,
+            Expr::Subscript(outer, extent, inner) => {
+                let row = BinaryOp::Mul.apply(operand(outer)?, operand(extent)?);
+                BinaryOp::Add.apply(row, operand(inner)?)
+            }
             Expr::Unary(op, a) => op.apply(operand(a)?),
             Expr::Binary(op, a, b) => op.apply(operand(a)?, operand(b)?),
             Expr::Compare(op, a, b) => op.apply(operand(a)?, operand(b)?).into(),
@@ -88,6 +96,8 @@ pub struct Var {
     /// For people: any text, and not unique.
     pub name: String,
     pub ty: Type,
+    /// Where the program defines it, if it is the user's own.
+    pub span: Option<Span>,
 }
 
 #[derive(Clone, Debug)]
@@ -138,8 +148,18 @@ pub struct Arena {
 
 impl Arena {
     pub fn new_var(&mut self, name: impl Into<String>, ty: Type) -> VarId {
-        self.vars.push(Var { name: name.into(), ty });
+        self.vars.push(Var { name: name.into(), ty, span: None });
         VarId(self.vars.len() as u32 - 1)
+    }
+
+    /// A new variable with the name, the type and the place of another.
+    pub fn new_var_like(&mut self, other: VarId) -> VarId {
+        self.vars.push(self[other].clone());
+        VarId(self.vars.len() as u32 - 1)
+    }
+
+    pub fn set_span(&mut self, var: VarId, span: Span) {
+        self.vars[var.index()].span = Some(span);
     }
 
     /// Inputs, and outputs, take their places in the kernel's signature in the order of these calls.
@@ -198,6 +218,19 @@ impl Arena {
         self.as_const(id).filter(|value| value.ty().is_int())?.as_int().try_into().ok()
     }
 
+    pub fn as_var(&self, id: ExprId) -> Option<VarId> {
+        match self[id] {
+            Expr::Var(var) => Some(var),
+            _ => None,
+        }
+    }
+
+    /// The number of elements in a buffer whose extents are all constants.
+    pub fn constant_length(&self, buffer: BufferId) -> Option<i64> {
+        let mut extents = self[buffer].shape.iter().map(|&extent| self.as_int(extent));
+        extents.try_fold(1_i64, |length, extent| length.checked_mul(extent.filter(|&n| n >= 0)?))
+    }
+
     pub(crate) fn intern(&mut self, expr: Expr, ty: Type) -> ExprId {
         if let Some(&id) = self.known.get(&expr) {
             return id;
@@ -224,6 +257,9 @@ impl Arena {
             Expr::Var(var) => Some(self[var].ty),
             Expr::VScale => Some(Type::I64),
             Expr::Load(buffer, index) => self.is_index(index).then(|| self[buffer].ty),
+            Expr::Subscript(a, b, c) => {
+                (self.is_index(a) && ty(a) == ty(b) && ty(a) == ty(c)).then(|| ty(a))
+            }
             Expr::Unary(op, a) => op.accepts(ty(a)).then(|| ty(a)),
             Expr::Binary(op, a, b) => (op.accepts(ty(a)) && ty(a) == ty(b)).then(|| ty(a)),
             Expr::Compare(_, a, b) => (ty(a) == ty(b) && ty(a) != Type::Bool).then_some(Type::Bool),
@@ -233,7 +269,7 @@ impl Arena {
         }
     }
 
-    pub(crate) fn is_index(&self, id: ExprId) -> bool {
+    pub fn is_index(&self, id: ExprId) -> bool {
         matches!(self.ty(id), Type::I32 | Type::I64)
     }
 }

@@ -108,22 +108,15 @@ impl Kernel {
 
     /// The value of an expression, if it depends on parameters alone.
     pub fn evaluate(&self, root: ExprId, params: &[Value]) -> Option<Value> {
-        let leaf = |id| match self.arena[id] {
+        let leaf = |expr| match expr {
             Expr::Var(var) => {
                 params.get(self.params.iter().position(|&param| param == var)?).copied()
             }
             expr => expr.apply(|_| None),
         };
         // Most extents and requirements are this shallow, and a call must be cheap.
-        if let Some(value) = leaf(root).or_else(|| self.arena[root].apply(leaf)) {
-            return Some(value);
-        }
-        let mut values = std::collections::HashMap::new();
-        for id in self.arena.nodes([root]) {
-            let value = leaf(id)
-                .or_else(|| self.arena[id].apply(|operand| values.get(&operand).copied()))?;
-            values.insert(id, value);
-        }
-        values.get(&root).copied()
+        let shallow =
+            leaf(self.arena[root]).or_else(|| self.arena[root].apply(|id| leaf(self.arena[id])));
+        shallow.or_else(|| self.arena.evaluate(&[root], |expr, _| leaf(expr))?.pop())
     }
 }

@@ -1,6 +1,6 @@
 //! Kernels and their statements.
 
-use crate::{Arena, BufferId, Expr, ExprId, Part, Role, VarId};
+use crate::{Arena, BufferId, Expr, ExprId, Formula, Merge, Note, Part, Role, Type, VarId};
 use std::fmt;
 
 /// One function. Its arguments are its parameters, its inputs and its outputs, in that order.
@@ -14,8 +14,13 @@ pub struct Kernel {
     /// Tested on entry. Where they hold and no extent is negative, every access is in range.
     pub requires: Vec<Requirement>,
     pub body: Block,
-    /// What lowering and the passes did, or could not do, in sentences for the user.
-    pub notes: Vec<String>,
+    /// An `i64` of at least 1: how many threads will run it. It decides how work is cut up, and
+    /// never a result.
+    pub threads: Option<VarId>,
+    /// Each output with an input whose very array it may be given.
+    pub in_place: Vec<(BufferId, BufferId)>,
+    /// What lowering and the passes did, or could not do.
+    pub notes: Vec<Note>,
 }
 
 #[derive(Clone, Debug)]
@@ -54,11 +59,21 @@ pub enum Stmt {
         condition: ExprId,
         then: Block,
         otherwise: Block,
+        results: Vec<Join>,
     },
     /// Ends the call with an error unless the condition holds. Only in the kernel's own block.
     Require(Requirement),
     Parallel(Parallel),
     Fold(Fold),
+}
+
+/// A result of an `If`. Only the value for the arm that ran is evaluated, at the end of that arm.
+#[derive(Clone, Copy, Debug)]
+pub struct Join {
+    /// In scope after the `If`.
+    pub var: VarId,
+    pub then: ExprId,
+    pub otherwise: ExprId,
 }
 
 /// `index` counts up from `start` to just before `end`; not at all if `end <= start`.
@@ -86,6 +101,9 @@ pub struct Fold {
     pub range: Range,
     pub states: Vec<State>,
     pub body: Block,
+    /// A truth value that is evaluated with the states' `next`. Where it holds, the states are still
+    /// replaced, and that step is the last. A loop that only this ends runs up to `i64::MAX`.
+    pub exit: Option<ExprId>,
     /// How far the user allows float arithmetic in this fold to be regrouped.
     pub order: Order,
     /// The user promises that the fold meets no NaN, so a back end may drop its tests for one.
@@ -96,6 +114,10 @@ pub struct Fold {
     /// A part that [`Part::regroups`] replaces the meaning of its state. Any other gives the very
     /// result of the steps in order, so a back end is free to ignore it.
     pub parts: Vec<Part>,
+    /// The same for states that have no such special form, in a fold without parts. If it is not
+    /// empty, then each state belongs to exactly one merge, and the body only stores, each step to
+    /// elements of its own. A pass turns merges into plain loops, so no back end needs to know them.
+    pub merges: Vec<Merge>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -126,9 +148,75 @@ impl fmt::Display for Order {
     }
 }
 
+impl Stmt {
+    /// An `If` with one arm.
+    pub fn when(condition: ExprId, then: Block) -> Stmt {
+        Stmt::If { condition, then, otherwise: Block::new(), results: Vec::new() }
+    }
+}
+
+impl Join {
+    pub fn value(&self, holds: bool) -> ExprId {
+        if holds { self.then } else { self.otherwise }
+    }
+}
+
+impl Range {
+    /// The number of steps, as an `i64`.
+    pub fn length(self, arena: &mut Arena) -> ExprId {
+        let formula = Formula::new(arena);
+        let [start, end] = [self.start, self.end].map(|end| formula.term(end).cast(Type::I64));
+        (end - start).max(0).id
+    }
+
+    /// The number of steps, if both ends are constants.
+    pub fn constant_length(self, arena: &Arena) -> Option<i64> {
+        Some(arena.as_int(self.end)?.saturating_sub(arena.as_int(self.start)?).max(0))
+    }
+}
+
+impl State {
+    /// A state that keeps its seed, until its `next` is set.
+    pub fn new(arena: &mut Arena, name: &str, seed: ExprId) -> State {
+        let [var, result] = [name; 2].map(|name| arena.new_var(name, arena.ty(seed)));
+        State { var, seed, next: arena.var(var), result }
+    }
+}
+
 impl Fold {
     pub fn new(range: Range, states: Vec<State>, body: Block, order: Order) -> Fold {
-        Fold { range, states, body, order, no_nans: false, parts: Vec::new() }
+        Fold {
+            range,
+            states,
+            body,
+            exit: None,
+            order,
+            no_nans: false,
+            parts: Vec::new(),
+            merges: Vec::new(),
+        }
+    }
+
+    pub fn is_state(&self, var: VarId) -> bool {
+        self.states.iter().any(|state| state.var == var)
+    }
+
+    /// Whether one of its parts [regroups](Part::regroups).
+    pub fn regroups(&self, arena: &Arena) -> bool {
+        self.parts.iter().any(|part| part.regroups(arena))
+    }
+
+    /// Keeps the states at the positions that are `kept`, which must be all or none of each part's
+    /// and each merge's.
+    pub fn retain_states(&mut self, kept: impl Fn(usize) -> bool) {
+        let old: Vec<usize> = (0..self.states.len()).filter(|&n| kept(n)).collect();
+        self.states = old.iter().map(|&n| self.states[n]).collect();
+        self.parts.retain(|part| kept(part.states()[0]));
+        self.merges.retain(|merge| kept(merge.states[0]));
+        let of_parts = self.parts.iter_mut().flat_map(Part::states_mut);
+        for position in of_parts.chain(self.merges.iter_mut().flat_map(|merge| &mut merge.states)) {
+            *position = old.partition_point(|n| n < position);
+        }
     }
 }
 
@@ -156,6 +244,12 @@ impl Kernel {
             Stmt::Require(requirement) => Some(requirement),
             _ => None,
         })
+    }
+
+    /// The number of [`threads`](Kernel::threads).
+    pub fn thread_count(&mut self) -> ExprId {
+        let var = *self.threads.get_or_insert_with(|| self.arena.new_var("threads", Type::I64));
+        self.arena.var(var)
     }
 
     /// Replaces [`Expr::VScale`] with a constant.

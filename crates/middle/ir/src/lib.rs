@@ -8,30 +8,37 @@
 //! select are evaluated, so every load in either must be in range. No operation traps.
 
 mod arena;
-mod build;
+mod builder;
 mod call;
 mod encoding;
 mod kernel;
 pub mod math;
 mod memo;
+mod merge;
+mod normal;
+mod note;
 mod ops;
-mod print;
 mod split;
-mod stride;
+mod subscript;
 mod term;
+mod text;
 mod value;
 mod verify;
 mod walk;
 
 pub use arena::{Arena, Buffer, BufferId, Expr, ExprId, Role, Var, VarId};
+pub use builder::Builder;
 pub use call::{Arguments, CallError};
 pub use encoding::{Encoding, Stored};
-pub use kernel::{Block, Fold, Kernel, Order, Parallel, Range, Requirement, State, Stmt};
+pub use foldwork_diagnostic::Span;
+pub use kernel::{Block, Fold, Join, Kernel, Order, Parallel, Range, Requirement, State, Stmt};
 pub use memo::Memo;
+pub use merge::{Field, Merge};
+pub use note::{FoldNote, Note, Reason, Way};
 pub use ops::{BinaryOp, CompareOp, UnaryOp};
-pub use print::identifier;
 pub use split::{Extreme, OnNan, Part, Reduction, Selection, Tie, tree};
 pub use term::{Formula, Term};
+pub use text::identifier;
 pub use value::{Type, Value};
 pub use verify::{Invalid, Verified};
-pub use walk::{each_stmt, each_stmt_mut};
+pub use walk::{Rewritten, defined_in, each_stmt, each_stmt_mut};

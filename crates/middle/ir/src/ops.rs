@@ -20,6 +20,9 @@ pub enum UnaryOp {
     Trunc,
     /// To the nearest whole number, ties to even.
     Round,
+    /// `f32` only. An angle as it is, up to [`NEAR_ANGLE`](crate::math::NEAR_ANGLE); any other that is finite
+    /// less its whole turns, from -pi to pi.
+    ReduceAngle,
 }
 
 /// Both operands and the result have one type. Integers wrap.
@@ -67,6 +70,7 @@ impl UnaryOp {
         match self {
             UnaryOp::Neg | UnaryOp::Abs => ty != Type::Bool,
             UnaryOp::Not => !ty.is_float(),
+            UnaryOp::ReduceAngle => ty == Type::F32,
             _ => ty.is_float(),
         }
     }
@@ -86,6 +90,7 @@ impl UnaryOp {
             UnaryOp::Ceil => float(f64::ceil),
             UnaryOp::Trunc => float(f64::trunc),
             UnaryOp::Round => float(f64::round_ties_even),
+            UnaryOp::ReduceAngle => crate::math::reduce_angle(a.as_f64() as f32).into(),
         }
     }
 }

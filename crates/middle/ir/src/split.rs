@@ -1,6 +1,6 @@
-//! What fold analysis derives: how the steps of a fold can be shared among lanes and threads.
+//! The two kinds of merge for which back ends have fast forms of their own, and the tree.
 
-use crate::{Arena, BinaryOp, ExprId};
+use crate::{Arena, BinaryOp, CompareOp, ExprId, Fold};
 
 /// Some of a fold's states, and how their partial results merge. Its expressions may use the fold's
 /// index, and never a state.
@@ -57,11 +57,48 @@ pub enum OnNan {
     Rerun,
 }
 
+impl Extreme {
+    /// The end that a maximum or a minimum seeks.
+    pub fn of(op: BinaryOp) -> Option<Extreme> {
+        match op {
+            BinaryOp::Max | BinaryOp::Maximum => Some(Extreme::Greatest),
+            BinaryOp::Min | BinaryOp::Minimum => Some(Extreme::Least),
+            _ => None,
+        }
+    }
+
+    /// The operation that keeps the better of two keys, and passes over NaNs.
+    pub fn op(self) -> BinaryOp {
+        if self == Extreme::Greatest { BinaryOp::Max } else { BinaryOp::Min }
+    }
+
+    /// The comparison, and its operands, under which a `later` key replaces an `earlier` one. It is
+    /// false where either is NaN.
+    pub fn beats<T>(self, tie: Tie, later: T, earlier: T) -> (CompareOp, T, T) {
+        let op = if tie == Tie::First { CompareOp::Lt } else { CompareOp::Le };
+        if self == Extreme::Greatest { (op, earlier, later) } else { (op, later, earlier) }
+    }
+}
+
+impl Selection {
+    /// Whether a back end must watch for a NaN key, and run `fold` again in order if it meets one.
+    pub fn reruns(&self, fold: &Fold) -> bool {
+        self.on_nan == OnNan::Rerun && !fold.no_nans
+    }
+}
+
 impl Part {
     pub fn states(&self) -> &[usize] {
         match self {
             Part::Reduction(reduction) => std::slice::from_ref(&reduction.state),
             Part::Selection(selection) => &selection.states,
+        }
+    }
+
+    pub fn states_mut(&mut self) -> &mut [usize] {
+        match self {
+            Part::Reduction(reduction) => std::slice::from_mut(&mut reduction.state),
+            Part::Selection(selection) => &mut selection.states,
         }
     }
 

@@ -6,7 +6,7 @@
 use crate::{
     Arena, BufferId, Expr, ExprId, Fold, Kernel, Order, Part, Range, Role, Stmt, Type, VarId,
 };
-use crate::{BinaryOp, Memo};
+use crate::{BinaryOp, Memo, Merge};
 use std::collections::HashSet;
 use std::{fmt, ops};
 
@@ -23,7 +23,14 @@ impl ops::Deref for Verified {
 
 /// A fault of the compiler, never of the user's program.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Invalid(String);
+pub struct Invalid(pub(crate) String);
+
+impl Invalid {
+    /// Names the pass that is to blame.
+    pub fn after(self, pass: &str) -> Invalid {
+        Invalid(format!("{}, after the pass `{pass}`", self.0))
+    }
+}
 
 impl fmt::Display for Invalid {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -35,6 +42,10 @@ impl std::error::Error for Invalid {}
 
 impl Kernel {
     pub fn verify(self) -> Result<Verified, Invalid> {
+        self.check_form().map(|()| Verified(self))
+    }
+
+    pub fn check_form(&self) -> Result<(), Invalid> {
         let mut verifier = Verifier {
             arena: &self.arena,
             defined: HashSet::new(),
@@ -43,8 +54,7 @@ impl Kernel {
             checked: Memo::default(),
             depth: 0,
         };
-        verifier.kernel(&self)?;
-        Ok(Verified(self))
+        verifier.kernel(self)
     }
 }
 
@@ -79,6 +89,7 @@ impl Verifier<'_> {
         for requirement in &kernel.requires {
             self.typed(requirement.condition, Type::Bool)?;
         }
+        kernel.threads.iter().try_for_each(|&threads| self.define(Name::Var(threads)))?;
         let outer = || kernel.arena.buffers().filter(|(_, buffer)| buffer.role != Role::Temp);
         outer().try_for_each(|(id, _)| self.buffer(id))?;
         outer().try_for_each(|(id, _)| self.define(Name::Buffer(id)))?;
@@ -114,10 +125,17 @@ impl Verifier<'_> {
                 self.typed(*value, self.arena[*buffer].ty)
             }
             Stmt::Sort { buffer, start, .. } => self.write(*buffer, *start),
-            Stmt::If { condition, then, otherwise } => {
+            Stmt::If { condition, then, otherwise, results } => {
                 self.typed(*condition, Type::Bool)?;
-                self.scoped(|this| this.block(then))?;
-                self.scoped(|this| this.block(otherwise))
+                for (arm, holds) in [(then, true), (otherwise, false)] {
+                    self.scoped(|this| {
+                        this.block(arm)?;
+                        results.iter().try_for_each(|join| {
+                            this.typed(join.value(holds), this.arena[join.var].ty)
+                        })
+                    })?;
+                }
+                results.iter().try_for_each(|join| self.define(Name::Var(join.var)))
             }
             Stmt::Require(requirement) => {
                 ensure(self.depth == 0, || "a requirement is in an inner block".into())?;
@@ -140,7 +158,9 @@ impl Verifier<'_> {
             this.range(fold.range)?;
             this.parts(fold)?;
             fold.states.iter().try_for_each(|state| this.define(Name::Var(state.var)))?;
+            fold.merges.iter().try_for_each(|merge| this.scoped(|this| this.merge(fold, merge)))?;
             this.block(&fold.body)?;
+            fold.exit.iter().try_for_each(|&exit| this.typed(exit, Type::Bool))?;
             fold.states
                 .iter()
                 .try_for_each(|state| this.typed(state.next, this.arena[state.var].ty))
@@ -149,13 +169,15 @@ impl Verifier<'_> {
     }
 
     fn parts(&mut self, fold: &Fold) -> Outcome {
-        if fold.parts.is_empty() {
-            return Ok(());
-        }
-        ensure(fold.body.is_empty(), || "a split fold has a body".into())?;
-        let mut covered: Vec<usize> = fold.parts.iter().flat_map(Part::states).copied().collect();
+        ensure(fold.parts.is_empty() || fold.body.is_empty() && fold.merges.is_empty(), || {
+            "a fold with parts has a body or a merge".into()
+        })?;
+        let of_merges = fold.merges.iter().flat_map(|merge| &merge.states);
+        let mut covered: Vec<usize> =
+            fold.parts.iter().flat_map(Part::states).chain(of_merges).copied().collect();
+        ensure(covered.is_empty() || fold.exit.is_none(), || "a split fold has an exit".into())?;
         covered.sort_unstable();
-        ensure(covered.into_iter().eq(0..fold.states.len()), || {
+        ensure(covered.is_empty() || covered.into_iter().eq(0..fold.states.len()), || {
             "the parts do not share out the states".into()
         })?;
         for part in &fold.parts {
@@ -176,6 +198,30 @@ impl Verifier<'_> {
             })?;
         }
         Ok(())
+    }
+
+    fn merge(&mut self, fold: &Fold, merge: &Merge) -> Outcome {
+        ensure(merge.exact || fold.order == Order::Any, || {
+            format!("a merge rounds otherwise in {} order", fold.order)
+        })?;
+        ensure(merge.apply.len() == merge.states.len(), || {
+            "a merge does not give each of its states".into()
+        })?;
+        let own: Vec<VarId> =
+            merge.fields.iter().flat_map(|field| [field.earlier, field.later]).collect();
+        own.iter().try_for_each(|&var| self.define(Name::Var(var)))?;
+        for field in &merge.fields {
+            [field.identity, field.step, field.combine]
+                .into_iter()
+                .try_for_each(|id| self.typed(id, self.arena[field.later].ty))?;
+            let is_closed = self.arena.as_const(field.identity).is_some()
+                && !self.arena.uses(field.combine, |var| !own.contains(&var));
+            ensure(is_closed, || "summaries do not combine on their own".into())?;
+        }
+        for (&position, &value) in merge.states.iter().zip(&merge.apply) {
+            self.typed(value, self.arena[fold.states[position].var].ty)?;
+        }
+        self.typed(merge.valid, Type::Bool)
     }
 
     fn range(&mut self, range: Range) -> Outcome {

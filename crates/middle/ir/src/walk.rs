@@ -1,7 +1,12 @@
 //! Visiting and rewriting. No function here recurses over an expression, whose depth has no limit.
 
-use crate::{Arena, Block, BufferId, Expr, ExprId, Kernel, Part, Stmt, VarId};
+use crate::{
+    Arena, Block, BufferId, Expr, ExprId, Fold, Kernel, Parallel, Part, Range, Stmt, Value, VarId,
+};
 use std::collections::{HashMap, HashSet};
+
+/// What some expressions have become in a rewrite.
+pub type Rewritten = HashMap<ExprId, ExprId>;
 
 /// Visits each statement, then those within it.
 pub fn each_stmt<'a>(block: &'a [Stmt], visit: &mut impl FnMut(&'a Stmt)) {
@@ -30,7 +35,13 @@ macro_rules! exprs_of {
             Stmt::Alloc(_) => Vec::new(),
             Stmt::Store { index, value, .. } => vec![index, value],
             Stmt::Sort { start, .. } => vec![start],
-            Stmt::If { condition, .. } => vec![condition],
+            Stmt::If { condition, results, .. } => {
+                let mut exprs = vec![condition];
+                for join in results {
+                    exprs.extend([$($borrow)+ join.then, $($borrow)+ join.otherwise]);
+                }
+                exprs
+            }
             Stmt::Require(requirement) => vec![$($borrow)+ requirement.condition],
             Stmt::Parallel(each) => vec![$($borrow)+ each.range.start, $($borrow)+ each.range.end],
             Stmt::Fold(fold) => {
@@ -38,16 +49,49 @@ macro_rules! exprs_of {
                 for state in $($borrow)+ fold.states {
                     exprs.extend([$($borrow)+ state.seed, $($borrow)+ state.next]);
                 }
+                exprs.extend($($borrow)+ fold.exit);
                 for part in $($borrow)+ fold.parts {
                     exprs.push(match part {
                         Part::Reduction(reduction) => $($borrow)+ reduction.term,
                         Part::Selection(selection) => $($borrow)+ selection.key,
                     });
                 }
+                for merge in $($borrow)+ fold.merges {
+                    for field in $($borrow)+ merge.fields {
+                        exprs.extend([$($borrow)+ field.step, $($borrow)+ field.combine]);
+                    }
+                    exprs.extend($($borrow)+ merge.apply);
+                    exprs.push($($borrow)+ merge.valid);
+                }
                 exprs
             }
         }
     };
+}
+
+/// The same for the variables that it defines.
+macro_rules! vars_of {
+    ($stmt:expr, $($borrow:tt)+) => {
+        match $stmt {
+            Stmt::Let { var, .. } => vec![var],
+            Stmt::If { results, .. } => results.into_iter().map(|join| $($borrow)+ join.var).collect(),
+            Stmt::Parallel(each) => vec![$($borrow)+ each.range.index],
+            Stmt::Fold(Fold { range, states, merges, .. }) => {
+                let states = states.into_iter().flat_map(|state| [$($borrow)+ state.var, $($borrow)+ state.result]);
+                let fields = merges.into_iter().flat_map(|merge| $($borrow)+ merge.fields);
+                let fields = fields.flat_map(|field| [$($borrow)+ field.earlier, $($borrow)+ field.later]);
+                states.chain(fields).chain([$($borrow)+ range.index]).collect()
+            }
+            _ => Vec::new(),
+        }
+    };
+}
+
+/// The variables that `block` defines, at any depth.
+pub fn defined_in(block: &[Stmt]) -> HashSet<VarId> {
+    let mut vars = HashSet::new();
+    each_stmt(block, &mut |stmt| vars.extend(vars_of!(stmt, &)));
+    vars
 }
 
 impl Stmt {
@@ -77,6 +121,31 @@ impl Stmt {
 
     pub fn exprs_mut(&mut self) -> Vec<&mut ExprId> {
         exprs_of!(self, &mut)
+    }
+
+    /// The range of a loop.
+    pub fn range(&self) -> Option<Range> {
+        match self {
+            Stmt::Parallel(Parallel { range, .. }) | Stmt::Fold(Fold { range, .. }) => Some(*range),
+            _ => None,
+        }
+    }
+
+    pub fn range_mut(&mut self) -> Option<&mut Range> {
+        match self {
+            Stmt::Parallel(Parallel { range, .. }) | Stmt::Fold(Fold { range, .. }) => Some(range),
+            _ => None,
+        }
+    }
+
+    /// The variables that it leaves in scope for the statements after it.
+    pub fn results(&self) -> Vec<VarId> {
+        match self {
+            Stmt::Let { var, .. } => vec![*var],
+            Stmt::If { results, .. } => results.iter().map(|join| join.var).collect(),
+            Stmt::Fold(fold) => fold.states.iter().map(|state| state.result).collect(),
+            _ => Vec::new(),
+        }
     }
 
     /// The buffers that it, or a statement within it, writes.
@@ -129,6 +198,33 @@ impl Arena {
         self.nodes(roots)
     }
 
+    /// The buffer and the position of each load among `nodes`.
+    pub fn loads(&self, nodes: &[ExprId]) -> Vec<(BufferId, ExprId)> {
+        let load = |&id: &ExprId| match self[id] {
+            Expr::Load(buffer, index) => Some((buffer, index)),
+            _ => None,
+        };
+        nodes.iter().filter_map(load).collect()
+    }
+
+    /// The values of `roots`. For a variable or a load, `leaf` gives the value, from that of the
+    /// load's position.
+    pub fn evaluate(
+        &self,
+        roots: &[ExprId],
+        mut leaf: impl FnMut(Expr, Option<Value>) -> Option<Value>,
+    ) -> Option<Vec<Value>> {
+        let mut values = HashMap::new();
+        for id in self.nodes(roots.iter().copied()) {
+            let known = |operand| values.get(&operand).copied();
+            let value = self[id]
+                .apply(known)
+                .or_else(|| leaf(self[id], self[id].operands().next().and_then(known)))?;
+            values.insert(id, value);
+        }
+        Some(roots.iter().map(|root| values[root]).collect())
+    }
+
     /// Those of `nodes`, which has operands before users, that are or use a variable that is `chosen`.
     pub fn dependents(&self, nodes: &[ExprId], chosen: impl Fn(VarId) -> bool) -> HashSet<ExprId> {
         let mut found = HashSet::new();
@@ -152,7 +248,7 @@ impl Arena {
     pub fn rewrite(
         &mut self,
         root: ExprId,
-        done: &mut HashMap<ExprId, ExprId>,
+        done: &mut Rewritten,
         rule: &mut impl FnMut(&mut Arena, Expr) -> Option<ExprId>,
     ) -> ExprId {
         for id in self.post_order([root], |id| done.contains_key(&id)) {
@@ -175,17 +271,59 @@ impl Arena {
         }
     }
 
+    /// `root` with each expression that `done` has replaced.
+    pub fn replace(&mut self, root: ExprId, done: &mut Rewritten) -> ExprId {
+        self.rewrite(root, done, &mut |_, _| None)
+    }
+
     /// `root` with each variable replaced by the expression beside it.
     pub fn substitute(&mut self, root: ExprId, values: &[(VarId, ExprId)]) -> ExprId {
-        let mut done = values.iter().map(|&(var, value)| (self.var(var), value)).collect();
-        self.rewrite(root, &mut done, &mut |_, _| None)
+        let mut done = self.bind(values.iter().copied());
+        self.replace(root, &mut done)
+    }
+
+    /// The start of a rewrite that replaces each variable by the expression beside it.
+    pub fn bind(&mut self, values: impl IntoIterator<Item = (VarId, ExprId)>) -> Rewritten {
+        values.into_iter().map(|(var, value)| (self.var(var), value)).collect()
+    }
+
+    /// Applies [`Arena::replace`] to every expression in `block`.
+    pub fn replace_in(&mut self, block: &mut [Stmt], done: &mut Rewritten) {
+        self.rewrite_block(block, done, &mut |_, _| None);
+    }
+
+    /// A copy of `block` that can stand beside it, with the replacements in `done`. Each variable and
+    /// buffer that it defines is new, and `done` gains those variables.
+    pub fn copy(&mut self, block: &[Stmt], done: &mut Rewritten) -> Block {
+        let (mut copy, mut buffers) = (block.to_vec(), HashMap::new());
+        each_stmt_mut(&mut copy, &mut |stmt| {
+            for var in vars_of!(&mut *stmt, &mut) {
+                let old = self.var(*var);
+                *var = self.new_var_like(*var);
+                done.insert(old, self.var(*var));
+            }
+            if let Stmt::Alloc(buffer) = *stmt {
+                let like = self[buffer].clone();
+                buffers.insert(buffer, self.new_buffer(like.name, like.ty, like.shape, like.role));
+            }
+            if let Stmt::Alloc(buffer) | Stmt::Store { buffer, .. } | Stmt::Sort { buffer, .. } =
+                stmt
+            {
+                *buffer = buffers.get(buffer).copied().unwrap_or(*buffer);
+            }
+        });
+        self.rewrite_block(&mut copy, done, &mut |arena, expr| {
+            let Expr::Load(buffer, index) = expr else { return None };
+            Some(arena.load(*buffers.get(&buffer)?, index))
+        });
+        copy
     }
 
     /// Applies [`Arena::rewrite`] to every expression in `block`, the extents that it allocates included.
     pub fn rewrite_block(
         &mut self,
         block: &mut [Stmt],
-        done: &mut HashMap<ExprId, ExprId>,
+        done: &mut Rewritten,
         rule: &mut impl FnMut(&mut Arena, Expr) -> Option<ExprId>,
     ) {
         each_stmt_mut(block, &mut |stmt| {
@@ -201,7 +339,7 @@ impl Arena {
     fn rewrite_shape(
         &mut self,
         buffer: BufferId,
-        done: &mut HashMap<ExprId, ExprId>,
+        done: &mut Rewritten,
         rule: &mut impl FnMut(&mut Arena, Expr) -> Option<ExprId>,
     ) {
         let shape = self[buffer].shape.clone();

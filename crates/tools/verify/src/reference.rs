@@ -159,7 +159,10 @@ impl<'a> Reference<'a> {
         let mut program = at_vlen(&self.request.program, vlen.unwrap_or(128));
         mutations.iter().for_each(|mutation| mutation.apply(&mut program));
         if self.request.order == Order::Tree && mutations.is_empty() {
-            foldwork_folds::split(&mut program);
+            foldwork_passes::pipeline::Target::Interpreter
+                .passes()
+                .iter()
+                .for_each(|pass| (pass.run)(&mut program));
         }
         let program = Rc::new(program.verify().map_err(|error| Error(error.to_string()))?);
         self.variants.borrow_mut().insert(key, Rc::clone(&program));

@@ -4,7 +4,7 @@ use super::{Stride, Val};
 use crate::function::Function;
 use crate::names::scalar_type;
 use foldwork_ir::{BufferId, ExprId, Type};
-use foldwork_ranges::Channel;
+use foldwork_passes::analysis::Channel;
 
 /// The most elements that are picked from registers.
 const SHORT_TABLE: i64 = 256;
@@ -36,7 +36,7 @@ impl Function<'_> {
             self.each_lane(&format!("{result}[lane] = {name}[{index}[lane]];"));
             return Val::Vector(result);
         }
-        let length = self.constant_length(buffer).filter(|_| first >= 0 && !is_near);
+        let length = self.unit.arena.constant_length(buffer).filter(|_| first >= 0 && !is_near);
         if let Some(found) =
             length.and_then(|length| self.look_up(buffer, &index, last as i64, length))
         {
@@ -51,7 +51,7 @@ impl Function<'_> {
     fn translate(&mut self, table: BufferId, index: ExprId) -> Option<Val> {
         let Channel { word, byte } = Channel::of(&self.unit.arena, index)?;
         let suits = self.unit.arena[table].ty == Type::U8
-            && self.constant_length(table)? >= SHORT_TABLE
+            && self.unit.arena.constant_length(table)? >= SHORT_TABLE
             && !self.lanes.written.contains(&table);
         let key = (table, suits.then(|| self.vector(word))?);
         let vector = self.vector_type(Type::I32);
@@ -71,12 +71,6 @@ impl Function<'_> {
         let arena = &mut self.unit.arena;
         let zero = arena.int(arena.ty(index), 0);
         arena.select(active, index, zero)
-    }
-
-    pub(crate) fn constant_length(&self, buffer: BufferId) -> Option<i64> {
-        let arena = &self.unit.arena;
-        let mut extents = arena[buffer].shape.iter().map(|&extent| arena.as_int(extent));
-        extents.try_fold(1_i64, |length, extent| length.checked_mul(extent.filter(|&n| n >= 0)?))
     }
 
     /// Reads a table in whole vectors or words, if it is long enough for that past index `last`.

@@ -7,6 +7,7 @@ mod scalar;
 mod vector;
 
 pub(crate) use ramp::Stride;
+pub(crate) use scalar::comparison;
 
 use crate::function::Function;
 use crate::names::literal;
@@ -91,7 +92,7 @@ impl Function<'_> {
             Expr::Var(var) => {
                 self.bound.get(&var).cloned().unwrap_or_else(|| Val::Scalar(self.unit.var(var)))
             }
-            Expr::VScale => unreachable!("the vector length is fixed before C is written"),
+            Expr::VScale | Expr::Subscript(..) => unreachable!("the passes leave no {expr:?}"),
             Expr::Load(buffer, index) => self.load(buffer, index),
             _ => match expr
                 .operands()

@@ -4,19 +4,21 @@ use super::Val;
 use crate::function::Function;
 use crate::helpers::lanes;
 use crate::names::{literal, scalar_type};
-use foldwork_ir::{BinaryOp, Expr, ExprId, Type, UnaryOp, Value, VarId};
+use foldwork_ir::{BinaryOp, Expr, ExprId, Type, Value, VarId};
+use foldwork_passes::analysis::stride_of;
+use std::collections::HashMap;
 
 #[derive(Clone)]
 pub(crate) enum Stride {
     Known(i64),
-    Named(String),
+    Named(ExprId, String),
 }
 
 impl Stride {
     pub(crate) fn text(&self, ty: Type) -> String {
         match self {
             Stride::Known(n) => literal(Value::int(ty, *n)),
-            Stride::Named(name) => name.clone(),
+            Stride::Named(_, name) => name.clone(),
         }
     }
 }
@@ -60,12 +62,13 @@ impl Function<'_> {
     pub(crate) fn at_lanes_until(&mut self, index: VarId, first: &str, end: &str) {
         let last =
             self.scalar_call("lesser", Type::I64, &[&format!("{end} - 1 - {first}"), "FW_BYTES"]);
-        let [first, last] = [first, &last].map(|n| self.vector_call("splat", Type::I32, &[n]));
-        let iota = self.vector_call("iota", Type::I32, &[]);
-        let offsets = self.vector_call("lesser", Type::I32, &[&iota, &last]);
-        let (vector, name) = (self.vector_type(Type::I32), self.unit.var(index));
+        let ty = self.unit.arena[index].ty;
+        let [first, last] = [first, &last].map(|n| self.vector_call("splat", ty, &[n]));
+        let iota = self.vector_call("iota", ty, &[]);
+        let offsets = self.vector_call("lesser", ty, &[&iota, &last]);
+        let (vector, name) = (self.vector_type(ty), self.unit.var(index));
         self.line(format!("const {vector} {name} = {first} + {offsets};"));
-        self.bound.insert(index, Val::Near(name));
+        self.bound.insert(index, if ty.bytes() == 4 { Val::Near(name) } else { Val::Vector(name) });
     }
 
     /// Whether the result of `id` is likely to be [`Val::Near`].
@@ -85,41 +88,28 @@ impl Function<'_> {
     }
 
     pub(super) fn ramp_node(&mut self, id: ExprId) -> Option<Val> {
-        let (expr, ty) = (self.unit.arena[id], self.unit.arena.ty(id));
-        if !matches!(ty, Type::I32 | Type::I64) {
+        let (expr, mut firsts, mut strides) = (self.unit.arena[id], Vec::new(), HashMap::new());
+        // Widening keeps a ramp only if no lane has wrapped, as none of a loop's index has.
+        if matches!(expr, Expr::Cast(Type::I64, narrow) if !self.is_loop_index(narrow)) {
             return None;
         }
-        let mut firsts = Vec::new();
-        let mut strides = Vec::new();
         for operand in expr.operands() {
             let (first, stride) = match self.known(operand) {
                 Val::Scalar(text) => (text, None),
-                Val::Ramp { first, stride } => (first, Some(stride)),
+                Val::Ramp { first, stride: Stride::Named(stride, _) } => (first, Some(stride)),
+                Val::Ramp { first, stride: Stride::Known(n) } => {
+                    (first, Some(self.unit.arena.int(self.unit.arena.ty(operand), n)))
+                }
                 _ => return None,
             };
             firsts.push(first);
-            strides.push(stride);
+            strides.extend(stride.map(|stride| (operand, stride)));
         }
-        let step = |n: usize| strides[n].clone().unwrap_or(Stride::Known(0));
-        let stride = match expr {
-            Expr::Unary(UnaryOp::Neg, _) => {
-                self.combine(BinaryOp::Sub, ty, Stride::Known(0), step(0))
-            }
-            Expr::Binary(op @ (BinaryOp::Add | BinaryOp::Sub), ..) => {
-                self.combine(op, ty, step(0), step(1))
-            }
-            Expr::Binary(BinaryOp::Mul, a, b) => {
-                let fixed = strides.iter().position(Option::is_none)?;
-                let factor = self
-                    .unit
-                    .arena
-                    .as_int([a, b][fixed])
-                    .map_or(Stride::Named(firsts[fixed].clone()), Stride::Known);
-                self.combine(BinaryOp::Mul, ty, step(1 - fixed), factor)
-            }
-            // Widening keeps a ramp only if no lane has wrapped, as none of a loop's index has.
-            Expr::Cast(_, a) if ty == Type::I32 || self.is_loop_index(a) => step(0),
-            _ => return None,
+        let arena = &mut self.unit.arena;
+        let stride = stride_of(arena, id, &strides).filter(|&stride| !arena.is_volatile(stride))?;
+        let stride = match arena.as_int(stride) {
+            Some(n) => Stride::Known(n),
+            None => Stride::Named(stride, self.scalar(stride)),
         };
         Some(Val::Ramp { first: self.scalar_node(id, &firsts), stride })
     }
@@ -127,19 +117,5 @@ impl Function<'_> {
     fn is_loop_index(&self, id: ExprId) -> bool {
         let Expr::Var(var) = self.unit.arena[id] else { return false };
         matches!(self.known(id), Val::Ramp { first, .. } if first == self.unit.var(var))
-    }
-
-    fn combine(&mut self, op: BinaryOp, ty: Type, a: Stride, b: Stride) -> Stride {
-        match (&a, &b, op) {
-            (Stride::Known(a), Stride::Known(b), _) => {
-                Stride::Known(op.apply(Value::int(ty, *a), Value::int(ty, *b)).as_int() as i64)
-            }
-            (_, Stride::Known(0), BinaryOp::Add | BinaryOp::Sub) => a,
-            (Stride::Known(0), _, BinaryOp::Add) | (Stride::Known(1), _, BinaryOp::Mul) => b,
-            _ => {
-                let text = self.scalar_binary(op, ty, &a.text(ty), &b.text(ty));
-                Stride::Named(self.temp(scalar_type(ty), text))
-            }
-        }
     }
 }

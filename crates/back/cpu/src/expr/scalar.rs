@@ -23,7 +23,7 @@ pub(super) fn operator(op: BinaryOp, ty: Type) -> Option<&'static str> {
     })
 }
 
-pub(super) fn comparison(op: CompareOp) -> &'static str {
+pub(crate) fn comparison(op: CompareOp) -> &'static str {
     match op {
         CompareOp::Eq => "==",
         CompareOp::Ne => "!=",
@@ -52,7 +52,7 @@ impl Function<'_> {
             Expr::Cast(..) => format!("({c_type}){a}"),
             Expr::Bitcast(..) if ty.is_float() => self.scalar_call("frombits", ty, &[a]),
             Expr::Bitcast(_, from) => self.scalar_call("tobits", self.unit.arena.ty(from), &[a]),
-            Expr::Const(_) | Expr::Var(_) | Expr::VScale | Expr::Load(..) => {
+            Expr::Const(_) | Expr::Var(_) | Expr::VScale | Expr::Load(..) | Expr::Subscript(..) => {
                 unreachable!("{expr:?} is no operation")
             }
         };

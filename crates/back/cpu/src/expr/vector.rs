@@ -5,7 +5,7 @@ use super::{Val, helper_name};
 use crate::function::{Function, Unit};
 use crate::names::{literal, scalar_type};
 use foldwork_ir::{BinaryOp, CompareOp, Expr, ExprId, Type, UnaryOp, Value};
-use foldwork_ranges::Channel;
+use foldwork_passes::analysis::Channel;
 
 /// No `f32` quotient of an integer up to this size rounds to a whole number, unless it is one.
 const SMALL: f64 = (1 << 23) as f64;

@@ -121,8 +121,7 @@ fn generate(rng: &mut Rng, ty: Type, folds: usize) -> Verified {
         }
     }
     kernel.params = vec![n];
-    foldwork_folds::split(&mut kernel);
-    kernel.verify().unwrap()
+    foldwork_passes::pipeline::Target::Interpreter.optimise(kernel).unwrap()
 }
 
 /// Plain numbers, few distinct ones, or nothing but special ones; with a few special ones at edges.

@@ -15,11 +15,17 @@ pub(crate) fn compilers(cc: &str) -> Vec<String> {
     flags.into_iter().map(|flags| format!("{cc}{flags}")).collect()
 }
 
+pub(crate) fn emit(kernel: &Verified) -> String {
+    foldwork_cpu::emit(
+        &foldwork_passes::pipeline::Target::Cpu
+            .optimise(foldwork_ir::Kernel::clone(kernel))
+            .unwrap(),
+    )
+}
+
 pub(crate) fn compile(kernel: &Verified, command: &str) -> Library {
     let compiler = Compiler::new(command).unwrap().with_cache(None);
-    compiler
-        .build(&foldwork_cpu::emit(kernel))
-        .unwrap_or_else(|error| panic!("{error}\n{}", **kernel))
+    compiler.build(&emit(kernel)).unwrap_or_else(|error| panic!("{error}\n{}", **kernel))
 }
 
 /// Values in memory, `offset` elements past a 64-byte boundary.

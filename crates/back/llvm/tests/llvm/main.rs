@@ -15,9 +15,14 @@ fn mlir(text: &str, order: Option<Order>) -> Kernel {
     lowered.unwrap_or_else(|errors| panic!("{}", source.render(&errors))).kernel
 }
 
-fn analysed(mut kernel: Kernel) -> Verified {
-    foldwork_folds::split(&mut kernel);
-    kernel.verify().unwrap()
+fn module(kernel: &Verified) -> String {
+    foldwork_llvm::emit(
+        &foldwork_passes::pipeline::Target::Llvm.optimise(Kernel::clone(kernel)).unwrap(),
+    )
+}
+
+fn analysed(kernel: Kernel) -> Verified {
+    foldwork_passes::pipeline::Target::Interpreter.optimise(kernel).unwrap()
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -131,7 +136,7 @@ fn values(
 }
 
 fn compile(kernels: &[Verified]) -> String {
-    let modules: Vec<String> = kernels.iter().map(|it| foldwork_llvm::emit(it).unwrap()).collect();
+    let modules: Vec<String> = kernels.iter().map(module).collect();
     let mut declared = BTreeSet::new();
     let lines = modules.iter().flat_map(|module| module.lines());
     let lines = lines.filter(|line| !line.starts_with("declare") || declared.insert(*line));

@@ -5,7 +5,7 @@ use crate::{analysed, mlir};
 use foldwork_ir::{Order, Type};
 
 fn emit(text: &str, order: Option<Order>) -> String {
-    foldwork_llvm::emit(&analysed(mlir(text, order))).unwrap()
+    crate::module(&analysed(mlir(text, order)))
 }
 
 #[test]
@@ -39,7 +39,7 @@ fn a_row_is_one_intrinsic_with_the_flags_that_were_given() {
 fn only_any_order_is_reassociated() {
     for order in [Order::Sequential, Order::Tree, Order::Any] {
         let kernel = analysed(fold(Type::F32, &[0f32.into()], order, |s, x, _| vec![s[0] + x * x]));
-        let text = foldwork_llvm::emit(&kernel).unwrap();
+        let text = crate::module(&kernel);
         assert!(text.contains("define i32 @fw_fold(i64 %N, ptr %X, ptr %R)"), "{text}");
         assert!(text.contains("@llvm.vector.reduce.fadd"), "{text}");
         assert_eq!(text.contains("reassoc"), order == Order::Any, "{text}");

@@ -4,10 +4,8 @@ use super::Lowering;
 use super::scopes::Scope;
 use crate::machine::Arg::{Imm, Use};
 use crate::machine::{Class, Reg};
-use foldwork_ir::{BinaryOp, BufferId, Expr, ExprId, Type};
-
-/// How deep in an index its constant part is sought.
-const PEEL_DEPTH: u32 = 6;
+use foldwork_ir::{BinaryOp, BufferId, ExprId, Type};
+use foldwork_passes::analysis::{split_constant, stride};
 
 #[derive(Clone, Copy)]
 pub(super) struct Cursor {
@@ -21,7 +19,7 @@ impl Lowering {
     /// An element's address, as a register and an offset that fits an instruction.
     pub(super) fn address(&mut self, buffer: BufferId, index: ExprId) -> (Reg, i64) {
         let index = self.arena.cast(Type::I64, index);
-        let (rest, constant) = self.peel(index, PEEL_DEPTH);
+        let (rest, constant) = split_constant(&mut self.arena, index);
         let size = self.arena[buffer].ty.bytes() as i64;
         let bytes = constant.wrapping_mul(size);
         let near = bytes << 52 >> 52;
@@ -49,23 +47,6 @@ impl Lowering {
         self.increase(counter, steps);
     }
 
-    /// `index` as the sum of an expression and a constant.
-    fn peel(&mut self, index: ExprId, depth: u32) -> (ExprId, i64) {
-        match self.arena[index] {
-            Expr::Const(value) => (self.arena.constant(0i64), value.bits() as i64),
-            Expr::Binary(op @ (BinaryOp::Add | BinaryOp::Sub), a, b) if depth > 0 => {
-                let ((a, p), (b, q)) = (self.peel(a, depth - 1), self.peel(b, depth - 1));
-                (self.arena.binary(op, a, b), op.apply(p.into(), q.into()).bits() as i64)
-            }
-            Expr::Binary(BinaryOp::Mul, a, b) if depth > 0 => {
-                let Some(factor) = self.arena.as_int(b) else { return (index, 0) };
-                let (a, p) = self.peel(a, depth - 1);
-                (self.arena.binary(BinaryOp::Mul, a, b), p.wrapping_mul(factor))
-            }
-            _ => (index, 0),
-        }
-    }
-
     fn follow(&mut self, address: ExprId) -> Reg {
         let direct = self.hold(address);
         self.cursor(address, direct.level).unwrap_or(direct.reg)
@@ -81,7 +62,7 @@ impl Lowering {
             return Some(cursor.reg);
         }
         let range = range?;
-        let stride = self.arena.stride(address, range.index)?;
+        let stride = stride(&mut self.arena, address, range.index)?;
         let first = self.arena.substitute(address, &[(range.index, range.start)]);
         if self.hold(first).level.max(self.hold(stride).level) >= level {
             return None;

@@ -14,11 +14,6 @@ pub(super) fn expansion(arena: &mut Arena, id: ExprId) -> Option<ExprId> {
             let number = term(a).binary(ignoring_nans(op), b);
             number.unless(term(a).is_nan() | term(b).is_nan(), f64::NAN)
         }
-        Expr::Binary(op @ (MinBytes | MaxBytes), a, b) => {
-            let op = if op == MinBytes { Min } else { Max };
-            let byte = |n: i64| (term(a) & 0xff << (8 * n)).binary(op, term(b) & 0xff << (8 * n));
-            byte(0) | byte(1) | byte(2) | byte(3)
-        }
         Expr::Select(c, a, b) if ty == Type::Bool => (term(c) & a) | (!term(c) & b),
         _ => return None,
     };

@@ -9,7 +9,6 @@ mod control;
 mod expand;
 mod fold;
 mod parallel;
-mod prepare;
 mod scalar;
 mod scopes;
 mod strips;
@@ -30,8 +29,6 @@ pub(crate) struct Lowered {
 }
 
 pub(crate) fn lower(kernel: &Kernel, options: Options) -> Lowered {
-    let mut kernel = kernel.clone();
-    prepare::prepare(&mut kernel);
     let mut lowering = Lowering {
         arena: kernel.arena.clone(),
         vlen: options.vlen.unwrap_or(LEAST_VLEN),
@@ -40,7 +37,7 @@ pub(crate) fn lower(kernel: &Kernel, options: Options) -> Lowered {
         checked_vlen: LEAST_VLEN,
         ..Lowering::default()
     };
-    lowering.enter(&kernel);
+    lowering.enter(kernel);
     lowering.block(&kernel.body);
     lowering.leave();
     let Lowering { mut levels, registers, local_bytes, labels, checked_vlen, notes, .. } = lowering;
@@ -90,13 +87,23 @@ impl Lowering {
             Stmt::Let { var, value } => self.define(*var, *value),
             Stmt::Alloc(buffer) => self.allocate(*buffer),
             Stmt::Store { buffer, index, value } => self.store(*buffer, *index, *value),
-            Stmt::If { condition, then, otherwise } if otherwise.is_empty() => {
+            Stmt::If { condition, then, otherwise, results }
+                if otherwise.is_empty() && results.is_empty() =>
+            {
                 self.when(*condition, |this| this.block(then));
             }
-            Stmt::If { condition, then, otherwise } => {
+            Stmt::If { condition, then, otherwise, results } => {
+                let zeros: Vec<ExprId> =
+                    results.iter().map(|join| self.arena.int(self.arena[join.var].ty, 0)).collect();
+                let regs: Vec<Reg> = zeros.into_iter().map(|zero| self.variable(zero)).collect();
                 self.either(*condition, |this, holds| {
                     this.block(if holds { then } else { otherwise });
+                    results
+                        .iter()
+                        .zip(&regs)
+                        .for_each(|(join, &reg)| this.set(reg, join.value(holds)));
                 });
+                results.iter().zip(regs).for_each(|(join, reg)| self.bind(join.var, reg));
             }
             Stmt::Require(requirement) => self.require_late(requirement),
             Stmt::Parallel(each) => self.parallel(each),

@@ -77,6 +77,7 @@ impl Lowering {
         match self.arena[id] {
             Expr::Const(value) => self.constant(value),
             Expr::Var(var) => self.vars[&var].reg,
+            Expr::Subscript(..) => unreachable!("subscripts have been flattened"),
             Expr::VScale => {
                 let bytes = self.int("csrr", &[Arg::text("vlenb")]);
                 self.int("srli", &[Use(bytes), Imm(3)])

@@ -19,7 +19,7 @@ const MOST_FIXED_STRIPS: i64 = 8;
 
 /// Which steps a loop of strips visits, and how.
 #[derive(Clone, Copy)]
-pub(super) struct Pace {
+pub(super) struct Stepping {
     /// The lanes of a whole strip, from [`Lowering::first_length`].
     pub(super) width: Reg,
     /// Strips start this many steps apart. Without it they leave no gaps.
@@ -131,24 +131,24 @@ impl Lowering {
     pub(super) fn strips(
         &mut self,
         range: Range,
-        pace: Pace,
+        stepping: Stepping,
         mut body: impl FnMut(&mut Self, &mut Strip),
     ) {
         let trips = self.build(range.end, |end| end - range.start);
         let progress =
             Progress { range, first: self.variable(range.start), left: self.variable(trips) };
-        let width = self.name("width", pace.width, Type::I64);
+        let width = self.name("width", stepping.width, Type::I64);
         self.scoped(Scope::Loop(Some(range)), |this| {
             let (rest, done) = (this.label("strip"), this.label("done"));
-            if pace.unrolled {
-                let step = pace.spacing.map_or(width, |spacing| this.arena.constant(spacing));
+            if stepping.unrolled {
+                let step = stepping.spacing.map_or(width, |spacing| this.arena.constant(spacing));
                 let enough = this.build(step, |step| step * UNROLL);
-                let least = this.build(step, |step| match pace.spacing {
+                let least = this.build(step, |step| match stepping.spacing {
                     Some(_) => step * (UNROLL - 1) + width,
                     None => step * UNROLL,
                 });
                 let (least, head) = (this.scalar(least), this.label("whole"));
-                let shape = this.shape(pace.width);
+                let shape = this.shape(stepping.width);
                 this.jump_if("blt", progress.left, least, rest);
                 this.emit(Inst::pseudo(Kind::Configure, []).needing(shape.config(None)));
                 this.place(head);
@@ -160,7 +160,7 @@ impl Lowering {
                 this.jump_if("bge", Reg::ZERO, progress.left, done);
             }
             this.place(rest);
-            this.any_strip(progress, pace, &mut body);
+            this.any_strip(progress, stepping, &mut body);
             this.jump_if("blt", Reg::ZERO, progress.left, rest);
             this.place(done);
         });
@@ -170,22 +170,22 @@ impl Lowering {
     fn any_strip(
         &mut self,
         progress: Progress,
-        pace: Pace,
+        stepping: Stepping,
         body: &mut impl FnMut(&mut Self, &mut Strip),
     ) {
         let length = self.registers.fresh(Class::Int, 1);
-        let shape = Shape { keeps_tail: pace.keeps_tail, ..self.shape(length) };
+        let shape = Shape { keeps_tail: stepping.keeps_tail, ..self.shape(length) };
         let mut wanted = progress.left;
-        if pace.spacing.is_some() {
+        if stepping.spacing.is_some() {
             // Each step has its own lane, so the machine must be left no choice of length.
             wanted = self.copy(wanted);
-            self.unless("bge", pace.width, wanted, |this| {
-                this.emit(Inst::copy(wanted, pace.width))
+            self.unless("bge", stepping.width, wanted, |this| {
+                this.emit(Inst::copy(wanted, stepping.width))
             });
         }
         self.set_length(length, wanted, shape);
         self.strip(progress, shape, body, |this| {
-            let step = match pace.spacing {
+            let step = match stepping.spacing {
                 Some(spacing) => this.arena.constant(spacing),
                 None => this.name("vl", length, Type::I64),
             };

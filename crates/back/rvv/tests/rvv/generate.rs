@@ -89,10 +89,20 @@ impl Generator<'_> {
             4..9 if may_loop => self.fold(depth),
             9 if depth > 0 => {
                 let condition = self.value(Type::Bool, 2);
-                let then = self.scoped(|this| this.block(depth - 1));
-                let otherwise =
-                    if self.rng.bool() { self.scoped(|this| this.block(0)) } else { vec![] };
-                vec![Stmt::If { condition, then, otherwise }]
+                let types: Vec<Type> = (0..self.rng.usize(..3)).map(|_| self.some_type()).collect();
+                let depths = [Some(depth - 1), self.rng.bool().then_some(0)];
+                let [then, otherwise] = depths.map(|depth| {
+                    self.scoped(|this| {
+                        let block = depth.map_or(Block::new(), |depth| this.block(depth));
+                        (block, types.iter().map(|&ty| this.value(ty, 2)).collect())
+                    })
+                });
+                let mut block = Block::new();
+                let results = foldwork_ir::Builder::new(self.arena, &mut block)
+                    .branch(condition, then, otherwise);
+                self.values.extend(&results);
+                block.extend(results.into_iter().flat_map(|result| self.output(result)));
+                block
             }
             10 if self.open.is_empty() || (may_loop && self.rng.bool()) => self.temporary(),
             _ => {
@@ -165,7 +175,7 @@ impl Generator<'_> {
             let seed = self.value(ty, 0);
             states.push(State { var, seed, next: seed, result });
         }
-        let (range, body) = self.scoped(|this| {
+        let (range, body, exit) = self.scoped(|this| {
             let range = this.range();
             let is_tangled = this.rng.usize(..5) == 0;
             let mut body = Vec::new();
@@ -174,12 +184,15 @@ impl Generator<'_> {
                 body = this.block(depth.saturating_sub(1));
             }
             this.steps(&mut states);
-            (range, body)
+            // The elements that a loop would store after it is left would stay unwritten.
+            let exit =
+                (body.is_empty() && this.rng.usize(..6) == 0).then(|| this.value(Type::Bool, 2));
+            (range, body, exit)
         });
         let results: Vec<ExprId> =
             states.iter().map(|state| self.arena.var(state.result)).collect();
         let order = self.pick(&[Order::Sequential, Order::Tree]);
-        let mut block = vec![Stmt::Fold(Fold::new(range, states, body, order))];
+        let mut block = vec![Stmt::Fold(Fold { exit, ..Fold::new(range, states, body, order) })];
         self.values.extend(&results);
         block.extend(results.into_iter().flat_map(|result| self.output(result)));
         block

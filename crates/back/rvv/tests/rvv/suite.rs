@@ -87,13 +87,13 @@ pub(crate) fn encode(values: &[Value]) -> Vec<u8> {
     bytes
 }
 
-pub(crate) fn finish(mut kernel: Kernel) -> Verified {
-    foldwork_folds::split(&mut kernel);
-    kernel.verify().unwrap()
+pub(crate) fn finish(kernel: Kernel) -> Verified {
+    foldwork_passes::pipeline::Target::Interpreter.optimise(kernel).unwrap()
 }
 
 pub(crate) fn emit(kernel: Kernel, options: Options) -> Assembly {
-    foldwork_rvv::emit(&finish(kernel), options).unwrap()
+    foldwork_rvv::emit(&foldwork_passes::pipeline::Target::Rvv.optimise(kernel).unwrap(), options)
+        .unwrap()
 }
 
 pub(crate) fn mlir(text: &str, order: Option<Order>) -> Kernel {

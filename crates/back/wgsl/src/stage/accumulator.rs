@@ -4,8 +4,8 @@
 //! are no NaNs or flushes subnormals, and it takes few instructions.
 
 use foldwork_ir::{
-    Arena, BinaryOp, Expr, ExprId, Extreme, Fold, Formula, OnNan, Part, Reduction, Selection, Term,
-    Tie, Type, UnaryOp, Value,
+    Arena, BinaryOp, Expr, ExprId, Extreme, Fold, Formula, Part, Reduction, Selection, Term, Tie,
+    Type, UnaryOp, Value,
 };
 
 /// The rank that loses to that of every number.
@@ -87,15 +87,15 @@ impl Accumulator {
         self.identities.extend([f.constant(lowest).id, f.constant(0_u32).id]);
         let step = (f.var(fold.range.index) - fold.range.start).cast(Type::U32);
         self.offers.extend([rank.id, step.id]);
-        if watches_nan(fold, selection) {
+        if selection.reruns(fold) {
             self.push(&f, BinaryOp::Or, key.is_nan().cast(Type::U32));
         }
     }
 
     /// `ascending` promises that `a` holds only steps before those of `b`.
-    pub(super) fn join(
+    pub(super) fn join<'f, 'a>(
         &self,
-        f: &Formula,
+        f: &'f Formula<'a>,
         a: &[ExprId],
         b: &[ExprId],
         ascending: bool,
@@ -108,12 +108,14 @@ impl Accumulator {
                 Joiner::Op(op) => joined.push(held.binary(op, offered).id),
                 Joiner::Best(tie) => {
                     let (at, other) = pair(1);
-                    let wins_tie = if tie == Tie::First { other.lt(at) } else { other.gt(at) };
-                    let wins = match (ascending, tie) {
-                        (true, Tie::First) => offered.gt(held),
-                        (true, Tie::Last) => offered.ge(held),
-                        _ => offered.gt(held) | (offered.equals(held) & wins_tie),
+                    let beats = |later: Term<'f, 'a>, earlier| {
+                        let (op, a, b) = Extreme::Greatest.beats(tie, later, earlier);
+                        a.compare(op, b)
                     };
+                    let mut wins = beats(offered, held);
+                    if !ascending {
+                        wins = at.lt(other).select(wins, !beats(held, offered));
+                    }
                     joined.extend([wins.select(offered, held).id, wins.select(other, at).id]);
                 }
             }
@@ -147,7 +149,7 @@ pub(super) fn outcome(arena: &mut Arena, fold: &Fold, totals: &[ExprId]) -> Outc
                 let is_float = f.term(selection.key).ty().is_float();
                 let won =
                     if is_float { rank.differs(UNRANKED) } else { start.lt(fold.range.end) }.id;
-                let met_nan = watches_nan(fold, selection).then(|| f.term(next()).differs(0).id);
+                let met_nan = selection.reruns(fold).then(|| f.term(next()).differs(0).id);
                 let seeds = fold.states.iter().map(|state| (state.var, state.seed));
                 let at_winner: Vec<_> = seeds.chain([(fold.range.index, winner)]).collect();
                 for &n in &selection.states {
@@ -160,10 +162,6 @@ pub(super) fn outcome(arena: &mut Arena, fold: &Fold, totals: &[ExprId]) -> Outc
         }
     }
     Outcome { results, reruns }
-}
-
-fn watches_nan(fold: &Fold, selection: &Selection) -> bool {
-    selection.on_nan == OnNan::Rerun && !fold.no_nans
 }
 
 /// For a float maximum or minimum: the operation on ranks, and the rank of NaN.

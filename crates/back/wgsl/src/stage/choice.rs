@@ -3,7 +3,9 @@
 
 use super::Stager;
 use super::grid::{Grid, count};
-use foldwork_ir::{Block, Expr, ExprId, Fold, Formula, Range, Stmt, Type, VarId};
+use foldwork_ir::{Block, Expr, ExprId, Fold, Formula, Range, Stmt, VarId};
+use foldwork_passes::analysis::Work;
+use foldwork_passes::analysis::constant_stride;
 
 /// With this many rows, a thread for each keeps a large device busy.
 const MANY_ROWS: u64 = 1 << 16;
@@ -17,10 +19,8 @@ const SMALL_NEST: u64 = 4096;
 /// The steps that are assumed with no call: of a fold over everything, and of any other loop.
 const WHOLE_GUESS: u64 = 1 << 26;
 const GUESS: u64 = 1 << 12;
-/// The steps that are assumed of a loop around a pixel, whose range differs between threads.
+/// The steps that are assumed of a loop whose range the data decides.
 const WINDOW_GUESS: u64 = 64;
-/// A bound beyond this says only that the data decides.
-const USEFUL_BOUND: u64 = 1 << 24;
 
 impl Stager<'_> {
     /// Whether the block needs more than one dispatch.
@@ -41,13 +41,14 @@ impl Stager<'_> {
                 is_long || alone || grid.is_whole() || cost >= FEW_ROWS
             }
             Stmt::Parallel(each) => is_long && self.bound(each.range).is_some(),
+            Stmt::Fold(fold) if self.is_endless(fold.range) => false,
             Stmt::Fold(fold) => {
                 self.splits(grid, fold)
                     || self.goes_step_by_step(grid, fold)
                     || (is_long
                         && (self.is_host_range(fold.range) || self.bound(fold.range).is_some()))
             }
-            Stmt::If { condition, then, otherwise } => {
+            Stmt::If { condition, then, otherwise, .. } => {
                 self.is_host(*condition)
                     && (self.divides(grid, then) || self.divides(grid, otherwise))
             }
@@ -61,7 +62,7 @@ impl Stager<'_> {
             return false;
         }
         let steps = self.most_steps(grid, fold.range);
-        let regroups = fold.parts.iter().any(|part| part.regroups(&self.arena));
+        let regroups = fold.regroups(&self.arena);
         let operands: Vec<ExprId> = fold.parts.iter().map(|part| part.operand()).collect();
         steps > self.limits.steps
             || (steps > PLAIN_SUM && (regroups || grid.size < MANY_ROWS))
@@ -85,7 +86,7 @@ impl Stager<'_> {
     }
 
     pub(super) fn is_contiguous(&mut self, place: ExprId, var: VarId) -> bool {
-        self.arena.stride(place, var).and_then(|stride| self.arena.as_int(stride)) == Some(1)
+        constant_stride(&mut self.arena, place, var) == Some(1)
     }
 
     /// Whether the host should take the fold's steps, and stage its body.
@@ -112,19 +113,12 @@ impl Stager<'_> {
 
     /// The loop steps that one thread would take.
     pub(super) fn cost(&mut self, grid: &Grid, block: &[Stmt]) -> u64 {
-        let mut total = 0_u64;
-        for stmt in block {
-            let inner = stmt.blocks().into_iter().map(|inner| self.cost(grid, inner));
-            let inner = inner.fold(0, u64::saturating_add);
-            let mut steps = |range| self.most_steps(grid, range).saturating_add(1);
-            total = total.saturating_add(match stmt {
-                Stmt::Parallel(each) => steps(each.range).saturating_mul(inner.saturating_add(1)),
-                Stmt::Fold(fold) => steps(fold.range).saturating_mul(inner.saturating_add(1)),
-                Stmt::Sort { count, .. } => u64::from(*count) * u64::from((count + 1).ilog2() + 4),
-                _ => inner,
-            });
-        }
-        total
+        Work::of(block).steps(&mut |range| self.most_steps(grid, range) as f64 + 1.0) as u64
+    }
+
+    /// Whether only an exit ends the loop.
+    fn is_endless(&self, range: Range) -> bool {
+        self.arena.as_int(range.end) == Some(i64::MAX)
     }
 
     pub(super) fn is_host_range(&self, range: Range) -> bool {
@@ -132,28 +126,39 @@ impl Stager<'_> {
     }
 
     pub(super) fn most_steps(&mut self, grid: &Grid, range: Range) -> u64 {
+        if self.is_endless(range) {
+            return WINDOW_GUESS;
+        }
         let steps = count(&Formula::new(&mut self.arena), range);
         if let Some(steps) = self.value(steps) {
             return steps.bits();
         }
         let (is_host, bound) = (self.is_host_range(range), self.bound(range));
-        let is_window = self.arena[range.index].ty == Type::I32 && !is_host;
-        let guess = match (is_window, self.sized) {
-            (true, _) if !self.careful || bound.is_none() => WINDOW_GUESS,
-            (_, true) if bound.is_some() => u64::MAX,
-            _ if grid.is_whole() && is_host && self.arena[range.index].ty == Type::I64 => {
-                WHOLE_GUESS
+        let guess = match bound {
+            None if !is_host => WINDOW_GUESS,
+            Some(_) if self.sized && (is_host || self.careful || self.follows_sizes(range)) => {
+                u64::MAX
             }
+            Some(_) if !is_host && !self.follows_sizes(range) => WINDOW_GUESS,
+            _ if grid.is_whole() && is_host && bound.is_none() => WHOLE_GUESS,
             _ => GUESS,
         };
         guess.min(bound.unwrap_or(u64::MAX))
     }
 
-    /// A sure bound on the steps, if there is one that says something.
+    /// Whether a range is made of what the host has and of the indices of loops, as a triangle's is.
+    fn follows_sizes(&self, range: Range) -> bool {
+        self.arena.nodes([range.start, range.end]).into_iter().all(|id| match self.arena[id] {
+            Expr::Var(var) => self.host.contains(&var) || self.indices.contains(&var),
+            expr => !matches!(expr, Expr::Load(..)),
+        })
+    }
+
+    /// A sure bound on the steps, if there is one that says more than the index's type does.
     pub(super) fn bound(&mut self, range: Range) -> Option<u64> {
-        let [start, end] =
-            [range.start, range.end].map(|id| self.ranges.of(&self.arena, id).ends());
-        let useful = if self.arena[range.index].ty == Type::I32 { USEFUL_BOUND } else { 1 << 48 };
-        u64::try_from((end.1 - start.0).max(0)).ok().filter(|&bound| bound <= useful)
+        let useful = 1 << (self.arena[range.index].ty.bits() * 3 / 4);
+        u64::try_from(self.ranges.most_steps(&self.arena, range))
+            .ok()
+            .filter(|&bound| bound <= useful)
     }
 }

@@ -92,15 +92,8 @@ impl Stager<'_> {
             }
         }
         dispatch.head.splice(..0, prelude);
-        for stmt in &dispatch.tail {
-            let defined = match stmt {
-                Stmt::Let { var, .. } => vec![*var],
-                Stmt::Fold(fold) => fold.states.iter().map(|state| state.result).collect(),
-                _ => Vec::new(),
-            };
-            self.homes
-                .extend(defined.into_iter().map(|var| (var, Home::Tail(number, rows.clone()))));
-        }
+        let defined = dispatch.tail.iter().flat_map(Stmt::results);
+        self.homes.extend(defined.map(|var| (var, Home::Tail(number, rows.clone()))));
         self.dispatches.push(dispatch);
         self.steps.push(step);
         Ok(())
@@ -112,9 +105,8 @@ impl Stager<'_> {
         let thread = self.arena.var(dispatch.thread);
         let (mut large, mut room) = (Vec::new(), PRIVATE_ELEMENTS);
         for buffer in dispatch.private() {
-            let mut extents = self.arena[buffer].shape.iter().map(|&id| self.arena.as_int(id));
-            match extents.try_fold(1_i64, |length, extent| length.checked_mul(extent?)) {
-                Some(length) if (0..=room).contains(&length) => room -= length,
+            match self.arena.constant_length(buffer) {
+                Some(length) if length <= room => room -= length,
                 _ => large.push((buffer, self.length(buffer)?)),
             }
         }

@@ -15,7 +15,6 @@ mod choice;
 mod dispatch;
 mod grid;
 mod index;
-mod nest;
 mod reduce;
 mod sequence;
 
@@ -23,10 +22,10 @@ use crate::program::{Dispatch, Program, Step, evaluate, status, vars_among};
 use crate::{Error, Findings, Limits};
 use dispatch::{Home, Open};
 use foldwork_ir::{
-    Arena, Block, BufferId, CompareOp, Expr, ExprId, Fold, Formula, Kernel, Order, Requirement,
-    Role, Stmt, Type, Value, VarId, Verified,
+    Arena, Block, BufferId, Expr, ExprId, Fold, Formula, Kernel, Order, Role, Stmt, Type, Value,
+    VarId, Verified, each_stmt,
 };
-use foldwork_ranges::Ranges;
+use foldwork_passes::analysis::Ranges;
 use grid::Grid;
 use std::collections::{HashMap, HashSet};
 
@@ -42,6 +41,8 @@ struct Stager<'a> {
     host: HashSet<VarId>,
     known: HashMap<VarId, Value>,
     ranges: Ranges,
+    /// Of all loops.
+    indices: HashSet<VarId>,
     homes: HashMap<VarId, Home>,
     status: BufferId,
     steps: Vec<Step>,
@@ -61,11 +62,10 @@ pub(crate) fn stage(
     let params = call.map_or(&[][..], |(params, _)| params);
     let known: HashMap<VarId, Value> =
         kernel.params.iter().copied().zip(params.iter().copied()).collect();
-    let mut kernel = Kernel::clone(kernel);
-    nest::separate(&mut kernel.arena, &kernel.params, &mut kernel.body, None);
-    pin(&mut kernel, &known);
-    let ranges = Ranges::new(&kernel);
-    let Kernel { mut arena, params, body, .. } = kernel;
+    let ranges = Ranges::given(kernel, known.clone());
+    let Kernel { mut arena, params, body, .. } = Kernel::clone(kernel);
+    let mut indices = HashSet::new();
+    each_stmt(&body, &mut |stmt| indices.extend(stmt.range().map(|range| range.index)));
     let words = arena.constant(status::WORDS as i64);
     let status = arena.new_buffer("status", Type::U32, vec![words], Role::Temp);
     let mut stager = Stager {
@@ -77,6 +77,7 @@ pub(crate) fn stage(
         host: params.into_iter().collect(),
         known,
         ranges,
+        indices,
         homes: HashMap::new(),
         status,
         steps: vec![Step::Alloc(status)],
@@ -89,17 +90,6 @@ pub(crate) fn stage(
     let Stager { mut arena, steps, mut dispatches, .. } = stager;
     dispatches.iter_mut().for_each(|dispatch| index::narrow(&mut arena, dispatch));
     Ok(Program { arena, steps, dispatches, status })
-}
-
-/// Tells the analysis of ranges the values of the parameters.
-fn pin(kernel: &mut Kernel, params: &HashMap<VarId, Value>) {
-    for (&var, &value) in params.iter().filter(|(_, value)| !value.is_nan()) {
-        let (var, value) = (kernel.arena.var(var), kernel.arena.constant(value));
-        for (a, b) in [(var, value), (value, var)] {
-            let condition = kernel.arena.compare(CompareOp::Le, a, b);
-            kernel.requires.push(Requirement { condition, text: String::new() });
-        }
-    }
 }
 
 impl Stager<'_> {
@@ -138,7 +128,14 @@ impl Stager<'_> {
             }
             Stmt::Fold(fold) if self.splits(grid, &fold) => self.reduce(grid, fold),
             Stmt::Fold(fold) => self.sequence(grid, fold),
-            Stmt::If { condition, then, otherwise } => {
+            Stmt::If { condition, mut then, mut otherwise, results } => {
+                for join in results {
+                    let cell = self.cell(grid, join.var);
+                    self.steps.push(Step::Alloc(cell.buffer));
+                    then.push(self.store(cell, join.then));
+                    otherwise.push(self.store(cell, join.otherwise));
+                    self.homes.insert(join.var, Home::Stored(cell));
+                }
                 let then = self.nested(|this| this.block(grid, then))?;
                 let otherwise = self.nested(|this| this.block(grid, otherwise))?;
                 self.steps.push(Step::If { condition, then, otherwise });

@@ -10,9 +10,8 @@ use super::dispatch::Open;
 use super::grid::{Grid, count, upto};
 use crate::Error;
 use crate::program::{GROUP, Step, Team, status};
-use foldwork_ir::{
-    BinaryOp, Block, Expr, ExprId, Fold, Formula, Order, Range, State, Stmt, Type, VarId,
-};
+use foldwork_ir::{Block, Expr, ExprId, Fold, Formula, Order, Range, State, Stmt, Type, VarId};
+use foldwork_passes::analysis::is_multiple;
 use std::collections::HashMap;
 
 /// The threads that fill a large device several times over.
@@ -215,7 +214,7 @@ impl Stager<'_> {
         let f = Formula::new(&mut self.arena);
         let start = f.term(level.range.start);
         done.insert(f.var(level.range.index).id, (start + f.term(step).cast(start.ty())).id);
-        let at = |&offer| self.arena.rewrite(offer, &mut done, &mut |_, _| None);
+        let at = |&offer| self.arena.replace(offer, &mut done);
         level.offers.iter().map(at).collect()
     }
 
@@ -227,12 +226,8 @@ impl Stager<'_> {
         level: &Level,
         accumulator: &Accumulator,
     ) -> Fold {
-        let mut new = |&seed: &ExprId| {
-            let [var, result] =
-                ["held", "total"].map(|name| self.arena.new_var(name, self.arena.ty(seed)));
-            State { var, seed, next: self.arena.var(var), result }
-        };
-        let mut states: Vec<State> = seeds.iter().map(&mut new).collect();
+        let mut states: Vec<State> =
+            seeds.iter().map(|&seed| State::new(&mut self.arena, "held", seed)).collect();
         let held: Vec<ExprId> = states.iter().map(|state| state.next).collect();
         let joined =
             accumulator.join(&Formula::new(&mut self.arena), &held, offers, level.ascending);
@@ -249,29 +244,13 @@ impl Stager<'_> {
             let Expr::Load(buffer, place) = self.arena[id] else { continue };
             if self.arena[buffer].ty.bytes() == 4 && self.is_contiguous(place, index) {
                 let first = self.arena.substitute(place, &[(index, start)]);
-                wide.extend(self.is_aligned(first).then_some((id, first)));
+                wide.extend(
+                    is_multiple(&self.arena, first, 4, &|atom| self.value(atom))
+                        .then_some((id, first)),
+                );
             }
         }
         wide
-    }
-
-    /// Whether an integer is sure to be a multiple of 4.
-    fn is_aligned(&self, root: ExprId) -> bool {
-        let mut aligned = HashMap::new();
-        for id in self.arena.nodes([root]) {
-            let follows = match self.arena[id] {
-                Expr::Binary(BinaryOp::Add | BinaryOp::Sub, a, b) => aligned[&a] && aligned[&b],
-                Expr::Binary(BinaryOp::Mul, a, b) => aligned[&a] || aligned[&b],
-                Expr::Cast(_, a) => aligned[&a],
-                _ => false,
-            };
-            let is_int = self.arena.ty(id).is_int();
-            aligned.insert(
-                id,
-                is_int && (follows || self.value(id).is_some_and(|n| n.bits() % 4 == 0)),
-            );
-        }
-        aligned[&root]
     }
 
     /// Has each team store its totals, and gives the fold over those.
@@ -303,7 +282,7 @@ impl Stager<'_> {
             // That would take many dispatches, which are planned only once they are known to be needed.
             let set = self.arena.constant(1_u32);
             let then = vec![self.report(status::MET_NAN, set)];
-            self.append(grid, Stmt::If { condition: met_nan, then, otherwise: Block::new() })?;
+            self.append(grid, Stmt::when(met_nan, then))?;
         } else if reruns.iter().any(Option::is_some) {
             for ((state, result), rerun) in fold.states.iter_mut().zip(&mut results).zip(reruns) {
                 let mut pinned = |name, value| {

@@ -5,7 +5,7 @@ use super::dispatch::{Cell, Home};
 use super::grid::{Grid, count};
 use crate::Error;
 use crate::program::Step;
-use foldwork_ir::{ExprId, Fold, Formula, Range, Stmt, Type};
+use foldwork_ir::{Arena, Builder, ExprId, Fold, Formula, Range, State, Stmt, Type};
 
 impl Stager<'_> {
     pub(super) fn sequence(&mut self, grid: &Grid, fold: Fold) -> Result<(), Error> {
@@ -23,6 +23,7 @@ impl Stager<'_> {
         mut fold: Fold,
         steps: ExprId,
     ) -> Result<(), Error> {
+        remember_exit(&mut self.arena, &mut fold);
         let step_by_step = self.goes_step_by_step(grid, &fold);
         // The ends are read in each dispatch, by when the body may have overwritten what they load.
         for end in [&mut fold.range.start, &mut fold.range.end] {
@@ -103,4 +104,17 @@ impl Stager<'_> {
         }
         Ok(())
     }
+}
+
+/// Gives a fold that may be left a state that says so, after which its steps do nothing.
+fn remember_exit(arena: &mut Arena, fold: &mut Fold) {
+    let Some(exit) = fold.exit else { return };
+    let no = arena.constant(false);
+    let has_left = State::new(arena, "has_left", no);
+    fold.states.push(State { next: exit, ..has_left });
+    let (held, nexts) = fold.states.iter().map(|state| (arena.var(state.var), state.next)).unzip();
+    let step = (std::mem::take(&mut fold.body), nexts);
+    let nexts = Builder::new(arena, &mut fold.body).branch(has_left.next, (Vec::new(), held), step);
+    fold.exit = nexts.last().copied();
+    fold.states.iter_mut().zip(nexts).for_each(|(state, next)| state.next = next);
 }

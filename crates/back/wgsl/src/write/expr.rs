@@ -43,7 +43,9 @@ impl Writer<'_> {
         let of = |id| self.operand(id);
         let text = match arena[id] {
             Expr::Const(_) | Expr::Var(_) => return of(id),
-            Expr::VScale => panic!("the GPU has no vector length: fix it first"),
+            Expr::VScale | Expr::Subscript(..) => {
+                unreachable!("the passes leave no {:?}", arena[id])
+            }
             Expr::Load(buffer, index) => self.load(buffer, index),
             Expr::Binary(op @ (BinaryOp::MinBytes | BinaryOp::MaxBytes), a, b) => {
                 // A network stays in bytes, and only what leaves it is packed.

@@ -272,3 +272,17 @@ fn fw_f64_to_f32(a: vec2<u32>) -> f32 {
     let is_nan = (exponent == 1151) & (digits != 0x10000000u);
     return fw_float(select(size, 0x7fc00000u, is_nan) | (a.y & 0x80000000u));
 }
+
+// As the IR's own `reduce_angle`.
+fn fw_reduce_angle(a: f32) -> f32 {
+    let bits = bitcast<u32>(a);
+    if (bits & 0x7fffffffu) - 0x49742401u >= 0x7f800000u - 0x49742401u { return a; }
+    var turns = array(0u, 0x28be60dbu, 0x9391054au, 0x7f09d5f4u, 0x7d4d3770u, 0x36d8a566u, 0x4f10e410u);
+    let first = ((bits >> 23u) & 255u) - 118u;
+    let words = vec3(turns[first / 32u], turns[first / 32u + 1u], turns[first / 32u + 2u]);
+    let window = (words.yx << vec2(first % 32u)) | ((words.zy >> vec2(1u)) >> vec2(31u - first % 32u));
+    let turn = bitcast<i32>(fw_mul64(vec2((bits & 0x7fffffu) | 0x800000u, 0u), window).y);
+    let coarse = f32(turn >> 20u);
+    let rest = fw_exact(fw_exact(coarse * -4.350054e-9f) + fw_exact(f32(turn & 0xfffff) * 1.4629181e-9f));
+    return fw_float(bitcast<u32>(fw_exact(fw_exact(coarse * (3217.0f / 2097152.0f)) + rest)) ^ (bits & 0x80000000u));
+}

@@ -27,6 +27,7 @@ pub(super) fn unary(op: UnaryOp, ty: Type, a: &str, exact_division: bool) -> Str
         (Not, Type::Bool) => format!("!{a}"),
         (Neg, Type::F32) => format!("bitcast<f32>(bitcast<u32>({a}) ^ 0x80000000u)"),
         (Abs, Type::F32) => format!("bitcast<f32>(bitcast<u32>({a}) & 0x7fffffffu)"),
+        (ReduceAngle, _) => format!("fw_reduce_angle({a})"),
         (Sqrt, _) if exact_division => format!("fw_exact(sqrt({a}))"),
         (Sqrt, _) => format!("fw_root({a})"),
         (Floor | Ceil | Trunc | Round, _) => format!("{}({a})", format!("{op:?}").to_lowercase()),

@@ -1,7 +1,7 @@
 //! The statements of one thread. It runs every loop in order, and ignores a fold's parts.
 
 use super::{Writer, carrier, operations};
-use foldwork_ir::{BufferId, ExprId, Range, State, Stmt, Type};
+use foldwork_ir::{BufferId, ExprId, Fold, Range, State, Stmt, Type};
 
 impl Writer<'_> {
     pub(super) fn block(&mut self, block: &[Stmt]) {
@@ -31,12 +31,25 @@ impl Writer<'_> {
                 self.line(self.memory.store(buffer, &index, &value));
             }
             Stmt::Sort { buffer, start, stride, count } => self.sort(buffer, start, stride, count),
-            Stmt::If { condition, ref then, ref otherwise } => {
-                let condition = self.value(condition);
-                self.scope(format_args!("if {condition}"), |this| this.block(then));
-                if !otherwise.is_empty() {
-                    self.scope("else", |this| this.block(otherwise));
+            Stmt::If { condition, ref then, ref otherwise, ref results } => {
+                let (condition, mut held) = (self.value(condition), Vec::new());
+                for var in results.iter().map(|join| &self.arena[join.var]) {
+                    let name = self.fresh(&var.name);
+                    self.line(format_args!("var {name}: {};", carrier(var.ty)));
+                    held.push(name);
                 }
+                let arm = |this: &mut Self, block: &[Stmt], holds: bool| {
+                    this.block(block);
+                    for (join, name) in results.iter().zip(&held) {
+                        let value = this.value(join.value(holds));
+                        this.line(format_args!("{name} = {value};"));
+                    }
+                };
+                self.scope(format_args!("if {condition}"), |this| arm(this, then, true));
+                if !otherwise.is_empty() || !results.is_empty() {
+                    self.scope("else", |this| arm(this, otherwise, false));
+                }
+                results.iter().zip(&held).for_each(|(join, name)| self.define(join.var, name));
             }
             Stmt::Require(_) => unreachable!("the host tests requirements"),
             Stmt::Parallel(ref each) => self.repeat(stmt, each.range, &[], &each.body),
@@ -76,6 +89,10 @@ impl Writer<'_> {
             for (state, name) in states.iter().zip(&held) {
                 let next = this.value(state.next);
                 this.line(format_args!("{name} = {next};"));
+            }
+            if let Stmt::Fold(Fold { exit: Some(exit), .. }) = *stmt {
+                let exit = this.value(exit);
+                this.line(format_args!("if {exit} {{ break; }}"));
             }
         });
         states.iter().zip(&held).for_each(|(state, name)| self.define(state.result, name));

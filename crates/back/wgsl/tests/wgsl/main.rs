@@ -69,9 +69,8 @@ fn a_users_names_stay_names() {
 
 #[test]
 fn gigabytes_are_cut_into_bindings_up_to_the_limit() {
-    let mut kernel = program("iamax", Order::Tree).call().lower().unwrap();
-    foldwork_folds::split(&mut kernel);
-    let kernel = kernel.verify().unwrap();
+    let kernel = program("iamax", Order::Tree).call().lower().unwrap();
+    let kernel = foldwork_passes::pipeline::Target::Gpu.optimise(kernel).unwrap();
     let plan =
         |n: i64| foldwork_wgsl::plan(&kernel, &[n.into()], &Limits::HARDWARE, &Findings::default());
     for (n, pieces) in [(1 << 28, 1), (3 << 30, 7)] {

@@ -3,7 +3,7 @@
 use crate::arguments::{ProgramArguments, protect, word};
 use crate::console::{self, Result};
 use crate::scheduling::HardwareArguments;
-use foldwork::Format;
+use foldwork::{Format, Program};
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -11,6 +11,9 @@ pub(crate) struct Emit {
     /// The form to write
     #[arg(long, value_name = "FORMAT", value_parser = word::<Format>(Format::WORDS))]
     to: Format,
+    /// With --to ir: the pass after which to show it, or `lowered` [default: the target's last]
+    #[arg(long, value_name = "PASS")]
+    stage: Option<String>,
     /// Write a file, and not standard output
     #[arg(short, long, value_name = "PATH")]
     out: Option<PathBuf>,
@@ -34,10 +37,12 @@ impl Emit {
     }
 
     fn text(&self) -> Result<String> {
-        if self.to == Format::Verilog {
+        if self.to == Format::Verilog && self.stage.is_none() {
             return self.verilog();
         }
         self.hardware.refuse_any(&self.subject.choices, "--to verilog")?;
+        let mut options = self.subject.choices.options();
+        options.stage.clone_from(&self.stage);
         #[cfg(feature = "filters")]
         if self.subject.is_filter() {
             if let Some(setting) = self.subject.choices.settings.first() {
@@ -46,9 +51,9 @@ impl Emit {
                     setting.name
                 )));
             }
-            return Ok(self.subject.open_filter(&self.subject.choices.options())?.emit(self.to)?);
+            return Ok(self.subject.open_filter(&options)?.emit(self.to)?);
         }
-        let program = self.subject.open()?;
+        let program = Program::open(&self.subject.program, &options)?;
         Ok(self.subject.choices.call(&program)?.emit(self.to)?)
     }
 }

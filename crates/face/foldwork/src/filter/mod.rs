@@ -7,7 +7,7 @@ pub use call::{FilterCall, Filtered};
 
 use crate::program::not_found;
 use crate::target::{self, Compiled};
-use crate::{Error, Format, Options, Order, Target, catalog, plan};
+use crate::{Error, Format, Options, Order, catalog, plan};
 use foldwork_image::{MAX_PIXELS, Picture, count_pixels, decode};
 use foldwork_ir::{Kernel, Stmt, each_stmt_mut};
 use foldwork_mfg::{self as mfg, Depth, Origin, Package};
@@ -135,14 +135,7 @@ impl Filter {
 
     /// Says what each loop became, and which idioms were recognised.
     pub fn explain(&self) -> Result<String, Error> {
-        let (kernel, order) = (self.kernel(&self.filter), self.order());
-        if (self.options.target, order) != (Target::Cpu, Order::Sequential) {
-            return target::explain(kernel, order, &self.options);
-        }
-        // No loop within a pixel is split, so why it is not would only mislead.
-        let pixels =
-            "Pixels are shared among vector lanes and threads; each runs its own loops in order.";
-        Ok(target::list_notes(&kernel, [pixels.to_owned()], order, &self.options))
+        target::explain(self.kernel(&self.filter), self.package.source(), self.order(), &self.options)
     }
 
     /// The kernel as text. Of a filter with a result of each depth, it is the one for 8 bits.
@@ -177,11 +170,6 @@ impl Filter {
                 fold.order = self.order().to_ir();
             }
         });
-        // The interpreter runs the filter as written, so that it can judge the rewrites too. In tree
-        // order they have a say in which loops are sums, on which all targets must agree.
-        if self.options.target != Target::Interp || self.order() == Order::Tree {
-            foldwork_idioms::rewrite(&mut kernel);
-        }
         kernel
     }
 

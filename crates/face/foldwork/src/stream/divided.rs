@@ -5,7 +5,8 @@ use crate::target::{self, Compiled};
 use crate::{Axis, Cut, Encoding, Error, Order, Program, plan};
 use foldwork_ir::{Kernel, Value, Verified, tree};
 use foldwork_native::IeeeMode;
-use foldwork_stream::{Division, Size, Stage};
+use foldwork_passes::pipeline::Target;
+use foldwork_passes::stream::{Division, Size, Stage};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 /// The divisions that one program keeps.
@@ -42,13 +43,17 @@ pub(super) struct Divided {
     pub(super) order: Order,
     pub(super) division: Division,
     pub(super) cut: Cut,
-    /// One for each track, then one to finish. Each is compiled when it first runs.
+    /// One for each track, then one to finish, then one for each track to resume. Each is compiled when it first runs.
     pub(super) compiled: Vec<OnceLock<Result<Compiled, Error>>>,
 }
 
 impl Divided {
     pub(super) fn stage(&self, n: usize) -> &Stage {
-        self.division.tracks.get(n).map_or(&self.division.finish, |track| &track.stage)
+        let tracks = &self.division.tracks;
+        match n.checked_sub(tracks.len() + 1) {
+            Some(track) => tracks[track].resume.as_ref().expect("only a track that can is resumed"),
+            None => tracks.get(n).map_or(&self.division.finish, |track| &track.stage),
+        }
     }
 }
 
@@ -130,9 +135,9 @@ impl NamedSize {
             return Ok(Arc::clone(found));
         }
         let Lowered { kernel, order } = plan::lower_with_flags(program, request, binding)?;
-        let original = target::optimise(kernel, Some(program.options.vscale()))?;
+        let original = target::optimise(kernel, Target::Stream, Some(program.options.vscale()))?;
         let mut division =
-            foldwork_stream::divide(&original, self.size, &binding.params, length_is_known)
+            foldwork_passes::stream::divide(&original, self.size, &binding.params, length_is_known)
                 .map_err(|why| self.refusal(program, why))?;
         foldwork_sure::refuse_overflow(&mut division.finish.kernel);
         let (cut, given) = (places(program, &original, &division.inputs)?, self.arrays(request));
@@ -149,7 +154,7 @@ impl NamedSize {
             independent: division.independent && matches!(self.size, Size::Parameter(_)),
             block: if follows_tree { tree::BLOCK } else { 1 },
         };
-        let compiled = (0..=division.tracks.len()).map(|_| OnceLock::new()).collect();
+        let compiled = (0..=2 * division.tracks.len()).map(|_| OnceLock::new()).collect();
         let divided = Arc::new(Divided { original, order, division, cut, compiled });
         if known.len() == MAX_DIVISIONS {
             known.remove(0);
@@ -172,7 +177,7 @@ pub(super) fn sizes(program: &Program) -> Result<&[NamedSize], Error> {
             sizes.extend(fixed.filter(|fixed| !sizes.contains(fixed)));
         }
         let named = sizes.into_iter().map(|(name, size)| {
-            let inputs = places(program, &kernel, &foldwork_stream::axes(&kernel, size))?;
+            let inputs = places(program, &kernel, &foldwork_passes::stream::axes(&kernel, size))?;
             Ok(NamedSize { name, size, inputs })
         });
         named.collect()

@@ -18,7 +18,7 @@ use crate::{Array, Error, Program, Report, View, integers};
 use divided::{Divided, NamedSize};
 use foldwork_ir::{Arguments, BufferId, Value};
 use foldwork_native::IeeeMode;
-use foldwork_stream::{Place, Source};
+use foldwork_passes::stream::{Place, Source};
 use rows::{Grain, Piece, Rows};
 use state::Origin;
 use std::ops::Range;
@@ -70,6 +70,14 @@ pub struct Stream<'a> {
     report: Mutex<Report>,
 }
 
+/// What one run of a stage reads, besides what the stream holds.
+#[derive(Clone, Copy)]
+struct Given<'g> {
+    piece: &'g Piece<'g>,
+    ends: &'g [Rows; 2],
+    earlier: &'g [u64],
+}
+
 impl Stream<'_> {
     /// How it runs. With no length given, a fold that needs one waits a pass for it.
     pub fn cut(&self) -> &Cut {
@@ -79,14 +87,17 @@ impl Stream<'_> {
     /// Reduces the positions from `offset` on, given one array for each of [`Axis::inputs`].
     pub fn reduce(&self, offset: usize, pieces: &[View]) -> Result<State, Error> {
         self.check_open()?;
-        let piece = self.piece(offset, pieces)?;
-        let partials = self.tracks().map(|track| self.reduce_track(track, &piece));
+        self.reduce_piece(&self.piece(offset, pieces)?)
+    }
+
+    fn reduce_piece(&self, piece: &Piece) -> Result<State, Error> {
+        let partials = self.tracks().map(|track| self.reduce_track(track, piece));
         Ok(State {
             origin: self.origin,
             pass: self.pass,
             ends: self.end_ranges(&piece.range).map(|range| piece.keep(range, &self.grains)),
             partials: partials.collect::<Result<_, _>>()?,
-            range: piece.range,
+            range: piece.range.clone(),
         })
     }
 
@@ -109,20 +120,59 @@ impl Stream<'_> {
             return Ok(if left.range.is_empty() { right } else { left });
         }
         let range = left.range.start..right.range.end;
-        let ([first, last], [next_first, next_last]) = (left.ends, right.ends);
-        let [start, end] = self.end_ranges(&range);
-        let end_of = |a: Rows, b: Rows, wanted: Range<usize>| match () {
-            _ if a.range == wanted => a,
-            _ if b.range == wanted => b,
-            _ => a.join(b, &self.grains).piece().keep(wanted, &self.grains),
-        };
         let pairs = self.tracks().zip(left.partials.into_iter().zip(right.partials));
         let partials = pairs.map(|(track, (left, right))| self.merge_track(track, left, right));
         Ok(State {
-            ends: [end_of(first, next_first, start), end_of(last, next_last, end)],
+            ends: self.join_ends(left.ends, right.ends, &range),
             partials: partials.collect::<Result<_, _>>()?,
             range,
             ..left
+        })
+    }
+
+    /// Extends a state by the piece that follows it; with `None`, starts from position 0. It is a
+    /// [`reduce`](Stream::reduce) and a [`merge`](Stream::merge), but it also serves a linear
+    /// recurrence whose pieces would overflow or hold a NaN.
+    pub fn extend(&self, state: Option<State>, pieces: &[View]) -> Result<State, Error> {
+        self.check_open()?;
+        let offset = state.as_ref().map_or(0, |state| state.range.end);
+        let piece = self.piece(offset, pieces)?;
+        let _mode = IeeeMode::enter();
+        let mut left = state.map_or_else(
+            || self.reduce_piece(&Piece { range: 0..0, arrays: vec![&[]; pieces.len()] }),
+            Ok,
+        )?;
+        if left.range.start > 0
+            || self.tracks().all(|track| self.divided.division.tracks[track].resume.is_none())
+        {
+            return self.merge(left, self.reduce_piece(&piece)?);
+        }
+        self.admit(&mut left)?;
+        let (range, own_ends) = (
+            0..piece.range.end,
+            self.end_ranges(&piece.range).map(|range| piece.keep(range, &self.grains)),
+        );
+        let ends = self.join_ends(left.ends, own_ends, &range);
+        let known_ends = if self.pass == 0 { &ends } else { &self.ends };
+        let partials = self
+            .tracks()
+            .zip(left.partials)
+            .map(|(track, left)| self.extend_track(track, left, &piece, known_ends));
+        Ok(State { partials: partials.collect::<Result<_, _>>()?, ends, range, ..left })
+    }
+
+    /// The first and the last few positions of `range`, from those of its two parts.
+    fn join_ends(
+        &self,
+        [first, last]: [Rows; 2],
+        [next_first, next_last]: [Rows; 2],
+        range: &Range<usize>,
+    ) -> [Rows; 2] {
+        let [start, end] = self.end_ranges(range);
+        [(first, next_first, start), (last, next_last, end)].map(|(a, b, wanted)| match () {
+            _ if a.range == wanted => a,
+            _ if b.range == wanted => b,
+            _ => a.join(b, &self.grains).piece().keep(wanted, &self.grains),
         })
     }
 
@@ -198,7 +248,7 @@ impl Stream<'_> {
         let binding = divided::bind(self.program, &request)?;
         let mut changed = (0..self.params.len()).filter(|&n| self.params[n] != binding.params[n]);
         if self.divided.original.check_params(&binding.params).is_ok()
-            && changed.all(|n| self.size.size == foldwork_stream::Size::Parameter(n))
+            && changed.all(|n| self.size.size == foldwork_passes::stream::Size::Parameter(n))
         {
             return Ok(binding.params);
         }
@@ -300,8 +350,10 @@ impl Stream<'_> {
             )));
         }
         let stage = self.divided.division.tracks.len();
-        let (kernel, params) =
-            (&self.divided.stage(stage).kernel, self.params(stage, piece, piece.range.clone()));
+        let (kernel, params) = (
+            &self.divided.stage(stage).kernel,
+            self.params(stage, self.given(piece), piece.range.clone()),
+        );
         let outputs = kernel.outputs().map(|id| {
             let shape = kernel.shape(id, &params).map_err(Error::usage)?;
             Array::zeroed(&kernel.arena[id].name, element_of(kernel.arena[id].ty), &shape)
@@ -309,22 +361,27 @@ impl Stream<'_> {
         let mut outputs = outputs.collect::<Result<Vec<Array>, Error>>()?;
         self.run(
             stage,
-            piece,
+            self.given(piece),
             piece.range.clone(),
             outputs.iter_mut().map(Array::bytes_mut).collect(),
         )?;
         Ok(outputs)
     }
 
-    fn params(&self, stage: usize, piece: &Piece, steps: Range<usize>) -> Vec<Value> {
-        let place = Place { held: piece.range.clone(), steps, edge: self.ends[0].range.len() };
+    fn given<'g>(&'g self, piece: &'g Piece) -> Given<'g> {
+        Given { piece, ends: &self.ends, earlier: &[] }
+    }
+
+    fn params(&self, stage: usize, given: Given, steps: Range<usize>) -> Vec<Value> {
+        let place =
+            Place { held: given.piece.range.clone(), steps, edge: given.ends[0].range.len() };
         self.params.iter().copied().chain(self.divided.stage(stage).params(&place)).collect()
     }
 
     fn run(
         &self,
         stage: usize,
-        piece: &Piece,
+        given: Given,
         steps: Range<usize>,
         outputs: Vec<&mut [u8]>,
     ) -> Result<(), Error> {
@@ -342,14 +399,15 @@ impl Stream<'_> {
                 let whole = self.wholes.iter().find(|(id, _)| *id == buffer);
                 whole.map_or(&[][..], |(_, input)| input.bytes(&self.arrays))
             }
-            Source::Piece(input) => piece.arrays[input],
-            Source::First(input) => self.ends[0].arrays[input].bytes(),
-            Source::Last(input) => self.ends[1].arrays[input].bytes(),
+            Source::Piece(input) => given.piece.arrays[input],
+            Source::First(input) => given.ends[0].arrays[input].bytes(),
+            Source::Last(input) => given.ends[1].arrays[input].bytes(),
+            Source::Earlier => bytemuck::cast_slice(given.earlier),
             Source::Record(track) => bytemuck::cast_slice(&self.records[track]),
         });
         let outputs = outputs.into_iter().map(|bytes| &mut *bytes).collect();
         let mut arguments = Arguments {
-            params: self.params(stage, piece, steps),
+            params: self.params(stage, given, steps),
             inputs: inputs.collect(),
             outputs,
         };

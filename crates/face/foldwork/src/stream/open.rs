@@ -78,8 +78,8 @@ impl<'a> Call<'a> {
         let size =
             size.ok_or_else(|| Error::unknown("size", axis, sizes.iter().map(|s| &*s.name)))?;
         let length = match size.size {
-            foldwork_stream::Size::Fixed(extent) => length.or(Some(extent as usize)),
-            foldwork_stream::Size::Parameter(_) => length,
+            foldwork_passes::stream::Size::Fixed(extent) => length.or(Some(extent as usize)),
+            foldwork_passes::stream::Size::Parameter(_) => length,
         };
         let request = size.at_length(self.request()?, length.unwrap_or(LONG).min(MAX_LENGTH + 1));
         if size.arrays(&request).is_empty() {
@@ -195,7 +195,7 @@ impl<'a> Stream<'a> {
     pub(super) fn sign(&mut self) {
         let mut settings = Xxh3Default::new();
         for (n, value) in self.params.iter().enumerate() {
-            if self.size.size != foldwork_stream::Size::Parameter(n) {
+            if self.size.size != foldwork_passes::stream::Size::Parameter(n) {
                 settings.update(&value.bits().to_le_bytes());
             }
         }
@@ -203,8 +203,10 @@ impl<'a> Stream<'a> {
         let mut results = Xxh3Default::new();
         // A stored state may be of the textbook's sum alone.
         let words = if self.program.is_guarded { 1 } else { usize::MAX };
-        let records = self.records.iter().map(|record| &record[..record.len().min(words)]);
-        records.for_each(|record| results.update(bytemuck::cast_slice(record)));
+        for (track, record) in self.divided.division.tracks.iter().zip(&self.records) {
+            let record = track.record.settled(record);
+            results.update(bytemuck::cast_slice(&record[..record.len().min(words)]));
+        }
         let ends = self.ends.iter().flat_map(|rows| &rows.arrays);
         ends.for_each(|array| results.update(array.bytes()));
         let length = self.length.map_or(u64::MAX, |length| length as u64);

@@ -1,11 +1,11 @@
 //! One fold's share of a state. Its form follows from its positions alone, so the order of the
 //! merges leaves no trace in it.
 
-use super::Stream;
 use super::rows::{Piece, Rows};
+use super::{Given, Stream};
 use crate::Error;
 use foldwork_ir::tree;
-use foldwork_stream::Track;
+use foldwork_passes::stream::Track;
 use std::ops::Range;
 
 #[derive(Clone)]
@@ -64,13 +64,52 @@ impl Stream<'_> {
         let runs = runs.into_iter().map(|blocks| {
             let steps = blocks.start * block..(blocks.end * block).min(piece.range.end - own.halo);
             let mut record = vec![0; self.record_words[track]];
-            self.run(track, piece, steps, vec![bytemuck::cast_slice_mut(&mut record)])?;
+            self.run(track, self.given(piece), steps, vec![bytemuck::cast_slice_mut(&mut record)])?;
             Ok(Run { blocks, record })
         });
         let runs = runs.collect::<Result<_, Error>>()?;
         Ok(Partial {
             head: piece.keep(head, &self.grains),
             runs,
+            tail: piece.keep(tail, &self.grains),
+        })
+    }
+
+    /// Extends the share of the positions from 0 on by the piece that follows them. Where it can, it
+    /// runs the piece's steps from the very states, which needs no merge to be valid.
+    pub(super) fn extend_track(
+        &self,
+        track: usize,
+        left: Partial,
+        piece: &Piece,
+        ends: &[Rows; 2],
+    ) -> Result<Partial, Error> {
+        let (own, division) = (self.track(track).0, &self.divided.division);
+        let Form { head, mut runs, tail } = self.form(track, 0..piece.range.end, self.length);
+        let can_resume = own.resume.is_some() && ends[0].range.len() == division.edge;
+        let Some(blocks) = runs.pop().filter(|_| can_resume && !piece.range.is_empty()) else {
+            return self.merge_track(track, left, self.reduce_track(track, piece)?);
+        };
+        let (known_head, before) =
+            if left.runs.is_empty() { (None, left.head) } else { (Some(left.head), left.tail) };
+        let joined = (!before.range.is_empty())
+            .then(|| before.join(piece.keep(piece.range.clone(), &self.grains), &self.grains));
+        let joined = joined.as_ref().map(Rows::piece);
+        let piece = joined.as_ref().unwrap_or(piece);
+        let mut record = vec![0; self.record_words[track]];
+        own.record.clear(&mut record);
+        let earlier = left.runs.first().map_or_else(|| record.clone(), |run| run.record.clone());
+        let (stage, steps) = (division.tracks.len() + 1 + track, piece.range.start..blocks.end);
+        self.run(
+            stage,
+            Given { piece, ends, earlier: &earlier },
+            steps,
+            vec![bytemuck::cast_slice_mut(&mut record)],
+        )?;
+        let head = known_head.unwrap_or_else(|| piece.keep(head, &self.grains));
+        Ok(Partial {
+            head,
+            runs: vec![Run { blocks, record }],
             tail: piece.keep(tail, &self.grains),
         })
     }
@@ -114,7 +153,7 @@ impl Stream<'_> {
         Ok(Partial { head: head.unwrap_or(start), runs, tail })
     }
 
-    /// The settled record of all steps, from the share of all positions, once the length is known.
+    /// The record of all steps, from the share of all positions, once the length is known.
     pub(super) fn close_track(&self, track: usize, whole: Partial) -> Result<Vec<u64>, Error> {
         let rest = if whole.runs.is_empty() { whole.head } else { whole.tail };
         let rest = self.reduce_track(track, &rest.piece())?;
@@ -125,13 +164,11 @@ impl Stream<'_> {
             record.merge(&mut left, &right);
             left
         });
-        let mut total = total.unwrap_or_else(|| {
+        Ok(total.unwrap_or_else(|| {
             let mut none = vec![0; self.record_words[track]];
             record.clear(&mut none);
             none
-        });
-        record.settle(&mut total);
-        Ok(total)
+        }))
     }
 
     pub(super) fn has_form(&self, track: usize, range: Range<usize>, partial: &Partial) -> bool {

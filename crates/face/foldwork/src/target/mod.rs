@@ -9,7 +9,9 @@ mod rvv_native;
 mod wgsl;
 
 use crate::{Error, Format, Options, Order, Target};
+use foldwork_diagnostic::Source;
 use foldwork_ir::{Arguments, Kernel, Verified};
+use foldwork_passes::pipeline::{self, Target as Pipeline};
 use std::time::{Duration, Instant};
 
 /// How a run went.
@@ -73,7 +75,8 @@ impl Compiled {
         options: &Options,
     ) -> Result<Compiled, Error> {
         let mut warnings = Vec::new();
-        let kernel = optimise(scalable.clone(), Some(options.vscale()))?;
+        let kernel =
+            optimise(scalable.clone(), passes_for(options.target), Some(options.vscale()))?;
         let runner = match options.target {
             Target::Cpu => cpu::build(&kernel, options, &mut warnings)?,
             Target::Interp => Box::new(interp::Interpreter),
@@ -104,46 +107,81 @@ impl Compiled {
     }
 }
 
-/// The passes that all languages and targets share. With no `vscale`, the code must ask the machine.
-pub(crate) fn optimise(mut kernel: Kernel, vscale: Option<i64>) -> Result<Verified, Error> {
+/// The stage of the IR before any pass.
+const LOWERED: &str = "lowered";
+
+fn passes_for(target: Target) -> Pipeline {
+    match target {
+        Target::Cpu => Pipeline::Cpu,
+        Target::Interp => Pipeline::Interpreter,
+        Target::Rvv => Pipeline::Rvv,
+        Target::Gpu => Pipeline::Gpu,
+    }
+}
+
+/// With no `vscale`, the code must ask the machine.
+pub(crate) fn optimise(
+    mut kernel: Kernel,
+    pipeline: Pipeline,
+    vscale: Option<i64>,
+) -> Result<Verified, Error> {
     vscale.into_iter().for_each(|vscale| kernel.fix_vscale(vscale));
-    foldwork_folds::split(&mut kernel);
-    kernel.verify().map_err(Error::internal)
+    pipeline.optimise(kernel).map_err(Error::internal)
 }
 
 pub(crate) fn emit(kernel: Kernel, format: Format, options: &Options) -> Result<String, Error> {
+    if options.stage.is_some() && format != Format::Ir {
+        return Err(Error::usage("only the IR has stages: use `--to ir`"));
+    }
     let stated = options.vlen.map(|_| options.vscale());
     Ok(match format {
-        Format::C => foldwork_cpu::emit(&optimise(kernel, Some(options.vscale()))?),
+        Format::C => foldwork_cpu::emit(&optimise(kernel, Pipeline::Cpu, Some(options.vscale()))?),
         Format::Rvv => rvv::assemble(kernel, options)?.text,
-        Format::Llvm => foldwork_llvm::emit(&optimise(kernel, stated)?).map_err(Error::usage)?,
+        Format::Llvm => foldwork_llvm::emit(&optimise(kernel, Pipeline::Llvm, stated)?),
         Format::Wgsl => wgsl::emit(kernel, options)?,
         Format::Verilog => return Err(crate::hardware::needs_array()),
-        Format::Ir => optimise(kernel, stated)?.to_string(),
+        Format::Ir => at_stage(kernel, options)?.to_string(),
     })
 }
 
-pub(crate) fn explain(kernel: Kernel, order: Order, options: &Options) -> Result<String, Error> {
+/// The kernel after the pass that the options name, or else as the target's back end gets it.
+fn at_stage(mut kernel: Kernel, options: &Options) -> Result<Verified, Error> {
+    let mut passes = passes_for(options.target).passes();
+    if let Some(stage) = &options.stage {
+        let names: Vec<&str> =
+            [LOWERED].into_iter().chain(passes.iter().map(|pass| pass.name)).collect();
+        let count = names.iter().position(|name| name == stage).ok_or_else(|| {
+            let (target, names) = (options.target, names.join(", "));
+            Error::usage(format_args!(
+                "`{stage}` is no stage; for the target {target} they are {names}"
+            ))
+        })?;
+        passes.truncate(count);
+    }
+    let asks_machine = options.target == Target::Rvv || options.stage.as_deref() == Some(LOWERED);
+    if !asks_machine {
+        kernel.fix_vscale(options.vscale());
+    }
+    pipeline::run(kernel, &passes).map_err(Error::internal)
+}
+
+/// A heading, the kernel's own notes, and the back end's.
+pub(crate) fn explain(
+    kernel: Kernel,
+    source: &Source,
+    order: Order,
+    options: &Options,
+) -> Result<String, Error> {
     let costs = match options.target {
         Target::Rvv => rvv::assemble(kernel.clone(), options)?.notes,
         Target::Gpu => wgsl::notes(kernel.clone(), options)?,
         _ => Vec::new(),
     };
-    let kernel = optimise(kernel, Some(options.vscale()))?;
+    let kernel = optimise(kernel, passes_for(options.target), Some(options.vscale()))?;
     let no_folds = kernel.notes.is_empty().then(|| "It has no folds.".to_owned());
-    Ok(list_notes(&kernel, costs.into_iter().chain(no_folds), order, options))
-}
-
-/// A heading, the kernel's own notes, and `more`.
-pub(crate) fn list_notes(
-    kernel: &Kernel,
-    more: impl IntoIterator<Item = String>,
-    order: Order,
-    options: &Options,
-) -> String {
     let mut text = format!("{}: {order} order, target {}\n", kernel.name, options.target);
-    for note in kernel.notes.iter().cloned().chain(more) {
+    for note in kernel.explain(Some(source)).into_iter().chain(costs).chain(no_folds) {
         text += &format!("- {}\n", note.replace('\n', "\n  "));
     }
-    text
+    Ok(text)
 }

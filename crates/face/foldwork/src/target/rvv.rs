@@ -1,6 +1,6 @@
 //! RISC-V vector assembly as a target, run under qemu.
 
-use super::{Report, Runner, optimise};
+use super::{Pipeline, Report, Runner, optimise};
 use crate::{Error, Options, Target};
 use foldwork_ir::{Arguments, Kernel, Verified};
 use foldwork_qemu::{Call, Executable, Machine, Toolchain};
@@ -14,7 +14,7 @@ struct Emulated {
 /// The code asks the machine for the size of scalable vectors, so it serves every greater VLEN too.
 pub(super) fn assemble(kernel: Kernel, options: &Options) -> Result<Assembly, Error> {
     let options = foldwork_rvv::Options { vlen: options.vlen, lmul: options.lmul };
-    foldwork_rvv::emit(&optimise(kernel, None)?, options).map_err(Error::usage)
+    foldwork_rvv::emit(&optimise(kernel, Pipeline::Rvv, None)?, options).map_err(Error::usage)
 }
 
 /// `sized` is `kernel` with the size of scalable vectors fixed.

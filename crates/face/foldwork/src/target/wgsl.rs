@@ -1,15 +1,16 @@
 //! The kernel as WGSL text, which needs no device.
 
-use super::optimise;
+use super::{Pipeline, optimise};
 use crate::{Error, Options};
 use foldwork_ir::Kernel;
 
 pub(super) fn emit(kernel: Kernel, options: &Options) -> Result<String, Error> {
-    foldwork_wgsl::emit(&optimise(kernel, Some(options.vscale()))?).map_err(explain)
+    foldwork_wgsl::emit(&optimise(kernel, Pipeline::Gpu, Some(options.vscale()))?).map_err(explain)
 }
 
 pub(super) fn notes(kernel: Kernel, options: &Options) -> Result<Vec<String>, Error> {
-    foldwork_wgsl::explain(&optimise(kernel, Some(options.vscale()))?).map_err(explain)
+    foldwork_wgsl::explain(&optimise(kernel, Pipeline::Gpu, Some(options.vscale()))?)
+        .map_err(explain)
 }
 
 pub(super) fn explain(error: foldwork_wgsl::Error) -> Error {

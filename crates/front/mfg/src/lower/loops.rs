@@ -154,7 +154,7 @@ impl<'p> Lowering<'p> {
         let mut carried = carried?;
         let length = carried.len();
         carried.extend((next != calls.id).then_some(Carried { before: calls, seed, next }));
-        let mut results = self.folds(&ranges, body, carried);
+        let mut results = self.folds(&ranges, body, carried, span);
         if let Some(calls) = results.drain(length..).next() {
             self.rand_calls = calls.id;
         }
@@ -171,7 +171,13 @@ impl<'p> Lowering<'p> {
     }
 
     /// Emits a fold for each of `ranges`, outermost first, with `body` in the innermost.
-    fn folds(&mut self, ranges: &[Range], body: ir::Block, carried: Vec<Carried>) -> Value {
+    fn folds(
+        &mut self,
+        ranges: &[Range],
+        body: ir::Block,
+        carried: Vec<Carried>,
+        span: Span,
+    ) -> Value {
         let types: Vec<Ty> = carried.iter().map(|carried| carried.before.ty).collect();
         let (body, carried) = if let [_, inner @ ..] = ranges
             && !inner.is_empty()
@@ -182,7 +188,7 @@ impl<'p> Lowering<'p> {
                 .zip(&before)
                 .map(|(c, outer)| Carried { seed: outer.id, ..*c })
                 .collect();
-            let (body, after) = self.in_block(|this| this.folds(inner, body, handed));
+            let (body, after) = self.in_block(|this| this.folds(inner, body, handed, span));
             let outer =
                 |n: usize| Carried { before: before[n], seed: carried[n].seed, next: after[n].id };
             (body, (0..types.len()).map(outer).collect())
@@ -196,32 +202,28 @@ impl<'p> Lowering<'p> {
             next,
             result: self.var_of(*result),
         };
-        let states = carried.iter().zip(&results).map(state).collect();
+        let states: Vec<State> = carried.iter().zip(&results).map(state).collect();
+        states.iter().for_each(|state| self.arena().set_span(state.var, span));
         self.block.push(Stmt::Fold(Fold::new(ranges[0], states, body, Order::Sequential)));
         results
     }
 
     fn var_of(&self, variable: Scalar) -> VarId {
-        match self.filter.kernel.arena[variable.id] {
-            ir::Expr::Var(var) => var,
-            _ => unreachable!("it was made by `variables`"),
-        }
+        self.filter.kernel.arena.as_var(variable.id).expect("it was made by `variables`")
     }
 
-    /// `value`, which needs `body`, where `condition` holds, else zeros: a fold of one step or none.
+    /// `value`, which needs `body`, where `condition` holds, else zeros.
     pub(super) fn only_if(
         &mut self,
         condition: ExprId,
         body: ir::Block,
         value: &[Scalar],
     ) -> Value {
-        let ends = (self.arena().constant(0), self.arena().cast(Type::I32, condition));
-        let (range, _) = self.range("once", ends);
-        let unused = self.variables("arm", &types(value));
-        let zero =
-            |scalar: &Scalar| Scalar { id: self.arena().int(scalar.ty.carrier(), 0), ..*scalar };
-        let zeros: Value = value.iter().map(zero).collect();
-        self.folds(&[range], body, carry(&unused, &zeros, value))
+        let mut out = ir::Builder::new(&mut self.filter.kernel.arena, &mut self.block);
+        let zeros = value.iter().map(|scalar| out.int(scalar.ty.carrier(), 0)).collect();
+        let ids = value.iter().map(|scalar| scalar.id).collect();
+        let results = out.branch(condition, (body, ids), (ir::Block::new(), zeros));
+        value.iter().zip(results).map(|(scalar, id)| Scalar { id, ..*scalar }).collect()
     }
 }
 

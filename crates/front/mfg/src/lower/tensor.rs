@@ -9,7 +9,7 @@ use super::{Lowered, Lowering, all, count};
 use crate::Depth;
 use crate::syntax::ast::{Block, Method, TensorName};
 use foldwork_diagnostic::{Diagnostic, Span};
-use foldwork_ir::{BufferId, ExprId, Formula, Role, Stmt, Type};
+use foldwork_ir::{BufferId, Expr, ExprId, Formula, Role, Stmt, Type};
 use std::rc::Rc;
 
 #[derive(Clone)]
@@ -140,21 +140,22 @@ impl<'p> Lowering<'p> {
 
     /// The place of an element that is known to exist.
     pub(super) fn flat(&mut self, extents: &[ExprId], indices: &[ExprId]) -> ExprId {
-        match *indices {
-            [x, y] => (self.formula().term(y) * extents[0] + x).id,
-            _ => indices[0],
-        }
+        let arena = self.arena();
+        let [x, y] = *indices else { return indices[0] };
+        let place = arena.make(Expr::Subscript(y, extents[0], x));
+        arena.evaluate(&[place], |_, _| None).map_or(place, |known| arena.constant(known[0]))
     }
 
     /// The place of any indices: one that is out of range is clamped as a whole, not axis by axis.
     pub(super) fn clamped_flat(&mut self, extents: &[ExprId], indices: &[ExprId]) -> ExprId {
-        let flat = self.flat(extents, indices);
         if indices.iter().zip(extents).all(|(&index, &extent)| self.is_within(index, extent)) {
-            return flat;
+            return self.flat(extents, indices);
         }
         let f = self.formula();
+        let flat =
+            indices.get(1).map_or(f.term(indices[0]), |&y| f.term(y) * extents[0] + indices[0]);
         let length = extents.iter().fold(f.constant(1), |length, &extent| length * extent);
-        f.term(flat).max(0).min(length - 1).id
+        flat.max(0).min(length - 1).id
     }
 
     pub(super) fn element_at(&mut self, tensor: &Tensor, indices: &[ExprId]) -> Value {

@@ -38,7 +38,7 @@ fn assert_weighted(
     tolerance: u8,
     reference: impl Fn(Vec<u8>, Vec<u8>, usize) -> u8,
 ) {
-    let runs = [Run::new(&gallery(name)), Run::after(&gallery(name), foldwork_idioms::rewrite)];
+    let runs = [Run::new(&gallery(name)), Run::after(&gallery(name), crate::harness::idioms)];
     for (width, height) in (0..16).map(|n| (1 + n % 4, 1 + n / 4)).chain([(11, 10)]) {
         let picture = Picture::noise(width, height);
         let expected = Picture::new(width, height, |x, y| {
@@ -136,7 +136,7 @@ fn mosaic_averages_whole_and_cut_tiles() {
 #[test]
 fn equalise_spreads_close_levels() {
     let faint = Picture::new(17, 1, |x, _| [120 + x as u8, 120 + x as u8, 120 + x as u8, 255]);
-    let found = Run::after(&gallery("equalise"), foldwork_idioms::rewrite).on(&faint);
+    let found = Run::after(&gallery("equalise"), crate::harness::idioms).on(&faint);
     // The first pixel equals 9 of the 17 columns around it, and the last is above 8 and equals 9.
     let level = |own: f64, rank: f64| (own + 0.4 * (255.0 * rank / 17.0 - own)).round() as u8;
     assert_eq!([found.pixels[0][0], found.pixels[16][0]], [level(120.0, 4.5), level(136.0, 12.5)]);

@@ -8,9 +8,9 @@ fn rewrites_change_no_result() {
     let mut notes = String::new();
     for seed in 0..150 {
         let program = foldwork_stress::locals(seed);
-        let rewritten = Run::after(&program, foldwork_idioms::rewrite);
+        let rewritten = Run::after(&program, crate::harness::idioms);
         assert_eq!(rewritten.on(&picture), Run::new(&program).on(&picture), "{program}");
-        notes.extend(rewritten.filter.kernel.notes);
+        notes.extend(rewritten.filter.kernel.explain(None));
     }
     for outcome in
         ["sorted by a network", "selection by a network", "bisection", "in scalars", "is kept"]

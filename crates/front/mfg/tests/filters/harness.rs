@@ -3,6 +3,7 @@
 use foldwork_ir::{Arguments, Kernel, Value, Verified};
 use foldwork_mfg::{Depth, Filter, Origin, Package, Settings, compile};
 use foldwork_native::{Compiler, Library};
+use foldwork_passes::pipeline::{self, Target};
 
 pub(crate) fn filter(program: &str) -> Filter {
     let package = Package::from_text("test.mfg", program);
@@ -105,8 +106,7 @@ impl Run {
     /// Through every pass and the C compiler.
     pub(crate) fn on_cpu(program: &str) -> Run {
         let run = Run::after(program, |kernel| {
-            foldwork_idioms::rewrite(kernel);
-            foldwork_folds::split(kernel);
+            Target::Cpu.passes().iter().for_each(|pass| (pass.run)(kernel))
         });
         let compiler = Compiler::from_env().unwrap().with_cache(None);
         Run { library: Some(compiler.build(&foldwork_cpu::emit(&run.kernel)).unwrap()), ..run }
@@ -169,5 +169,12 @@ impl Run {
             (0..).map_while(|n| Value::read(kernel.arena[id].ty, bytes, n)).collect()
         };
         Ok(arguments.outputs.iter().zip(kernel.outputs()).map(read).collect())
+    }
+}
+
+/// The passes that rewrite idioms.
+pub(crate) fn idioms(kernel: &mut foldwork_ir::Kernel) {
+    for name in ["constants", "locals"] {
+        (pipeline::pass(name).unwrap().run)(kernel);
     }
 }

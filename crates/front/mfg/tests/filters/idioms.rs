@@ -25,9 +25,13 @@ fn rewritten(body: &str, note: &str) -> usize {
     let result = if body.contains("u8[") { "v" } else { "u8[v, v >> 8, v >> 16, v >> 24]" };
     let program =
         format!("{PRELUDE}\ndef result_u8 |x, y| {{\n{}\n{result}\n}}", with_last_line_bound(body));
-    let mut runs = [Run::new(&program), Run::after(&program, foldwork_idioms::rewrite)];
+    let mut runs = [Run::new(&program), Run::after(&program, crate::harness::idioms)];
     let kernel = runs[1].filter.kernel.clone();
-    assert!(kernel.notes.iter().any(|found| found.contains(note)), "{body}\n{:#?}", kernel.notes);
+    assert!(
+        kernel.explain(None).iter().any(|found| found.contains(note)),
+        "{body}\n{:#?}",
+        kernel.explain(None)
+    );
     for (p, picture) in
         [(2, Picture::noise(5, 4)), (0, Picture::noise(2, 2)), (9, Picture::noise(3, 1))]
     {
@@ -57,8 +61,9 @@ fn misses(body: &str, note: &str) {
 
 #[test]
 fn the_gallery_explains_itself() {
-    let notes =
-        |name| Run::after(&gallery(name), foldwork_idioms::rewrite).filter.kernel.notes.join("\n");
+    let notes = |name| {
+        Run::after(&gallery(name), crate::harness::idioms).filter.kernel.explain(None).join("\n")
+    };
     assert_eq!(
         notes("median3"),
         "`window` is sorted by a network of 30 minima and maxima, which finds 1 of 9 ranks, on four channels at once."
@@ -346,7 +351,7 @@ fn channels_are_bisected_together() {
     }
     let median = by_channel(&looped("1"), tests[0]);
     let program = format!("{PRELUDE}\ndef result_u8 |x, y| {{\n{median}\n}}");
-    let kernel = Run::after(&program, foldwork_idioms::rewrite).filter.kernel;
+    let kernel = Run::after(&program, crate::harness::idioms).filter.kernel;
     assert_eq!(kernel.to_string().matches("in 0 .. 8").count(), 1, "{kernel}");
 }
 

@@ -192,7 +192,7 @@ impl<'a> Checker<'a> {
             operands.insert(1, mask);
         }
         let name = names.first().map_or("unnamed", |name| name.text).to_owned();
-        self.values.push(Value { name, ty, node, operands });
+        self.values.push(Value { name, span: operation.name.span, ty, node, operands });
         Ok(Some(self.values.len() - 1))
     }
 
@@ -225,8 +225,14 @@ impl<'a> Checker<'a> {
     }
 
     fn input(&mut self, name: Word, ty: &Type) -> usize {
-        let name = name.text.to_owned();
-        self.values.push(Value { name, ty: ty.clone(), node: Node::Input, operands: Vec::new() });
+        let (name, span) = (name.text.to_owned(), name.span);
+        self.values.push(Value {
+            name,
+            span,
+            ty: ty.clone(),
+            node: Node::Input,
+            operands: Vec::new(),
+        });
         self.values.len() - 1
     }
 

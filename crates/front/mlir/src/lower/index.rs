@@ -1,7 +1,7 @@
 //! Coordinates in vectors, and row-major positions.
 
 use crate::types::Dim;
-use foldwork_ir::{Arena, BinaryOp, Expr, ExprId};
+use foldwork_ir::{Arena, BinaryOp, BufferId, Expr, ExprId};
 
 /// One `i64` for each dimension. That of a dimension of size 1 is always the constant 0.
 pub(super) type Point = Vec<ExprId>;
@@ -58,6 +58,21 @@ pub(super) fn position(arena: &mut Arena, point: &[ExprId], dims: &[Dim]) -> Exp
         position = arena.binary(BinaryOp::Add, position, offset);
     }
     position
+}
+
+/// The same in a buffer of that shape. The leading coordinates that are not joined stay subscripts.
+pub(super) fn element(
+    arena: &mut Arena,
+    buffer: BufferId,
+    point: &[ExprId],
+    dims: &[Dim],
+) -> ExprId {
+    let is_plain =
+        |&&at: &&ExprId| !matches!(arena[at], Expr::Binary(BinaryOp::Div | BinaryOp::Rem, ..));
+    let plain = point.iter().take_while(is_plain).count();
+    let rest = (plain < point.len()).then(|| position(arena, &point[plain..], &dims[plain..]));
+    let subscripts: Vec<ExprId> = point[..plain].iter().copied().chain(rest).collect();
+    arena.position(buffer, &subscripts)
 }
 
 /// The point of a `to` vector that has the row-major position of `point` in a `from` vector.

@@ -42,11 +42,11 @@ pub(crate) fn lower(mut graph: Graph, order: Option<Order>) -> Lowered {
 fn copy_borrowed_results(graph: &mut Graph) {
     let mut taken = HashSet::new();
     for result in &mut graph.results {
-        let Value { name, ty, node, .. } = &graph.values[*result];
+        let &Value { ref name, span, ref ty, ref node, .. } = &graph.values[*result];
         if matches!(node, Node::Input | Node::Constant(_)) || !taken.insert(*result) {
             let (name, ty, operands) = (name.clone(), ty.clone(), vec![*result]);
             *result = graph.values.len();
-            graph.values.push(Value { name, ty, node: Node::Reshape, operands });
+            graph.values.push(Value { name, span, ty, node: Node::Reshape, operands });
         }
     }
 }
@@ -112,7 +112,7 @@ impl Lowering<'_> {
         }
         let instance = &plan.instances[0];
         let element = self.compute(value, instance);
-        let index = index::position(&mut self.kernel.arena, &instance.point, &value.ty.dims);
+        let index = index::element(&mut self.kernel.arena, buffer, &instance.point, &value.ty.dims);
         let mut inner = self.store(buffer, index, element);
         for (n, range) in nest.iter().enumerate().rev() {
             let mut body =
@@ -149,7 +149,7 @@ impl Lowering<'_> {
             (None, _) => return self.elements[&(id, point.to_vec())],
         };
         let arena = &mut self.kernel.arena;
-        let position = index::position(arena, point, &ty.dims);
+        let position = index::element(arena, buffer, point, &ty.dims);
         let loaded = arena.load(buffer, position);
         arena.cast(element_type, loaded)
     }
@@ -206,6 +206,7 @@ impl Lowering<'_> {
         let source = scalar::number(Formula::new(arena).term(operands[0]), signed).id;
         let ty = arena.ty(source);
         let [var, result] = [(); 2].map(|()| arena.new_var(format!("%{}", value.name), ty));
+        arena.set_span(var, value.span);
         let formula = Formula::new(arena);
         let no_nans = reduction.flags.nnan && ty.is_float();
         let idle = formula.constant(neutral(op, ty, no_nans));

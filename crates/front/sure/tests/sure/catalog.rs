@@ -16,7 +16,10 @@ fn compile(
     let spec = parse(&text(name));
     let options = options(&spec, element, Order::Tree);
     let mut kernel = spec.lower(&spec.bind(&[], &[]).unwrap(), &options).unwrap();
-    foldwork_folds::split(&mut kernel);
+    foldwork_passes::pipeline::Target::Interpreter
+        .passes()
+        .iter()
+        .for_each(|pass| (pass.run)(&mut kernel));
     let kernel = kernel.verify().unwrap();
     move |arrays| {
         let shape = rows.map_or(vec![arrays[0].len()], |rows| vec![rows, arrays[0].len() / rows]);

@@ -157,7 +157,7 @@ fn inputs_may_be_iota_or_one_number() {
 fn a_system_with_no_loop_order_says_so() {
     assert!(
         lower(&text("zigzag"))
-            .notes
+            .explain(None)
             .iter()
             .any(|note| note.starts_with("No loop order was found for `v`"))
     );

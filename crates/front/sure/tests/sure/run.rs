@@ -42,12 +42,21 @@ pub(crate) fn interpret_backwards(
 pub(crate) fn native(kernel: &Verified, arguments: &mut Arguments) -> Result<(), String> {
     thread_local!(static BUILT: RefCell<HashMap<String, Library>> = RefCell::default());
     let mut kernel = Kernel::clone(kernel);
-    foldwork_folds::split(&mut kernel);
+    foldwork_passes::pipeline::Target::Interpreter
+        .passes()
+        .iter()
+        .for_each(|pass| (pass.run)(&mut kernel));
     let kernel = kernel.verify().unwrap();
     let build =
         |source: &String| Compiler::from_env().unwrap().with_cache(None).build(source).unwrap();
     BUILT.with_borrow_mut(|built| {
-        let library = built.entry(foldwork_cpu::emit(&kernel)).or_insert_with_key(build);
+        let library = built
+            .entry(foldwork_cpu::emit(
+                &foldwork_passes::pipeline::Target::Cpu
+                    .optimise(foldwork_ir::Kernel::clone(&kernel))
+                    .unwrap(),
+            ))
+            .or_insert_with_key(build);
         library.call(&kernel, arguments, 2).map_err(|error| error.to_string())
     })
 }

@@ -1,6 +1,6 @@
 //! Filters with the rewrites on the device, against the interpreter without them.
 
-use crate::suite::{Call, GPU, Outputs, assert_same, cramped, seeds, split};
+use crate::suite::{Call, GPU, Outputs, assert_same, cramped, seeds};
 use foldwork::{Language, catalog};
 use foldwork_gpu::{Error, Gpu};
 use foldwork_ir::{BinaryOp, Expr, UnaryOp, Value, Verified};
@@ -17,9 +17,10 @@ impl Filter {
         let package = Package::from_text("test.mfg", text);
         let source = foldwork_mfg::compile(&package, "en")
             .unwrap_or_else(|errors| panic!("{}", package.source().render(&errors)));
-        let mut kernel = source.kernel.clone();
-        foldwork_idioms::rewrite(&mut kernel);
-        Filter { source, kernel: split(kernel) }
+        Filter {
+            kernel: foldwork_passes::pipeline::Target::Gpu.optimise(source.kernel.clone()).unwrap(),
+            source,
+        }
     }
 
     /// On noise, with the default settings.

@@ -21,9 +21,8 @@ pub(crate) fn seeds(usual: u64) -> Range<u64> {
     0..std::env::var("FOLDWORK_ROUNDS").map_or(usual, |rounds| rounds.parse().unwrap())
 }
 
-pub(crate) fn split(mut kernel: Kernel) -> Verified {
-    foldwork_folds::split(&mut kernel);
-    kernel.verify().unwrap()
+pub(crate) fn split(kernel: Kernel) -> Verified {
+    foldwork_passes::pipeline::Target::Interpreter.optimise(kernel).unwrap()
 }
 
 pub(crate) type Outputs = Vec<Vec<Value>>;
@@ -48,7 +47,13 @@ impl Call {
     }
 
     pub(crate) fn on(&self, gpu: &Gpu, kernel: &Verified) -> Result<Outputs, Error> {
-        self.by(&mut Runner::new(gpu, kernel), kernel)
+        self.by(
+            &mut Runner::new(
+                gpu,
+                &foldwork_passes::pipeline::Target::Gpu.optimise(Kernel::clone(kernel)).unwrap(),
+            ),
+            kernel,
+        )
     }
 
     /// On a [`cramped`] device; or if the data does not fit, on one that is only as short of steps.

@@ -3,9 +3,12 @@
 //!
 //! Each reduces its argument to a small interval and sums a polynomial there.
 
+mod angle;
 mod exp;
 mod trig;
 
+pub(crate) use angle::reduce_angle;
+pub use angle::{NEAR_ANGLE, expand_reduce_angle};
 pub use exp::{exp, exp2, log, log2, pow};
 pub use trig::{atan2, cos, sin, tan};
 

@@ -1,22 +1,22 @@
 //! Circular functions of an f32.
 
-use super::{bits, clamp, factorial, head, horner, leading, nearest};
-use crate::Term;
+use super::{bits, factorial, head, horner, leading, nearest};
+use crate::{Term, UnaryOp};
 use std::f64::consts::{FRAC_2_PI, FRAC_PI_2, FRAC_PI_4, PI, SQRT_2};
 
-/// Within 2^-22 of the true value for `|x| <= 10^6`, and between -1 and 1 for any finite `x`.
+/// Within 2^-22 of the true value.
 pub fn sin<'f, 'a>(x: Term<'f, 'a>) -> Term<'f, 'a> {
     let (quarter, sin, cos) = reduce(x);
-    turned(quarter, sin, cos).unless(x.equals(0.0), x).called("sin", &[x])
+    rotated(quarter, sin, cos).unless(x.equals(0.0), x).called("sin", &[x])
 }
 
 /// As accurate as [`sin`].
 pub fn cos<'f, 'a>(x: Term<'f, 'a>) -> Term<'f, 'a> {
     let (quarter, sin, cos) = reduce(x);
-    turned(quarter + 1, sin, cos).called("cos", &[x])
+    rotated(quarter + 1, sin, cos).called("cos", &[x])
 }
 
-/// Within `2^-21 (1 + tan^2 x)` of the true value for `|x| <= 10^6`.
+/// Within `2^-21 (1 + tan^2 x)` of the true value.
 pub fn tan<'f, 'a>(x: Term<'f, 'a>) -> Term<'f, 'a> {
     sin(x) / cos(x)
 }
@@ -42,12 +42,13 @@ pub fn atan2<'f, 'a>(y: Term<'f, 'a>, x: Term<'f, 'a>) -> Term<'f, 'a> {
 
 /// The nearest number of quarter turns, and the sine and cosine of what is left.
 fn reduce<'f, 'a>(x: Term<'f, 'a>) -> (Term<'f, 'a>, Term<'f, 'a>, Term<'f, 'a>) {
+    let x = x.unary(UnaryOp::ReduceAngle);
     let (whole, quarter) = nearest(x * FRAC_2_PI);
     let (high, low) = (head(whole), whole - head(whole));
     let first = leading(FRAC_PI_2, 12);
     let second = leading(FRAC_PI_2 - first, 12);
     let r = x - high * first - low * first - high * second - low * second;
-    let r = clamp(r - whole * (FRAC_PI_2 - first - second), 1.0);
+    let r = r - whole * (FRAC_PI_2 - first - second);
     let z = r * r;
     let series =
         |odd, terms| horner(z, (1..=terms).map(move |k| (-1f64).powi(k) / factorial(2 * k + odd)));
@@ -55,7 +56,7 @@ fn reduce<'f, 'a>(x: Term<'f, 'a>) -> (Term<'f, 'a>, Term<'f, 'a>, Term<'f, 'a>)
 }
 
 /// The sine of an angle, turned on by some quarters.
-fn turned<'f, 'a>(quarter: Term<'f, 'a>, sin: Term<'f, 'a>, cos: Term<'f, 'a>) -> Term<'f, 'a> {
+fn rotated<'f, 'a>(quarter: Term<'f, 'a>, sin: Term<'f, 'a>, cos: Term<'f, 'a>) -> Term<'f, 'a> {
     let size = (quarter & 1).equals(0).select(sin, cos);
     (quarter & 2).equals(0).select(size, -size)
 }

@@ -54,7 +54,7 @@ fn the_verifier_names_each_fault() {
         (|kernel| fold(kernel).order = Order::Sequential, "does not split in sequential order"),
         (|kernel| fold(kernel).states[0].seed = fold(kernel).range.end, "has type i64, not f32"),
         (|kernel| fold(kernel).parts.extend_from_within(..), "do not share out the states"),
-        (|kernel| fold(kernel).body = vec![kernel.body[1].clone()], "a split fold has a body"),
+        (|kernel| fold(kernel).body = vec![kernel.body[1].clone()], "a fold with parts has a body"),
         (
             |kernel| {
                 let input = kernel.inputs().next().unwrap();

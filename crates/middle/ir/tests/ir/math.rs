@@ -133,6 +133,21 @@ fn powers_that_are_floats_are_exact() {
     assert_pairs(math::pow, f64::powf, 0.0, exact);
 }
 
+fn far_angles() -> impl Iterator<Item = f64> {
+    let sizes =
+        spread(F32, 19.9, 127.99, std::f64::consts::SQRT_2).map(|n| f64::from(n.exp2() as f32));
+    sizes.chain([f32::MAX.into(), 1e6, 1_000_000.062_5]).flat_map(|x| [x, -x])
+}
+
+#[test]
+fn an_angle_reduces_to_the_same_bits_when_expanded() {
+    let whole = function(F32, |x, _| x.unary(foldwork_ir::UnaryOp::ReduceAngle));
+    let expanded = function(F32, |x, _| math::expand_reduce_angle(x));
+    for x in far_angles().chain(points(F32, -2e6, 2e6)) {
+        assert!(Value::from(whole(x, 0.0)).same(expanded(x, 0.0).into()), "at {x}");
+    }
+}
+
 #[test]
 fn circular_functions() {
     let [sin, cos, tan] =
@@ -140,6 +155,7 @@ fn circular_functions() {
     for x in [7.0, 1e3, 1e6]
         .into_iter()
         .flat_map(|reach| spread(F32, -reach, reach, std::f64::consts::SQRT_2))
+        .chain(far_angles())
     {
         assert!((sin(x, 0.0) - x.sin()).abs() <= 2f64.powi(-22), "sin {x}");
         assert!((cos(x, 0.0) - x.cos()).abs() <= 2f64.powi(-22), "cos {x}");
@@ -147,9 +163,6 @@ fn circular_functions() {
             (tan(x, 0.0) - x.tan()).abs() <= 2f64.powi(-21) * (1.0 + x.tan().powi(2)),
             "tan {x}"
         );
-    }
-    for x in spread(F32, 20.0, 127.9, std::f64::consts::SQRT_2).map(f64::exp2) {
-        assert!(sin(x, 0.0).abs() <= 1.0 && cos(x, 0.0).abs() <= 1.0, "at {x}");
     }
     assert!(sin(f64::INFINITY, 0.0).is_nan() && cos(f64::NAN, 0.0).is_nan());
     assert!(sin(-0.0, 0.0).is_sign_negative() && cos(0.0, 0.0) == 1.0);

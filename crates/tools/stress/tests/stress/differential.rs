@@ -10,6 +10,7 @@ use crate::trial::{Data, Outcome, Trial, watching_floats};
 use fastrand::Rng;
 use foldwork::{Element, Encoding, Format, Language, Options, Order, Precision, Target, catalog};
 use foldwork_ir::Kernel;
+use foldwork_passes::pipeline::{Pass, Target as Pipeline};
 use foldwork_stress::{self as generate, pick};
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -18,28 +19,30 @@ const ALL: &[&str] =
     &["folds", "vectors", "stencils", "folds", "systems", "formulas", "locals", "catalog"];
 const ARRAYS: &[&str] = &["folds", "vectors", "systems", "folds", "vectors", "catalog"];
 
-type Pass<'a> = &'a dyn Fn(&mut Kernel);
-
 #[test]
 fn every_pass_keeps_the_result() {
     explore(ALL, 0, 48, |case| {
         let mut kernel = Kernel::clone(&case.trials[0].trial.kernel);
-        let threads = kernel.arena.constant(pick(&mut case.rng, &[1i64, 3]));
-        let is_filter = case.subject.language() == Language::Mfg;
-        let passes: [(&str, Pass); 4] = [
-            ("idioms", if is_filter { &foldwork_idioms::rewrite } else { &|_| () }),
-            ("folds", &foldwork_folds::split),
-            ("tiles", &|kernel| foldwork_tiles::reorder(kernel, threads)),
-            ("ranges", &|kernel| foldwork_ranges::tune(kernel, threads)),
-        ];
-        let mut last = kernel.to_string();
-        for (name, pass) in passes {
-            pass(&mut kernel);
+        let target =
+            pick(&mut case.rng, &[Pipeline::Cpu, Pipeline::Cpu, Pipeline::Cpu, Pipeline::Rvv]);
+        let (mut last, mut is_early) =
+            (kernel.to_string(), case.subject.options.order == Some(Order::Tree));
+        for Pass { name, run } in target.passes() {
+            run(&mut kernel);
             let verified = kernel.clone().verify().unwrap_or_else(|why| panic!("{name}: {why}"));
             // Until the folds are split, the interpreter follows no tree.
-            let is_early = name == "idioms" && case.subject.options.order == Some(Order::Tree);
+            is_early &= name != "folds";
             if !is_early && std::mem::replace(&mut last, kernel.to_string()) != last {
                 case.served().for_each(|each| each.judge(name, each.trial.interpret(&verified)));
+            }
+            if ["folds", target.passes().last().unwrap().name].contains(&name) {
+                let parsed = last
+                    .parse::<Kernel>()
+                    .and_then(Kernel::verify)
+                    .unwrap_or_else(|why| panic!("{why}\n{last}"));
+                case.served()
+                    .take(1)
+                    .for_each(|each| each.judge("its text", each.trial.interpret(&parsed)));
             }
         }
     });

@@ -7,6 +7,7 @@ use crate::support::{Array, Outputs, assert_same, call, compile, compilers, inte
 use fastrand::Rng;
 use foldwork_ir::{BufferId, Value, Verified};
 use foldwork_mfg::{Filter, Package, Settings};
+use foldwork_passes::pipeline;
 
 /// One pixel, a column, a row, and widths on each side of the vectors' 4, 8 and 16 lanes.
 const SIZES: [(u32, u32); 14] = [
@@ -47,12 +48,9 @@ impl Subject {
         Subject { text: text.to_owned(), filter, plain }
     }
 
-    /// As the command line hands it to the back end.
+    /// After the passes that all targets share.
     fn optimised(&self) -> Verified {
-        let mut kernel = self.filter.kernel.clone();
-        foldwork_idioms::rewrite(&mut kernel);
-        foldwork_folds::split(&mut kernel);
-        kernel.verify().unwrap()
+        pipeline::run(self.filter.kernel.clone(), &pipeline::Target::Cpu.passes()[..3]).unwrap()
     }
 
     /// `p` is the parameter of that name, if there is one.

@@ -4,20 +4,20 @@ use super::{Subject, seeds};
 use crate::support::interpret;
 use fastrand::Rng;
 use foldwork_ir::{BinaryOp, Expr, Kernel, Stmt, Type, each_stmt};
-use foldwork_ranges::{Interior, Pass, Ranges};
+use foldwork_passes::analysis::{Interior, Ranges};
+use foldwork_passes::pipeline::{self, Pass, Target};
 
 /// The kernel after each pass in turn, checked on a wide image and a tall one.
 fn stages(subject: &Subject) -> Vec<Kernel> {
     let mut kernel = subject.filter.kernel.clone();
-    let threads = kernel.arena.constant(3_i64);
-    let mut after = |pass: Pass| {
-        pass.run(&mut kernel, threads);
+    let after = |pass: Pass| {
+        (pass.run)(&mut kernel);
         kernel
             .clone()
             .verify()
-            .unwrap_or_else(|error| panic!("{pass:?}: {error}\n{}", subject.text))
+            .unwrap_or_else(|error| panic!("{}: {error}\n{}", pass.name, subject.text))
     };
-    let kernels = Pass::ALL.map(&mut after);
+    let kernels: Vec<_> = Target::Cpu.passes().into_iter().map(after).collect();
     for size in [(1, 1), (9, 2), (2, 35)] {
         let run = subject.run(&mut Rng::with_seed(size.0.into()), size);
         let found: Vec<_> =
@@ -263,8 +263,7 @@ fn the_interior_is_as_wide_as_it_can_be() {
     for (result, expected) in cases {
         let subject = filter("", result);
         let mut kernel = subject.filter.kernel.clone();
-        let threads = kernel.arena.constant(1_i64);
-        Pass::Inline.run(&mut kernel, threads);
+        (pipeline::pass("inline").unwrap().run)(&mut kernel);
         let mut ranges = Ranges::new(&kernel);
         let Some(Stmt::Parallel(rows)) = kernel.body.last().cloned() else { panic!("{kernel}") };
         let [Stmt::Parallel(columns)] = &rows.body[..] else { panic!("{kernel}") };

@@ -7,7 +7,7 @@ use std::process::Command;
 
 /// A program that calls the kernel at each size, on noise.
 fn program(subject: &Subject, kernel: &Verified) -> String {
-    let mut text = foldwork_cpu::emit(kernel);
+    let mut text = crate::support::emit(kernel);
     text += "static void *noise(size_t size) {\n\
              unsigned char *bytes = malloc(size);\n\
              while (size--) bytes[size] = rand();\n\

@@ -12,10 +12,8 @@ pub(super) use total::Total;
 
 use super::{Lowering, expand};
 use crate::machine::Reg;
-use foldwork_ir::{Arena, BinaryOp, Expr, ExprId, Fold, Order, Part, Selection, State, Type};
-
-/// How many selects may lie between an ordered sum and its addition.
-const SELECT_DEPTH: u32 = 4;
+use foldwork_ir::{BinaryOp, Fold, Order, Part, Reduction, Selection, Type};
+use foldwork_passes::once_in_each_step;
 
 /// Some of a fold's states, by position, which one pass over its range computes.
 pub(super) enum Share {
@@ -59,7 +57,8 @@ impl Lowering {
         if fold.parts.is_empty() {
             let sums = (0..fold.states.len()).map(|n| Some((n, self.ordered_sum(fold, n)?)));
             let sums: Vec<_> = sums.collect::<Option<_>>()?;
-            return (fold.body.is_empty() && !sums.is_empty()).then(|| vec![Share::Totals(sums)]);
+            return (fold.body.is_empty() && fold.exit.is_none() && !sums.is_empty())
+                .then(|| vec![Share::Totals(sums)]);
         }
         let mut shares = Vec::new();
         let (mut totals, mut singles, mut doubles) = (Vec::new(), Vec::new(), Vec::new());
@@ -90,37 +89,26 @@ impl Lowering {
     /// Runs the steps as written, and gives the states' registers.
     fn in_order(&mut self, fold: &Fold) -> Vec<Reg> {
         let states: Vec<Reg> = fold.states.iter().map(|state| self.variable(state.seed)).collect();
+        let left = fold.exit.map(|exit| (exit, self.label("left")));
         self.count(fold.range, |this| {
             fold.states.iter().zip(&states).for_each(|(state, &reg)| this.bind(state.var, reg));
             this.block(&fold.body);
             let nexts = fold.states.iter().map(|state| this.scalar(state.next)).collect();
+            // The exit may be one of the states, which are about to change.
+            let leaves = left.map(|(exit, label)| (this.variable(exit), label));
             this.assign(&states, nexts);
+            leaves
+                .into_iter()
+                .for_each(|(leaves, label)| this.jump_if("bne", leaves, Reg::ZERO, label));
         });
+        left.into_iter().for_each(|(_, label)| self.place(label));
         states
     }
 
     /// The state at `position` as a sum, if each step adds at most one float to it.
     fn ordered_sum(&mut self, fold: &Fold, position: usize) -> Option<Total> {
-        let State { var, seed, next, .. } = fold.states[position];
-        let ty = self.arena.ty(next);
-        if !ty.is_float() || !adds_once(&self.arena, fold, position, next, SELECT_DEPTH) {
-            return None;
-        }
-        let nothing = self.arena.float(ty, -0.0);
-        let term = self.arena.substitute(next, &[(var, nothing)]);
-        Some(Total { op: BinaryOp::Add, term, seed, ordered: true })
-    }
-}
-
-fn adds_once(arena: &Arena, fold: &Fold, position: usize, next: ExprId, depth: u32) -> bool {
-    let is_sum = |id| arena[id] == Expr::Var(fold.states[position].var);
-    let is_free = |id| !arena.uses(id, |var| fold.states.iter().any(|state| state.var == var));
-    match arena[next] {
-        Expr::Binary(BinaryOp::Add | BinaryOp::Sub, a, b) if is_sum(a) => is_free(b),
-        Expr::Binary(BinaryOp::Add, a, b) if is_sum(b) => is_free(a),
-        Expr::Select(condition, a, b) if depth > 0 && is_free(condition) => {
-            [a, b].into_iter().all(|arm| adds_once(arena, fold, position, arm, depth - 1))
-        }
-        _ => is_sum(next),
+        let Reduction { op, term, .. } = once_in_each_step(&mut self.arena, fold, position)?;
+        let total = Total { op, term, seed: fold.states[position].seed, ordered: true };
+        (op == BinaryOp::Add && self.arena.ty(term).is_float()).then_some(total)
     }
 }

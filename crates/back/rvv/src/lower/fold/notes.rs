@@ -2,7 +2,7 @@
 
 use super::Total;
 use super::reduce::Method;
-use super::selection::{BLOCK, reruns};
+use super::selection::BLOCK;
 use crate::lower::Lowering;
 use foldwork_ir::{BinaryOp, Fold, Part, Selection, Tie, Type, tree};
 
@@ -48,7 +48,7 @@ impl Lowering {
             part.states.iter().map(|&n| self.arena.show(fold.states[n].seed)).collect();
         let nan = match self.arena.ty(part.key).is_float() {
             false => "",
-            true if reruns(fold, part) => {
+            true if part.reruns(fold) => {
                 "\n  NaN: if vmfne and vcpop find one, the steps run as written."
             }
             true => "\n  NaN: never wins.",

@@ -2,7 +2,7 @@
 //! `--lmul 1` none does: there each strip is reduced, and the result seeds the next.
 
 use super::Total;
-use crate::lower::strips::Pace;
+use crate::lower::strips::Stepping;
 use crate::lower::vector::{Shape, Strip, mnemonic};
 use crate::lower::{Lowering, class_of};
 use crate::machine::Arg::{Both, Def, Imm, Use};
@@ -219,20 +219,24 @@ impl Lowering {
         let all = || totals.iter().zip(&methods).zip(&partials).map(|((&t, &m), &p)| (t, m, p));
         let unrolled = small && !methods.contains(&Method::Chain);
         let keeps_tail = methods.contains(&Method::Lanes);
-        self.strips(range, Pace { width, spacing: None, unrolled, keeps_tail }, |this, strip| {
-            for (total, method, partial) in all() {
-                match method {
-                    Method::Lanes => this.gather(strip, total.op, total.term, partial, true),
-                    Method::Count => this.tally(strip, total, partial),
-                    Method::Chain => {
-                        let terms = this.vector(strip, total.term);
-                        let next = this.reduce(strip.shape, total, terms, partial);
-                        this.annotate("the result seeds the next strip");
-                        this.emit(Inst::copy(partial, next));
+        self.strips(
+            range,
+            Stepping { width, spacing: None, unrolled, keeps_tail },
+            |this, strip| {
+                for (total, method, partial) in all() {
+                    match method {
+                        Method::Lanes => this.gather(strip, total.op, total.term, partial, true),
+                        Method::Count => this.tally(strip, total, partial),
+                        Method::Chain => {
+                            let terms = this.vector(strip, total.term);
+                            let next = this.reduce(strip.shape, total, terms, partial);
+                            this.annotate("the result seeds the next strip");
+                            this.emit(Inst::copy(partial, next));
+                        }
                     }
                 }
-            }
-        });
+            },
+        );
         let conclude = |(total, method, partial): (Total, Method, Reg)| match method {
             Method::Lanes if total.op == BinaryOp::Mul => self.multiply_out(total, partial, width),
             Method::Lanes => {

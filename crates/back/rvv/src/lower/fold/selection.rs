@@ -4,10 +4,10 @@
 use super::Total;
 use crate::lower::Lowering;
 use crate::lower::scopes::Scope;
-use crate::lower::strips::Pace;
+use crate::lower::strips::Stepping;
 use crate::machine::Arg::Use;
 use crate::machine::{Class, Reg};
-use foldwork_ir::{BinaryOp, ExprId, Extreme, Fold, OnNan, Range, Selection, Tie, Type, Value};
+use foldwork_ir::{ExprId, Extreme, Fold, Range, Selection, Tie, Type, Value};
 
 /// Steps in a block. Longer ones need fewer reductions, and a longer search.
 pub(super) const BLOCK: i64 = 1024;
@@ -40,13 +40,13 @@ impl Lowering {
                 });
             }
             let mut is_sound = this.arena.constant(true);
-            if reruns(fold, part) {
+            if part.reruns(fold) {
                 let nans = this.name("nans", lead.nans, Type::I64);
                 is_sound = this.build(nans, |nans| nans.equals(0));
             }
             this.either(is_sound, |this, holds| {
                 if holds {
-                    return this.crown(fold, part, lead, &results);
+                    return this.take_winner(fold, part, lead, &results);
                 }
                 this.remark("A key was NaN, so run the steps as written.");
                 let states = this.in_order(fold);
@@ -58,10 +58,10 @@ impl Lowering {
 
     /// Lets a block take the lead.
     fn compete(&mut self, fold: &Fold, part: &Selection, block: Range, lead: Lead) {
-        let op = if part.extreme == Extreme::Greatest { BinaryOp::Max } else { BinaryOp::Min };
+        let op = part.extreme.op();
         let mut totals = vec![Total { op, term: part.key, seed: part.key, ordered: false }];
         totals[0].seed = totals[0].identity(&mut self.arena);
-        if reruns(fold, part) {
+        if part.reruns(fold) {
             let is_nan = self.build(part.key, |key| key.is_nan());
             totals.push(Total::count(&mut self.arena, is_nan));
         }
@@ -73,11 +73,9 @@ impl Lowering {
             self.increase(lead.nans, nans);
         }
         let best = self.name("best", lead.key, self.arena.ty(part.key));
-        let (low, high) = if op == BinaryOp::Max { (best, found[0]) } else { (found[0], best) };
-        let (leads, edge) = match part.tie {
-            Tie::First => (self.build(low, |low| low.lt(high)), block.start),
-            Tie::Last => (self.build(low, |low| low.le(high)), block.end),
-        };
+        let (beats, low, high) = part.extreme.beats(part.tie, found[0], best);
+        let leads = self.arena.compare(beats, low, high);
+        let edge = if part.tie == Tie::First { block.start } else { block.end };
         self.when(leads, |this| {
             this.set(lead.key, found[0]);
             this.annotate("this block leads");
@@ -86,7 +84,7 @@ impl Lowering {
     }
 
     /// Finds the winner, if any key was a number, and runs the step there.
-    fn crown(&mut self, fold: &Fold, part: &Selection, lead: Lead, results: &[Reg]) {
+    fn take_winner(&mut self, fold: &Fold, part: &Selection, lead: Lead, results: &[Reg]) {
         let Range { index, start, end } = fold.range;
         let (edge, counter) = (self.name("edge", lead.edge, Type::I64), self.arena.var(index));
         let (search, step) = match part.tie {
@@ -125,10 +123,14 @@ impl Lowering {
         let (found, missing) = (self.label("found"), self.label("missing"));
         self.scoped(Scope::Plain, |this| {
             let sources = this.vectorise(most_lanes, |this| {
-                let pace =
-                    Pace { width: Reg::ZERO, spacing: None, unrolled: false, keeps_tail: false };
+                let stepping = Stepping {
+                    width: Reg::ZERO,
+                    spacing: None,
+                    unrolled: false,
+                    keeps_tail: false,
+                };
                 let mut sources = Vec::new();
-                this.strips(range, pace, |this, strip| {
+                this.strips(range, stepping, |this, strip| {
                     let mask = this.vector(strip, condition);
                     let lane = this.read_mask(strip, "vfirst.m", mask);
                     this.jump_if("bge", lane, Reg::ZERO, found);
@@ -146,8 +148,4 @@ impl Lowering {
             this.place(missing);
         });
     }
-}
-
-pub(super) fn reruns(fold: &Fold, part: &Selection) -> bool {
-    part.on_nan == OnNan::Rerun && !fold.no_nans
 }

@@ -60,13 +60,6 @@ impl Total {
                 let (op, is_nan) = (expand::ignoring_nans(self.op), term.is_nan().id);
                 vec![Total { op, ..self }, Total::count(arena, is_nan)]
             }
-            MinBytes | MaxBytes => {
-                let op = if self.op == MinBytes { Min } else { Max };
-                let byte = |id, n: i64| (formula.term(id) & 0xff << (8 * n)).id;
-                let piece =
-                    |n| Total { op, term: byte(self.term, n), seed: byte(self.seed, n), ..self };
-                (0..4).map(piece).collect()
-            }
             And if term.ty() == Type::Bool => {
                 let fails = (!term).id;
                 vec![Total::count(arena, fails)]
@@ -84,7 +77,6 @@ impl Total {
             Minimum | Maximum => {
                 first.unless(formula.term(pieces[1]).differs(0) | seed.is_nan(), f64::NAN)
             }
-            MinBytes | MaxBytes => first | pieces[1] | pieces[2] | pieces[3],
             And if is_count => seed & first.equals(0),
             Or if is_count => seed | first.differs(0),
             Xor if is_count => seed ^ (first & 1).differs(0),

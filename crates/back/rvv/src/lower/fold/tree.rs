@@ -6,7 +6,7 @@
 use super::Total;
 use crate::LEAST_VLEN;
 use crate::lower::Lowering;
-use crate::lower::strips::Pace;
+use crate::lower::strips::Stepping;
 use crate::lower::vector::Shape;
 use crate::machine::Arg::{At, Def, Imm, Use};
 use crate::machine::{Class, Inst, Reg};
@@ -73,9 +73,9 @@ impl Lowering {
             let lane = this.name("lane", slab, Type::I64);
             let steps = Range { start: this.build(block.start, |start| start + lane), ..block };
             let unrolled = this.is_small(sums.totals.iter().map(|total| total.term));
-            let pace = Pace { width, spacing: Some(lanes), unrolled, keeps_tail: true };
+            let stepping = Stepping { width, spacing: Some(lanes), unrolled, keeps_tail: true };
             this.unless_empty(steps, |this| {
-                this.strips(steps, pace, |this, strip| {
+                this.strips(steps, stepping, |this, strip| {
                     for (&total, &partial) in sums.totals.iter().zip(&partials) {
                         this.gather(strip, total.op, total.term, partial, false);
                     }

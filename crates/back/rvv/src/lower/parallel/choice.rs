@@ -1,8 +1,8 @@
 //! Which loop of a nest gets the lanes: the one along which the fewest accesses are scattered.
 
 use crate::lower::Lowering;
-use foldwork_ir::{Expr, ExprId, Parallel, Range, Stmt, VarId, each_stmt};
-use std::collections::HashSet;
+use foldwork_ir::{Expr, ExprId, Parallel, Range, Stmt, each_stmt};
+use foldwork_passes::analysis::{Varying, constant_stride};
 
 /// Costs: of reducing lanes to a scalar, of a scattered access, of a loop with too few steps to
 /// fill its lanes, and of one that stays scalar.
@@ -20,26 +20,12 @@ impl Lowering {
 
     /// Whether lanes can run the body side by side.
     pub(super) fn runs_in_lockstep(&self, each: &Parallel) -> bool {
-        let mut varying = HashSet::from([each.range.index]);
+        let varying = Varying::with_states(&self.arena, each.range.index, &each.body);
         let mut possible = true;
         each_stmt(&each.body, &mut |stmt| {
-            let uses = |Range { start, end, .. }, vars: &HashSet<VarId>| {
-                [start, end].into_iter().any(|end| self.arena.uses(end, |var| vars.contains(&var)))
-            };
-            match stmt {
-                Stmt::Let { var, value } => {
-                    if self.arena.uses(*value, |var| varying.contains(&var)) {
-                        varying.insert(*var);
-                    }
-                }
-                Stmt::Store { .. } | Stmt::If { .. } => {}
-                Stmt::Parallel(inner) => possible &= !uses(inner.range, &varying),
-                Stmt::Fold(fold) => {
-                    possible &= !uses(fold.range, &varying);
-                    varying.extend(fold.states.iter().flat_map(|state| [state.var, state.result]));
-                }
-                Stmt::Alloc(_) | Stmt::Sort { .. } | Stmt::Require(_) => possible = false,
-            }
+            possible &= !matches!(stmt, Stmt::Alloc(_) | Stmt::Sort { .. } | Stmt::Require(_))
+                && !matches!(stmt, Stmt::Fold(fold) if fold.exit.is_some())
+                && !stmt.range().is_some_and(|range| varying.has_range(range));
         });
         possible
     }
@@ -92,8 +78,7 @@ impl Lowering {
         }));
         let is_short = self.trips(range).is_some_and(|trips| trips < FEWEST_LANES);
         let scattered = indices.into_iter().filter(|&index| {
-            let stride = self.arena.stride(index, range.index);
-            !matches!(stride.and_then(|stride| self.arena.as_int(stride)), Some(0 | 1))
+            !matches!(constant_stride(&mut self.arena, index, range.index), Some(0 | 1))
         });
         SCATTERED * scattered.count() + if is_short && self.lmul.is_none() { SHORT } else { 0 }
     }

@@ -5,7 +5,7 @@ mod rows;
 
 use super::Lowering;
 use super::scopes::Scope;
-use super::strips::Pace;
+use super::strips::Stepping;
 use super::vector::Strip;
 use foldwork_ir::{Parallel, Stmt, each_stmt};
 
@@ -52,8 +52,9 @@ impl Lowering {
             this.unless_empty(range, |this| {
                 let trips = this.build(range.end, |end| end - range.start);
                 let width = this.first_length(trips);
-                let pace = Pace { width, spacing: None, unrolled: small, keeps_tail: false };
-                this.strips(range, pace, |this, strip| this.vector_block(strip, body));
+                let stepping =
+                    Stepping { width, spacing: None, unrolled: small, keeps_tail: false };
+                this.strips(range, stepping, |this, strip| this.vector_block(strip, body));
             });
         });
     }

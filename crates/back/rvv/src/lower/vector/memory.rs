@@ -5,6 +5,7 @@ use crate::lower::Lowering;
 use crate::machine::Arg::{At, Def, Early, Mask, Use};
 use crate::machine::{Arg, Inst, Reg};
 use foldwork_ir::{BufferId, ExprId, Type};
+use foldwork_passes::analysis::stride;
 
 /// How an instruction reaches the elements.
 struct Access {
@@ -49,7 +50,7 @@ impl Lowering {
         if self.arena.uses(index, |var| strip.vars.contains_key(&var)) {
             return None;
         }
-        self.arena.stride(index, strip.index)
+        stride(&mut self.arena, index, strip.index)
     }
 
     fn access(&mut self, strip: &mut Strip, buffer: BufferId, index: ExprId) -> Access {

@@ -197,6 +197,7 @@ impl Lowering {
             return self.vector(strip, expanded);
         }
         match self.arena[id] {
+            Expr::Subscript(..) => unreachable!("subscripts have been flattened"),
             Expr::Const(_) | Expr::VScale => unreachable!("these are the same in every lane"),
             Expr::Var(var) => strip.vars[&var],
             Expr::Load(buffer, index) => self.vector_load(strip, buffer, index),

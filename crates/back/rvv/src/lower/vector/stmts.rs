@@ -5,7 +5,7 @@ use super::Strip;
 use crate::lower::Lowering;
 use crate::machine::Arg::{Def, Use};
 use crate::machine::{Class, Inst, Reg};
-use foldwork_ir::{BinaryOp, ExprId, Fold, Order, Part, Stmt, Type, UnaryOp};
+use foldwork_ir::{BinaryOp, Block, ExprId, Fold, Join, Order, Part, Stmt, Type, UnaryOp};
 
 impl Lowering {
     pub(in crate::lower) fn vector_block(&mut self, strip: &mut Strip, block: &[Stmt]) {
@@ -30,18 +30,9 @@ impl Lowering {
             Stmt::Store { buffer, index, value } => {
                 self.vector_store(strip, *buffer, *index, *value)
             }
-            Stmt::If { condition, then, otherwise } if strip.varies(&self.arena, *condition) => {
-                let opposite = self.arena.unary(UnaryOp::Not, *condition);
-                let arms = [(*condition, then), (opposite, otherwise)].into_iter();
-                // Both masks come first, since an arm may overwrite what the condition reads.
-                let arms: Vec<_> = (arms.filter(|(_, arm)| !arm.is_empty()))
-                    .map(|(condition, arm)| (self.narrowed_mask(strip, condition), arm))
-                    .collect();
-                arms.into_iter().for_each(|(mask, arm)| self.masked(strip, mask, arm));
+            Stmt::If { condition, then, otherwise, results } => {
+                self.vector_branch(strip, *condition, [then, otherwise], results)
             }
-            Stmt::If { condition, then, otherwise } => self.either(*condition, |this, holds| {
-                strip.apart(|strip| this.vector_block(strip, if holds { then } else { otherwise }));
-            }),
             Stmt::Parallel(each) => {
                 let steps = Fold::new(each.range, Vec::new(), each.body.clone(), Order::Sequential);
                 self.vector_fold(strip, &steps);
@@ -58,6 +49,58 @@ impl Lowering {
         }
     }
 
+    fn vector_branch(
+        &mut self,
+        strip: &mut Strip,
+        condition: ExprId,
+        arms: [&Block; 2],
+        results: &[Join],
+    ) {
+        let mut regs = Vec::new();
+        for join in results {
+            let zero = self.arena.int(self.arena[join.var].ty, 0);
+            let zero = self.vector(strip, zero);
+            regs.push(self.copy(zero));
+        }
+        // Under a mask, the lanes that do not take the arm keep what they have.
+        let arm = |this: &mut Self, strip: &mut Strip, holds: bool, mask: Option<Reg>| {
+            this.vector_block(strip, arms[usize::from(!holds)]);
+            for (join, &reg) in results.iter().zip(&regs) {
+                let mut value = join.value(holds);
+                if let Some(mask) = mask {
+                    let [takes, held] =
+                        [(Type::Bool, mask), (this.arena.ty(value), reg)].map(|(ty, reg)| {
+                            let var = this.arena.new_var("", ty);
+                            strip.bind(var, reg);
+                            this.arena.var(var)
+                        });
+                    value = this.arena.select(takes, value, held);
+                }
+                let value = this.vector(strip, value);
+                this.emit(Inst::copy(reg, value));
+            }
+        };
+        if strip.varies(&self.arena, condition) {
+            let opposite = self.arena.unary(UnaryOp::Not, condition);
+            let taken = [(condition, true), (opposite, false)]
+                .into_iter()
+                .zip(arms)
+                .filter(|(_, arm)| !arm.is_empty() || !results.is_empty());
+            // Both masks come first, since an arm may overwrite what the condition reads.
+            let masks: Vec<_> = taken
+                .map(|((condition, holds), _)| (self.narrowed_mask(strip, condition), holds))
+                .collect();
+            for (mask, holds) in masks {
+                self.masked(strip, mask, |this, strip| arm(this, strip, holds, Some(mask)));
+            }
+        } else {
+            self.either(condition, |this, holds| {
+                strip.apart(|strip| arm(this, strip, holds, None))
+            });
+        }
+        results.iter().zip(&regs).for_each(|(join, &reg)| strip.bind(join.var, reg));
+    }
+
     fn narrowed_mask(&mut self, strip: &mut Strip, condition: ExprId) -> Reg {
         let mask = self.vector(strip, condition);
         match strip.mask {
@@ -69,11 +112,11 @@ impl Lowering {
     }
 
     /// An arm that no lane takes is skipped: its scalar loads may be out of range.
-    fn masked(&mut self, strip: &mut Strip, mask: Reg, arm: &[Stmt]) {
+    fn masked(&mut self, strip: &mut Strip, mask: Reg, arm: impl FnOnce(&mut Self, &mut Strip)) {
         let first = self.read_mask(strip, "vfirst.m", mask);
         self.unless("blt", first, Reg::ZERO, |this| {
             let outer = strip.mask.replace(mask);
-            strip.apart(|strip| this.vector_block(strip, arm));
+            strip.apart(|strip| arm(this, strip));
             strip.mask = outer;
         });
     }

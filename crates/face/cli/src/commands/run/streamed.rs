@@ -170,12 +170,8 @@ fn finish(mut stream: Stream, mut cut: Vec<&mut Input>) -> Outcome<Finished> {
 
 fn pass(stream: &mut Stream, cut: &mut [&mut Input]) -> Outcome<()> {
     let mut so_far = None;
-    each_piece(cut, stream.cut().block, |offset, pieces| {
-        let next = stream.reduce(offset, pieces)?;
-        so_far = Some(match so_far.take() {
-            Some(state) => stream.merge(state, next)?,
-            None => next,
-        });
+    each_piece(cut, stream.cut().block, |_, pieces| {
+        so_far = Some(stream.extend(so_far.take(), pieces)?);
         Ok(())
     })?;
     Ok(stream.advance(so_far.ok_or_else(Stop::changed)?)?)

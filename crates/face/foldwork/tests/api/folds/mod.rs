@@ -3,6 +3,7 @@
 mod emitted;
 mod hard_inputs;
 mod matrices;
+mod merges;
 mod splitting;
 
 use foldwork::{Array, Options, Order, Precision, Program, Target};

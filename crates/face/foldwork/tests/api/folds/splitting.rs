@@ -8,9 +8,11 @@ fn explain(source: &str, order: Order) -> String {
 }
 
 #[track_caller]
-fn assert_says(source: &str, order: Order, phrase: &str) {
+pub(super) fn assert_says(source: &str, order: Order, phrase: &str) {
     let text = explain(source, order);
-    assert!(text.contains(phrase), "no `{phrase}` in:\n{text}\nof:\n{source}");
+    let without_lines =
+        (1..99).fold(text.clone(), |text, n| text.replace(&format!(" (line {n})"), ""));
+    assert!(without_lines.contains(phrase), "no `{phrase}` in:\n{text}\nof:\n{source}");
 }
 
 #[test]
@@ -63,7 +65,6 @@ fn segmented() -> Vec<(String, &'static str)> {
         ("best_run".into(), tropical),
         ("max_drawdown".into(), tropical),
         ("running_sum".into(), "a scan"),
-        ("running_max".into(), "a scan"),
         (fold(&[["s", "3", "x - s"]]), ring),
         (fold(&[["s", "1", "s + x"], ["t", "2", "t + s"]]), ring),
         (scan(&[["u", "1", "0.6 * u - 0.7 * v + x"], ["v", "2", "0.7 * u + 0.6 * v"]]), ring),
@@ -77,7 +78,13 @@ fn segmented() -> Vec<(String, &'static str)> {
 #[test]
 fn linear_recurrences_and_scans_split_under_any_alone() {
     for (source, kind) in segmented() {
-        assert_says(&source, Order::Tree, &format!("{kind}: `--order any` would split it"));
+        assert_says(
+            &source,
+            Order::Tree,
+            &format!(
+                "{kind}, which may round otherwise or overflow when regrouped; `--order any` would"
+            ),
+        );
         assert_says(&source, Order::Any, "Split into segments");
     }
 }

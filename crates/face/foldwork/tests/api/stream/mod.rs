@@ -361,7 +361,7 @@ fn a_program_that_cannot_be_cut_says_why() {
     for (found, expected) in [
         (
             why(open("running_sum"), x),
-            "running_sum.sure cannot be split along N: `s` runs in order, because its value is used at every step",
+            "running_sum.sure cannot be split along N: `s` runs in order, because it is a scan, which may round otherwise or overflow when regrouped; `--order any` would split it",
         ),
         (why(Program::open("sum", &sequential).unwrap(), x), "`--order tree` would split it"),
         (

@@ -35,12 +35,8 @@ impl Emitter<'_> {
             self.arena.new_buffer("stack", Type::I64, [&[two], &all[..]].concat(), Role::Temp);
         let done = self.arena.new_buffer("done", Type::U8, all, Role::Temp);
         let needed = self.arena.new_buffer("needed", Type::I64, Vec::new(), Role::Temp);
-        block.extend([
-            Stmt::Alloc(stack),
-            Stmt::Alloc(done),
-            Stmt::Alloc(needed),
-            self.clear(done),
-        ]);
+        block.extend([Stmt::Alloc(stack), Stmt::Alloc(done), Stmt::Alloc(needed)]);
+        self.clear(done, block);
         let range =
             Range { index: self.arena.new_var("task", Type::I64), start: self.int(0), end: total };
         let task = self.arena.var(range.index);
@@ -68,15 +64,13 @@ impl Emitter<'_> {
         let (wanted, total) = (formula.var(needed), formula.term(total));
         let (waits, has_room) = (wanted.ge(0), size.lt(total * 2));
         let store = |buffer, index: ExprId, value: ExprId| Stmt::Store { buffer, index, value };
-        let only_if =
-            |condition: ExprId, then| Stmt::If { condition, then, otherwise: Block::new() };
         let body = vec![
             Stmt::Let { var: top, value: (size - 1).max(0).load_from(stack).id },
             store(tasks.needed, zero.id, zero.like(-1).id),
-            only_if(task.load_from(tasks.done).equals(0).id, attempts),
+            Stmt::when(task.load_from(tasks.done).equals(0).id, attempts),
             Stmt::Let { var: needed, value: zero.load_from(tasks.needed).id },
-            only_if((waits & has_room).id, vec![store(stack, size.id, wanted.id)]),
-            only_if((!waits).id, vec![store(tasks.done, task.id, formula.constant(1u8).id)]),
+            Stmt::when((waits & has_room).id, vec![store(stack, size.id, wanted.id)]),
+            Stmt::when((!waits).id, vec![store(tasks.done, task.id, formula.constant(1u8).id)]),
         ];
         let next = waits.select(size + has_room.cast(Type::I64), (size - 1).max(0)).id;
         let states = vec![State { var: height, seed: total.id, next, result: left }];
@@ -119,9 +113,10 @@ impl Emitter<'_> {
                 condition: ready,
                 then: run.into_iter().collect(),
                 otherwise: vec![wait],
+                results: Vec::new(),
             }];
             let condition = (formula.term(rest).equals(number as i64) & inside).id;
-            block.push(Stmt::If { condition, then, otherwise: Block::new() });
+            block.push(Stmt::when(condition, then));
         }
         Ok(block)
     }

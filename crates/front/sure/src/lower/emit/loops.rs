@@ -5,7 +5,7 @@ use super::values::InFold;
 use crate::facts::{all, those};
 use crate::lower::nest::Node;
 use foldwork_ir::{
-    Block, BufferId, CompareOp, Expr, ExprId, Fold, Order, Parallel, Range, State, Stmt, Type,
+    Block, BufferId, Builder, CompareOp, ExprId, Fold, Parallel, Range, State, Stmt, Type,
 };
 use foldwork_poly::{Affine, Constraint, Polyhedron, Result};
 
@@ -30,7 +30,7 @@ impl Site {
 }
 
 /// A value in memory that each step of a loop takes from the step before, and so can be a state.
-struct Relay {
+struct Carried {
     /// The position of its writer in the step.
     writer: usize,
     variable: usize,
@@ -154,46 +154,42 @@ impl Emitter<'_> {
         site: &Site,
         block: &mut Block,
     ) -> Result<()> {
-        let relays = self.relays(statements, self.context.counter(site.depth))?;
+        let carried = self.carried(statements, self.context.counter(site.depth))?;
         // A seed in memory may not be there if the loop has no steps, unless it was just stored.
-        let stored = self.take_seeds(&relays, block);
+        let stored = self.take_seeds(&carried, block);
         let has_steps = self.arena.compare(CompareOp::Lt, range.start, range.end);
         let condition = if stored.is_some() { self.arena.constant(true) } else { has_steps };
         self.guarded(condition, statements, site, block, |this, block| {
             let mut states = Vec::new();
             let mut at_hand = Vec::new();
-            for (n, relay) in relays.iter().enumerate() {
-                let load = this.fetch(relay.array, &relay.previous);
+            for (n, each) in carried.iter().enumerate() {
+                let load = this.fetch(each.array, &each.previous);
                 let load = this.arena.substitute(load, &[(range.index, range.start)]);
                 states.push(
-                    this.state(relay.variable, stored.as_ref().map_or(load, |seeds| seeds[n])),
+                    this.state(each.variable, stored.as_ref().map_or(load, |seeds| seeds[n])),
                 );
-                at_hand.push((relay.variable, relay.previous.clone(), states[n].next));
+                at_hand.push((each.variable, each.previous.clone(), states[n].next));
             }
-            let deferred = relays.iter().filter(|relay| relay.cell.is_some());
+            let deferred = carried.iter().filter(|each| each.cell.is_some());
             let taken = InFold {
                 at_hand,
-                deferred: deferred.map(|relay| statements[relay.writer]).collect(),
+                deferred: deferred.map(|each| statements[each.writer]).collect(),
             };
             let registers = this.registers(statements, site);
             let fold = this.fold(range, &registers, states.clone(), |this, steps| {
                 let values = this.step(statements, Some(&taken), steps);
-                Ok(relays.iter().map(|relay| values[relay.writer]).collect())
+                Ok(carried.iter().map(|each| values[each.writer]).collect())
             })?;
             block.push(Stmt::Fold(fold));
-            for (relay, state) in relays.iter().zip(states) {
+            for (each, state) in carried.iter().zip(states) {
                 let value = this.arena.var(state.result);
-                block.extend(relay.cell.map(|(buffer, index)| Stmt::Store {
-                    buffer,
-                    index,
-                    value,
-                }));
+                block.extend(each.cell.map(|(buffer, index)| Stmt::Store { buffer, index, value }));
             }
             Ok(())
         })
     }
 
-    fn relays(&mut self, statements: &[usize], counter: usize) -> Result<Vec<Relay>> {
+    fn carried(&mut self, statements: &[usize], counter: usize) -> Result<Vec<Carried>> {
         let storage = self.storage;
         let reads: Vec<(usize, Vec<Affine>)> = statements
             .iter()
@@ -203,7 +199,7 @@ impl Emitter<'_> {
                 taps.map(move |(term, _, map)| (storage.read[&(n, term)], placement.locate(map)))
             })
             .collect();
-        let mut relays = Vec::new();
+        let mut carried = Vec::new();
         for (writer, statement) in statements.iter().enumerate() {
             let Some(&array) = storage.written.get(statement) else { continue };
             let point = self.placements[*statement].point.clone();
@@ -229,13 +225,13 @@ impl Emitter<'_> {
                     && statements.iter().filter(|mate| planned.writers.contains(mate)).count() == 1
                     && all(others, elsewhere)?;
             let cell = self.cell(array, &point).filter(|_| private);
-            relays.push(Relay { writer, variable: planned.variable, previous, array, cell });
+            carried.push(Carried { writer, variable: planned.variable, previous, array, cell });
         }
-        Ok(relays)
+        Ok(carried)
     }
 
-    /// If the block ends in stores to every relay's cell, removes them and gives their values.
-    fn take_seeds(&self, relays: &[Relay], block: &mut Block) -> Option<Vec<ExprId>> {
+    /// If the block ends in stores to every carried value's cell, removes them and gives their values.
+    fn take_seeds(&self, carried: &[Carried], block: &mut Block) -> Option<Vec<ExprId>> {
         let store = |stmt: &Stmt| match *stmt {
             Stmt::Store { buffer, index, value } if !self.arena.is_volatile(value) => {
                 Some(((buffer, index), value))
@@ -243,21 +239,20 @@ impl Emitter<'_> {
             _ => None,
         };
         let last: Vec<_> = block.iter().rev().map_while(store).collect();
-        let seed = |relay: &Relay| {
-            last.iter().find(|(cell, _)| Some(*cell) == relay.cell).map(|(_, value)| *value)
+        let seed = |each: &Carried| {
+            last.iter().find(|(cell, _)| Some(*cell) == each.cell).map(|(_, value)| *value)
         };
-        let seeds = relays.iter().map(seed).collect::<Option<_>>()?;
+        let seeds = carried.iter().map(seed).collect::<Option<_>>()?;
         let kept = last
             .iter()
             .rev()
-            .filter(|(cell, _)| relays.iter().all(|relay| relay.cell != Some(*cell)));
+            .filter(|(cell, _)| carried.iter().all(|each| each.cell != Some(*cell)));
         block.truncate(block.len() - last.len());
         block.extend(kept.map(|&((buffer, index), value)| Stmt::Store { buffer, index, value }));
         Some(seeds)
     }
 
-    /// Runs `then` only where a condition holds. The IR's `If` has no results, so one that writes
-    /// registers is a select, or else a fold of no steps or one.
+    /// Runs `then` only where a condition holds. The registers that it writes are its results.
     pub(super) fn guarded(
         &mut self,
         condition: ExprId,
@@ -269,26 +264,32 @@ impl Emitter<'_> {
         if self.arena.as_const(condition).is_some_and(|value| value.is_true()) {
             return then(self, block);
         }
-        let (start, end) = (self.int(0), self.arena.cast(Type::I64, condition));
-        let range = Range { index: self.arena.new_var("once", Type::I64), start, end };
-        let registers = self.registers(statements, site);
-        let fold = self.fold(range, &registers, Vec::new(), |this, steps| {
-            then(this, steps).map(|()| Vec::new())
-        })?;
-        let nodes = self.arena.nodes(fold.states.iter().map(|state| state.next));
-        if registers.is_empty() {
-            block.push(Stmt::If { condition, then: fold.body, otherwise: Block::new() });
-        } else if fold.body.is_empty()
-            && !nodes.iter().any(|&node| matches!(self.arena[node], Expr::Load(..)))
-        {
-            let seeds: Vec<_> = fold.states.iter().map(|state| (state.var, state.seed)).collect();
-            for (&array, state) in registers.iter().zip(&fold.states) {
-                let next = self.arena.substitute(state.next, &seeds);
-                self.homes[array].held = self.arena.select(condition, next, state.seed);
-            }
+        let (registers, mut arm) = (self.registers(statements, site), Block::new());
+        let held = |this: &Self| -> Vec<ExprId> {
+            registers.iter().map(|&array| this.homes[array].held).collect()
+        };
+        let before = held(self);
+        then(self, &mut arm)?;
+        let after = held(self);
+        let is_safe = arm.is_empty()
+            && self
+                .arena
+                .loads(&self.arena.post_order(after.clone(), |id| before.contains(&id)))
+                .is_empty();
+        let values = if is_safe {
+            after
+                .into_iter()
+                .zip(before)
+                .map(|(after, before)| self.arena.select(condition, after, before))
+                .collect()
         } else {
-            block.push(Stmt::Fold(Fold { order: Order::Sequential, ..fold }));
-        }
+            Builder::new(&mut self.arena, block).branch(
+                condition,
+                (arm, after),
+                (Block::new(), before),
+            )
+        };
+        registers.iter().zip(values).for_each(|(&array, value)| self.homes[array].held = value);
         Ok(())
     }
 
@@ -331,8 +332,11 @@ impl Emitter<'_> {
 
     /// A state that as yet keeps its value.
     fn state(&mut self, variable: usize, seed: ExprId) -> State {
-        let (name, ty) = (&self.context.system.variables[variable].name, self.arena.ty(seed));
-        let [var, result] = [(); 2].map(|()| self.arena.new_var(name, ty));
-        State { var, seed, next: self.arena.var(var), result }
+        let system = self.context.system;
+        let state = State::new(&mut self.arena, &system.variables[variable].name, seed);
+        if let Some(&equation) = system.variables[variable].equations.first() {
+            self.arena.set_span(state.var, system.equations[equation].span);
+        }
+        state
     }
 }

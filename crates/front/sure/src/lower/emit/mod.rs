@@ -15,8 +15,7 @@ use super::{Context, outputs};
 use crate::Tensor;
 use crate::facts::those;
 use foldwork_ir::{
-    Arena, BinaryOp, Block, BufferId, ExprId, Kernel, Parallel, Range, Requirement, Role, Stmt,
-    Type, VarId,
+    Arena, BinaryOp, Block, BufferId, Builder, ExprId, Kernel, Note, Requirement, Role, Type, VarId,
 };
 use foldwork_poly::{Constraint, Polyhedron, Result, Undecided};
 use loops::Site;
@@ -55,7 +54,8 @@ pub(super) fn emit(
         return Err(Undecided::Overflow);
     }
     let (name, notes) = (context.options.name.clone(), notes::notes(context, nest, storage));
-    Ok(Kernel { name, arena: emitter.arena, params, requires, body, notes })
+    let notes = notes.into_iter().map(Note::Remark).collect();
+    Ok(Kernel { name, arena: emitter.arena, params, requires, body, notes, ..Kernel::default() })
 }
 
 struct Emitter<'a> {
@@ -133,17 +133,16 @@ impl Emitter<'_> {
             return Ok(());
         }
         self.guarded(condition, &[], &Site::top(), block, |this, block| {
-            block.push(this.clear(this.outputs[tensor]));
+            this.clear(this.outputs[tensor], block);
             Ok(())
         })
     }
 
-    fn clear(&mut self, buffer: BufferId) -> Stmt {
+    fn clear(&mut self, buffer: BufferId, block: &mut Block) {
         let (ty, shape) = (self.arena[buffer].ty, self.arena[buffer].shape.clone());
-        let (start, end, value) = (self.int(0), self.product(&shape), self.arena.int(ty, 0));
-        let range = Range { index: self.arena.new_var("element", Type::I64), start, end };
-        let store = Stmt::Store { buffer, index: self.arena.var(range.index), value };
-        Stmt::Parallel(Parallel { range, body: vec![store] })
+        let (count, zero) = (self.product(&shape), self.arena.int(ty, 0));
+        Builder::new(&mut self.arena, block)
+            .parallel("element", count, |out, index| out.store(buffer, index, zero));
     }
 
     fn product(&mut self, factors: &[ExprId]) -> ExprId {

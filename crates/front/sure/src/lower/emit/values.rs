@@ -4,7 +4,7 @@ use super::{Emitter, constants};
 use crate::lower::compose;
 use crate::lower::statement::Target;
 use crate::lower::value::{Op, Source, Term};
-use crate::{Binary, Tensor, Unary};
+use crate::{Binary, Unary};
 use foldwork_ir::{
     BinaryOp, Block, BufferId, CompareOp, ExprId, Formula, Role, Stmt, Type, UnaryOp, math,
 };
@@ -78,7 +78,7 @@ impl Emitter<'_> {
                 Some(period) => (offset % period).id,
             });
         }
-        Some((buffer, self.flatten(&subscripts, &self.arena[buffer].shape.clone())))
+        Some((buffer, self.arena.position(buffer, &subscripts)))
     }
 
     /// Runs some statements at once, and gives their values.
@@ -136,19 +136,17 @@ impl Emitter<'_> {
         match &self.nest.statements[statement].target {
             Target::Variable(_) => self.cell(self.storage.written[&statement], point),
             Target::Output { tensor, subscripts, .. } => {
-                let at = compose(subscripts, point);
-                Some((
-                    self.outputs[*tensor],
-                    self.position(&self.context.system.outputs[*tensor], &at),
-                ))
+                let buffer = self.outputs[*tensor];
+                Some((buffer, self.position(buffer, &compose(subscripts, point))))
             }
         }
     }
 
-    fn position(&mut self, tensor: &Tensor, at: &[Affine]) -> ExprId {
-        let subscripts: Vec<ExprId> = at.iter().map(|form| self.form(form)).collect();
-        let shape = self.shape(tensor);
-        self.flatten(&subscripts, &shape)
+    /// A tensor that is filled with one number has no axes.
+    fn position(&mut self, buffer: BufferId, at: &[Affine]) -> ExprId {
+        let subscripts: Vec<ExprId> =
+            at.iter().take(self.arena[buffer].shape.len()).map(|form| self.form(form)).collect();
+        self.arena.position(buffer, &subscripts)
     }
 
     pub(super) fn value(
@@ -188,10 +186,12 @@ impl Emitter<'_> {
         match source {
             Source::Position => self.form(&at[0]),
             Source::Input(input) => {
-                let position = self.position(&self.context.system.inputs[input], at);
-                let Some(buffer) = self.inputs[input] else { return position };
-                let index =
-                    if self.arena[buffer].shape.is_empty() { self.int(0) } else { position };
+                let Some(buffer) = self.inputs[input] else {
+                    let subscripts: Vec<ExprId> = at.iter().map(|form| self.form(form)).collect();
+                    let shape = self.shape(&self.context.system.inputs[input]);
+                    return self.flatten(&subscripts, &shape);
+                };
+                let index = self.position(buffer, at);
                 self.arena.load(buffer, index)
             }
             Source::Variable(variable) => {

@@ -1,0 +1,127 @@
+//! What lowering and the passes did to a kernel, or could not do. Passes read notes as data, and
+//! `explain` puts them in words.
+
+use crate::{Arena, ExprId, Kernel, Order, Range, VarId};
+use foldwork_diagnostic::Source;
+
+#[derive(Clone, Debug)]
+pub enum Note {
+    Fold(FoldNote),
+    /// A sentence on which no pass depends.
+    Remark(String),
+}
+
+/// What became of each state of a fold.
+#[derive(Clone, Debug)]
+pub struct FoldNote {
+    pub range: Range,
+    pub order: Order,
+    /// Groups of states, by their variables.
+    pub groups: Vec<(Vec<VarId>, Way)>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Way {
+    /// In the words of its class of fold: `what` it is, as a noun, and `how` it splits, in sentences.
+    Split {
+        what: String,
+        how: String,
+    },
+    InOrder(Reason),
+}
+
+/// Why a state runs in order.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Reason {
+    /// With its step.
+    NoMerge(ExprId),
+    /// It has a merge that may round otherwise, of this class.
+    Inexact(&'static str),
+    /// It is zero in exact arithmetic, so it holds the rounding error of another.
+    Compensates,
+    /// The loop may be left early.
+    Exits,
+    SequentialSum,
+    Product,
+    /// The body uses its value at every step.
+    Scanned,
+    ReadBy(VarId),
+    Follows(VarId),
+    /// It depends on statements in the body, or a second loop would cost more than it gains.
+    SharesLoop,
+}
+
+impl Reason {
+    /// The clause that follows "because".
+    pub fn clause(self, arena: &Arena) -> String {
+        match self {
+            Reason::NoMerge(next) => {
+                format!("no way to merge partial results of {} is known", arena.show(next))
+            }
+            Reason::Inexact(class) => format!(
+                "it is {class}, which may round otherwise or overflow when regrouped; `--order any` would split it"
+            ),
+            Reason::Compensates => {
+                "it is part of a compensation for rounding, which regrouping would undo".into()
+            }
+            Reason::Exits => "the loop may be left at any step".into(),
+            Reason::SequentialSum => "it is a float sum; `--order tree` would split it".into(),
+            Reason::Product => {
+                "regrouping a float product could overflow; `--order any` would split it".into()
+            }
+            Reason::Scanned => "its value is used at every step".into(),
+            Reason::ReadBy(other) => format!("{} reads it at every step", arena[other].name),
+            Reason::Follows(other) => format!("it follows {}, which does", arena[other].name),
+            Reason::SharesLoop => "it shares its loop with other work that must".into(),
+        }
+    }
+}
+
+impl FoldNote {
+    fn text(&self, arena: &Arena, source: Option<&Source>) -> String {
+        let Range { index, start, end } = self.range;
+        let (index, start, end) = (&arena[index].name, arena.show(start), arena.show(end));
+        let mut text = format!("Fold over {start} <= {index} < {end}, in {} order:", self.order);
+        for (states, way) in &self.groups {
+            let names: Vec<&str> = states.iter().map(|&var| arena[var].name.as_str()).collect();
+            text += &format!("\n  {}", names.join(", "));
+            if let Some((source, span)) = source.zip(arena[states[0]].span) {
+                text += &format!(" (line {})", source.line_of(span));
+            }
+            text += &match way {
+                Way::Split { what, how } => format!(": {what}.\n    {how}"),
+                Way::InOrder(reason) => {
+                    format!(": runs in order, because {}.", reason.clause(arena))
+                }
+            };
+        }
+        text
+    }
+}
+
+impl Kernel {
+    pub fn remark(&mut self, text: impl Into<String>) {
+        self.notes.push(Note::Remark(text.into()));
+    }
+
+    /// Why the state with this variable runs in order, if fold analysis found that it must.
+    pub fn why_in_order(&self, state: VarId) -> Option<Reason> {
+        self.notes.iter().find_map(|note| {
+            let Note::Fold(fold) = note else { return None };
+            match fold.groups.iter().find(|(states, _)| states.contains(&state))? {
+                (_, Way::InOrder(reason)) => Some(*reason),
+                (_, Way::Split { .. }) => None,
+            }
+        })
+    }
+
+    /// The notes in words, each once. With the program's `source`, states have their lines.
+    pub fn explain(&self, source: Option<&Source>) -> Vec<String> {
+        let mut said = std::collections::HashSet::new();
+        let texts = self.notes.iter().map(|note| match note {
+            Note::Fold(fold) => fold.text(&self.arena, source),
+            Note::Remark(text) => text.clone(),
+        });
+        texts.filter(|text| said.insert(text.clone())).collect()
+    }
+}

@@ -1,0 +1,21 @@
+//! What passes and back ends ask about a kernel. Each question is answered here alone.
+
+mod affine;
+pub(crate) mod bounds;
+pub(crate) mod channel;
+mod effects;
+mod interior;
+mod interval;
+mod ranges;
+mod varying;
+mod work;
+
+pub use affine::{Affine, constant_stride, is_multiple, split_constant, stride, stride_of};
+pub use channel::Channel;
+pub(crate) use effects::{Effects, invariants};
+pub use effects::{accesses, hoistable, is_irregular};
+pub use interior::Interior;
+pub use interval::Interval;
+pub use ranges::Ranges;
+pub use varying::Varying;
+pub use work::Work;

@@ -1,0 +1,106 @@
+//! Every pass, in order, for each target.
+
+use crate::{clean, folds, loops, pixels};
+use foldwork_ir::{Invalid, Kernel, Verified};
+
+#[derive(Clone, Copy)]
+pub struct Pass {
+    pub name: &'static str,
+    pub run: fn(&mut Kernel),
+}
+
+/// What takes the kernel next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Target {
+    Interpreter,
+    Cpu,
+    Rvv,
+    Llvm,
+    Gpu,
+    /// [`stream::divide`](crate::stream::divide), each of whose kernels then goes to another target.
+    Stream,
+}
+
+macro_rules! passes {
+    ($($constant:ident $name:literal $run:path;)*) => {
+        $(const $constant: Pass = Pass { name: $name, run: $run };)*
+        const ALL: &[Pass] = &[$($constant),*];
+    };
+}
+
+passes! {
+    CONSTANTS "constants" clean::constants::run;
+    LOCALS "locals" pixels::run;
+    LOCALS_IN_TREE "locals-in-tree" pixels::run_for_tree;
+    FOLDS "folds" folds::run;
+    NESTED "nested" folds::nested::in_order;
+    NESTED_ANY "nested-any" folds::nested::in_any_order;
+    LANES "lanes" loops::lanes::run;
+    INLINE "inline" clean::lets::in_nests;
+    INLINE_ALL "inline-all" clean::lets::everywhere;
+    SIMPLIFY "simplify" clean::simplify::run;
+    TABLES "tables" pixels::tables::run;
+    CHANNELS "channels" pixels::channels::run;
+    STORAGE "storage" pixels::storage::run;
+    PRUNE "prune" clean::prune::run;
+    SEGMENTS "segments" folds::segments::run;
+    SLIDE "slide" loops::slide::run;
+    FLATTEN "flatten" clean::flatten::run;
+    STEP_TABLES "step-tables" loops::step_tables::run;
+    TILES "tiles" loops::reorder;
+    IN_PLACE "in-place" loops::in_place::run;
+    LEGALISE "legalise" clean::legalise::run;
+    WIDEN "widen" clean::widen::run;
+}
+
+impl Target {
+    pub fn passes(self) -> Vec<Pass> {
+        let start = [CONSTANTS, LOCALS, FOLDS];
+        let rest: &[Pass] = match self {
+            // It runs the program as written, so that it can judge the other passes.
+            Target::Interpreter => return vec![LOCALS_IN_TREE, FOLDS, SEGMENTS],
+            // The stored form of a stream's state follows from the kernel at this point.
+            Target::Stream => return vec![FOLDS],
+            Target::Cpu => &[
+                LANES,
+                NESTED,
+                INLINE,
+                SIMPLIFY,
+                TABLES,
+                CHANNELS,
+                STORAGE,
+                PRUNE,
+                SEGMENTS,
+                SLIDE,
+                FLATTEN,
+                STEP_TABLES,
+                TILES,
+                IN_PLACE,
+            ],
+            Target::Rvv => &[SIMPLIFY, PRUNE, SEGMENTS, FLATTEN, LEGALISE, WIDEN, INLINE_ALL],
+            Target::Llvm => &[SIMPLIFY, PRUNE, SEGMENTS, FLATTEN, LEGALISE],
+            Target::Gpu => &[NESTED_ANY, SIMPLIFY, PRUNE, SEGMENTS, FLATTEN],
+        };
+        [&start, rest].concat()
+    }
+
+    /// Runs all its passes.
+    pub fn optimise(self, kernel: Kernel) -> Result<Verified, Invalid> {
+        run(kernel, &self.passes())
+    }
+}
+
+pub fn pass(name: &str) -> Option<Pass> {
+    ALL.iter().copied().find(|pass| pass.name == name)
+}
+
+/// A debug build verifies the kernel after each pass, and any other only at the end.
+pub fn run(mut kernel: Kernel, passes: &[Pass]) -> Result<Verified, Invalid> {
+    for pass in passes {
+        (pass.run)(&mut kernel);
+        if cfg!(debug_assertions) {
+            kernel.check_form().map_err(|fault| fault.after(pass.name))?;
+        }
+    }
+    kernel.verify()
+}

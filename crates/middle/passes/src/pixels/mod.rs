@@ -1,0 +1,64 @@
+//! Passes for per-element code: small local arrays, the channels of a pixel, and tables.
+//!
+//! [`run`] rewrites slow idioms into branch-free code with the same results:
+//!
+//! - Short loops are unrolled, and small local buffers become scalars.
+//! - A sort of such a buffer becomes a network, pruned to the ranks that are read.
+//! - A histogram that is summed and searched becomes a rank selection, with no bins.
+//!
+//! It does so by evaluating the kernel symbolically, with the most hopeful form for each local
+//! buffer. A buffer whose uses do not suit its form is demoted, and the evaluation runs again.
+
+mod bisection;
+mod cells;
+pub(crate) mod channels;
+mod evaluator;
+mod folds;
+mod forms;
+mod histogram;
+mod network;
+mod sorting;
+pub(crate) mod storage;
+pub(crate) mod tables;
+mod tally;
+
+use crate::analysis::is_irregular;
+use evaluator::Evaluator;
+use foldwork_ir::{Kernel, Note, Order, Stmt, each_stmt};
+use forms::Forms;
+
+/// It leaves alone a kernel whose loops all walk evenly through memory, or whose folds are split.
+pub(crate) fn run(kernel: &mut Kernel) {
+    let gains = |stmt: &Stmt| {
+        stmt.range().is_some_and(|range| is_irregular(&kernel.arena, range.index, stmt.blocks()[0]))
+    };
+    if !kernel.body.iter().any(gains)
+        || any_fold(kernel, |fold| !fold.parts.is_empty() || !fold.merges.is_empty())
+    {
+        return;
+    }
+    let mut forms = Forms::new(kernel);
+    let mut done = loop {
+        let evaluator = Evaluator::run(kernel, &forms);
+        if evaluator.refusals.is_empty() {
+            break evaluator;
+        }
+        forms.demote(evaluator.refusals);
+    };
+    done.place_selections(kernel.outputs().collect());
+    kernel.notes.extend(done.notes.into_iter().chain(forms.notes()).map(Note::Remark));
+    (kernel.arena, kernel.body) = (done.arena, done.block);
+}
+
+/// In tree order [`run`] has a say in which loops are sums, on which all targets must agree.
+pub(crate) fn run_for_tree(kernel: &mut Kernel) {
+    if any_fold(kernel, |fold| fold.order == Order::Tree) {
+        run(kernel);
+    }
+}
+
+fn any_fold(kernel: &Kernel, holds: impl Fn(&foldwork_ir::Fold) -> bool) -> bool {
+    let mut found = false;
+    each_stmt(&kernel.body, &mut |stmt| found |= matches!(stmt, Stmt::Fold(fold) if holds(fold)));
+    found
+}
