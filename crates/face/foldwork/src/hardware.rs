@@ -206,6 +206,7 @@ impl Call<'_> {
                 Some(Supply::Fill(value)) if value.ty().is_int() => Number::Integer(value.as_int()),
                 Some(Supply::Fill(value)) => Number::F64(value.as_f64()),
                 Some(Supply::Values(values)) => Number::F64(values[n]),
+                Some(Supply::Integers(values)) => Number::Integer(values[n].into()),
                 Some(Supply::Iota) | None => Number::Integer(n as i128),
             };
             store(number, ty, built.must_fit[input], &tensor.name)?.write(bytes, 0);

@@ -113,7 +113,7 @@ const LOWERED: &str = "lowered";
 fn passes_for(target: Target) -> Pipeline {
     match target {
         Target::Cpu => Pipeline::Cpu,
-        Target::Interp => Pipeline::Interpreter,
+        Target::Interp | Target::Verilog => Pipeline::Interpreter,
         Target::Rvv => Pipeline::Rvv,
         Target::Gpu => Pipeline::Gpu,
     }
