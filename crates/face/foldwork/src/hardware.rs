@@ -3,8 +3,8 @@
 use crate::array::{Layout, element_of, encoding_to_ir};
 use crate::language::{Purpose, Request, Supply};
 use crate::{
-    Array, Call, Element, Error, Number, Options, Order, Program, Report, ScheduleOptions, Target,
-    integers,
+    Array, Call, Element, Error, Number, Options, Order, Precision, Program, Report,
+    ScheduleOptions, Target, integers,
 };
 use foldwork_diagnostic::Diagnostic;
 use foldwork_ir::{Stored, Type, Value};
@@ -12,6 +12,8 @@ use foldwork_schedule::Question;
 use foldwork_sure::{System, Tensor, Typing};
 use foldwork_verilog::{Blueprint, Moved, Port, Verilog};
 use std::time::Instant;
+
+const UNGUARDED: &str = "the array has the textbook's equations, which can overflow or underflow where the other targets do not";
 
 /// Which array to build.
 #[derive(Clone, Debug, Default)]
@@ -51,6 +53,8 @@ pub struct Simulated {
     pub simulator: &'static str,
     /// For each tensor that has ports, inputs first.
     pub traffic: Vec<Traffic>,
+    /// What the user should know, each beginning with `warning:`.
+    pub warnings: Vec<String>,
 }
 
 /// What the test bench saw of one tensor.
@@ -78,6 +82,8 @@ struct Built {
     outputs: Vec<Type>,
     /// Whether an integer that overflows is an error.
     is_exact: bool,
+    /// Whether the other targets run other equations, which keep floats in range.
+    is_unguarded: bool,
 }
 
 impl Call<'_> {
@@ -94,18 +100,16 @@ impl Call<'_> {
     /// # Ok::<(), foldwork::Error>(())
     /// ```
     pub fn verilog(self, options: &HardwareOptions) -> Result<Circuit, Error> {
-        let Built { verilog, system, inputs, .. } = self.build(options)?;
+        let Built { verilog, system, inputs, is_unguarded, .. } = self.build(options)?;
         let counted = system.inputs.iter().zip(inputs).filter(|(_, stored)| stored.is_none());
         let note = |(Tensor { name, .. }, _): (&Tensor, _)| {
             format!(
                 "note: `{name}` is iota, so the array counts it and has no port for it; `--type {name}=TYPE` gives it one"
             )
         };
-        Ok(Circuit {
-            text: verilog.text,
-            cycles: verilog.cycles,
-            notes: counted.map(note).collect(),
-        })
+        let notes =
+            counted.map(note).chain(is_unguarded.then(|| format!("note: {UNGUARDED}"))).collect();
+        Ok(Circuit { text: verilog.text, cycles: verilog.cycles, notes })
     }
 
     /// Runs that array on the call's data, in Icarus Verilog or Verilator. The results have the bits
@@ -118,7 +122,8 @@ impl Call<'_> {
         let inputs = (0..supplies.len()).map(|n| self.elements(&built, n, supplies[n].as_ref()));
         let inputs = inputs.collect::<Result<Vec<_>, _>>()?;
         if built.is_exact {
-            self.refuse_overflow(&built.system, &inputs)?;
+            // Wires cannot say that a sum has overflowed, so a kernel is asked.
+            self.run_kernel(&built.system, &inputs, None)?;
         }
         let mut report = Report::new(Order::Sequential, Target::Verilog);
         report.compile = start.elapsed();
@@ -143,6 +148,7 @@ impl Call<'_> {
             }
         };
         Ok(Simulated {
+            warnings: self.check_range(&built, &inputs, &outputs)?.into_iter().collect(),
             traffic: built.verilog.ports.iter().zip(&outcome.moved).map(seen).collect(),
             outputs,
             report,
@@ -182,9 +188,10 @@ impl Call<'_> {
             .to_string_lossy();
         let verilog = emit(&name, &system, &typing, &question, (&inputs, &outputs));
         let verilog = verilog.map_err(|errors| Error::program(&program.source, &errors))?;
+        let is_unguarded = program.is_guarded && typing.element.is_float();
         let is_exact = binding.variant.is_exact;
         let must_fit = stated_inputs.iter().map(|stated| stated.is_some() || is_exact).collect();
-        Ok(Built { verilog, system, inputs, must_fit, outputs, is_exact })
+        Ok(Built { verilog, system, inputs, must_fit, outputs, is_exact, is_unguarded })
     }
 
     /// An input as its port takes it. `None` for an `iota` with no port.
@@ -214,13 +221,16 @@ impl Call<'_> {
         Ok(Some(array))
     }
 
-    /// Wires cannot say that a sum has overflowed, so a kernel is asked.
-    fn refuse_overflow(&self, system: &System, inputs: &[Option<Array>]) -> Result<(), Error> {
-        let program = Program::from_source(
-            self.program.file_name(),
-            self.program.text(),
-            &Options::default(),
-        )?;
+    /// What a kernel makes of the same inputs, with a type for its arithmetic or else exactly.
+    fn run_kernel(
+        &self,
+        system: &System,
+        inputs: &[Option<Array>],
+        precision: Option<Precision>,
+    ) -> Result<Vec<Array>, Error> {
+        let options = Options { order: Some(Order::Sequential), precision, ..Options::default() };
+        let program =
+            Program::from_source(self.program.file_name(), self.program.text(), &options)?;
         let sized = self
             .request
             .sets
@@ -231,7 +241,32 @@ impl Call<'_> {
                 Some(array) => call.input(&tensor.name, array),
                 None => call.iota(&tensor.name),
             });
-        given.run().map(drop)
+        given.run()
+    }
+
+    /// A catalog program that guards against overflow has the textbook's array all the same. This
+    /// says so if it shows in the results.
+    fn check_range(
+        &self,
+        built: &Built,
+        inputs: &[Option<Array>],
+        outputs: &[Array],
+    ) -> Result<Option<String>, Error> {
+        if !built.is_unguarded {
+            return Ok(None);
+        }
+        let guarded = self.run_kernel(&built.system, inputs, self.request.precision)?;
+        let differ = |(ours, theirs): (&Array, &Array)| {
+            let values = |array: &Array| {
+                integers::decode(array.element().into(), array.bytes())
+                    .map(|number| Value::from(number.to_f64()))
+                    .collect::<Vec<_>>()
+            };
+            ours.element() == theirs.element()
+                && values(ours).into_iter().zip(values(theirs)).any(|(a, b)| !a.same(b))
+        };
+        let warning = format!("warning: {UNGUARDED}, and on this data they do");
+        Ok(outputs.iter().zip(&guarded).any(differ).then_some(warning))
     }
 }
 

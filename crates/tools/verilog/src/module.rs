@@ -7,6 +7,8 @@ use std::collections::{HashMap, HashSet};
 
 /// Up to this long, a delay is a row of registers, and past it a ring of memory.
 const SHORT_DELAY: i64 = 4;
+/// Of the operands in one expression. The tools parse by recursion.
+pub(crate) const LONGEST_CHAIN: usize = 32;
 pub(crate) const TRUE: &str = "1'b1";
 pub(crate) const FALSE: &str = "1'b0";
 
@@ -177,6 +179,13 @@ impl Module {
         if rest.iter().all(|(_, signal)| signal == last) {
             return self.reshaped(hint, last, shape);
         }
+        if rest.len() > LONGEST_CHAIN {
+            let fold = |last: Signal, some: &[&(String, Signal)]| {
+                let cases = some.iter().map(|&case| case.clone()).chain([(TRUE.to_owned(), last)]);
+                self.choice(hint, shape, &cases.collect::<Vec<_>>())
+            };
+            return rest.rchunks(LONGEST_CHAIN).fold(last.clone(), fold);
+        }
         let (width, gap) = (shape.width(), if rest.len() > 2 { "\n    " } else { " " });
         let tests = rest
             .iter()
@@ -291,9 +300,12 @@ impl Module {
             .map(|name| &**name)
             .collect();
         if !spare.is_empty() {
-            let rows: Vec<String> = spare.chunks(6).map(|row| row.join(", ")).collect();
             self.body += "\n  // Bits that lead nowhere, named so that lint can tell.\n";
-            self.body += &format!("  wire unused = &{{1'b0,\n    {}}};\n", rows.join(",\n    "));
+            for (n, some) in spare.chunks(LONGEST_CHAIN).enumerate() {
+                let rows: Vec<String> = some.chunks(6).map(|row| row.join(", ")).collect();
+                self.body +=
+                    &format!("  wire unused{n} = &{{1'b0,\n    {}}};\n", rows.join(",\n    "));
+            }
         }
         format!("module {name} (\n  {}\n);\n{}endmodule\n", self.ports.join(",\n  "), self.body)
     }

@@ -4,7 +4,7 @@
 //! steps later, so one delay line serves them all.
 
 use crate::control::{self, Counter};
-use crate::module::{FALSE, Module, Signal, TRUE, literal};
+use crate::module::{FALSE, LONGEST_CHAIN, Module, Signal, TRUE, literal};
 use crate::shape::{Shape, bits_for};
 use foldwork_ir::Value;
 use foldwork_poly::{Affine, Constraint, Polyhedron};
@@ -175,8 +175,7 @@ impl<'a> Sites<'a> {
             Place::Bus(members, _) => {
                 let members: Vec<String> =
                     members.iter().map(|each| self.is_at(module, each, sites)).collect();
-                let rows: Vec<String> = members.chunks(8).map(|row| row.join(" || ")).collect();
-                return module.wire("on_bus", Shape::FLAG, rows.join("\n    || ")).text;
+                return any(module, &members);
             }
         };
         let tests = self.tests(module, place, sites);
@@ -261,6 +260,16 @@ fn sum(constant: i128, terms: &[(i128, Signal)], width: u32) -> String {
     });
     let constant = (constant != 0).then(|| signed(constant, literal(constant.abs(), width)));
     products.chain(constant).collect::<String>().trim_start_matches(" +").trim_start().to_owned()
+}
+
+fn any(module: &mut Module, tests: &[String]) -> String {
+    if tests.len() > LONGEST_CHAIN {
+        let parts: Vec<String> =
+            tests.chunks(LONGEST_CHAIN).map(|some| any(module, some)).collect();
+        return any(module, &parts);
+    }
+    let rows: Vec<String> = tests.chunks(8).map(|row| row.join(" || ")).collect();
+    module.wire("on_bus", Shape::FLAG, rows.join("\n    || ")).text
 }
 
 fn all(module: &mut Module, hint: &str, mut tests: Vec<String>) -> String {

@@ -17,6 +17,10 @@ fn stated_types_are_the_widths_of_the_ports() {
 #[test]
 fn what_cannot_be_built_is_refused() {
     let bench = with_arrays();
+    bench.write(
+        "growth.sure",
+        "system ((i) | 0 <= i < 1) {} output Y[1] ((i) | 0 <= i < 1) : Y[0] = exp(2);",
+    );
     for (arguments, parts) in [
         ("asum", &["needs a direction"][..]),
         ("asum --project all", &["choose one direction"]),
@@ -26,7 +30,8 @@ fn what_cannot_be_built_is_refused() {
         ("asum --project 1,0 --type X=i7", &["i8, i16"]),
         ("nrm2 --project 1,0 --type i32", &["no `sqrt`"]),
         ("sort.sure --project 1,0 --tau 1,1", &["--no-flux"]),
-        ("logsumexp --project 1", &["logsumexp.sure"]),
+        ("logsumexp --project 1", &["uniform", "logsumexp.sure"]),
+        ("growth.sure --project 1", &["no circuit for `exp`"]),
         ("smith_waterman.sure --project 1,1 --array 2", &["tiles cannot run"]),
     ] {
         bench.refuses(&format!("foldwork emit {arguments} --to verilog -o a.v"), parts);
@@ -72,4 +77,23 @@ fn either_simulator_runs_the_users_data_in_the_reported_cycles() {
     }
     let alignment = "foldwork run smith_waterman.sure --target verilog --project 0,1 --chain";
     assert_eq!(bench.json(alignment)["cycles"], 13);
+}
+
+#[test]
+#[ignore = "needs iverilog"]
+fn a_norm_that_leaves_the_range_is_pointed_out() {
+    let run = |x: &str| {
+        Bench::new().run(&format!("foldwork run nrm2 --target verilog --project 1,0 --set X={x}"))
+    };
+    assert!(!run("3,4").err.contains("warning"));
+    let large = run("3e200,4e200");
+    assert!(large.out == "R = inf\n" && large.err.contains("on this data"), "{large:?}");
+}
+
+#[test]
+#[ignore = "needs iverilog"]
+fn a_bus_may_serve_many_cells() {
+    let line =
+        "foldwork run sum --target verilog --project 0,1 --set N=200 --set X=iota --type X=u8";
+    assert_eq!(Bench::new().ok(line), "S = 19900\n");
 }

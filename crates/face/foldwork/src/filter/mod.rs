@@ -135,7 +135,12 @@ impl Filter {
 
     /// Says what each loop became, and which idioms were recognised.
     pub fn explain(&self) -> Result<String, Error> {
-        target::explain(self.kernel(&self.filter), self.package.source(), self.order(), &self.options)
+        target::explain(
+            self.kernel(&self.filter),
+            self.package.source(),
+            self.order(),
+            &self.options,
+        )
     }
 
     /// The kernel as text. Of a filter with a result of each depth, it is the one for 8 bits.

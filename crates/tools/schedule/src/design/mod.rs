@@ -7,6 +7,7 @@
 mod carried;
 mod layout;
 mod outputs;
+mod peak;
 mod streams;
 mod tiling;
 mod traffic;

@@ -1,14 +1,11 @@
 //! What a design moves through its ports, and what it keeps.
 
-use super::{Design, Feed, Layout, Sink, Source, Stream, Target, compose};
-use crate::geometry::{Region, count};
+use super::peak::peak;
+use super::{Design, Feed, Sink, Source, Stream, Target, compose};
+use crate::geometry::count;
 use crate::limits::total;
-use crate::liveness::Curve;
-use foldwork_poly::{Affine, Constraint};
+use foldwork_poly::Affine;
 use foldwork_sure::{Element, Expr, InputFace, OutputFace, System};
-
-/// The most (cell, tile) pairs that are gone through to find a peak.
-const LINES: usize = 1_000_000;
 
 /// One tensor's traffic. A figure is `None` if it is past counting.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -96,6 +93,19 @@ struct LateAccess {
 impl Design {
     /// The inputs and then the outputs, each in declared order. A tensor with no traffic is left out.
     pub fn traffic(&self, system: &System) -> Vec<Traffic> {
+        self.traffic_with(system, |streams, ports| peak(&self.layout, streams, ports))
+    }
+
+    /// The same without the peaks, which take longest to find.
+    pub fn volumes(&self, system: &System) -> Vec<Traffic> {
+        self.traffic_with(system, |_, _| None)
+    }
+
+    fn traffic_with(
+        &self,
+        system: &System,
+        peak: impl Fn(&[&Stream], Option<u128>) -> Option<u128>,
+    ) -> Vec<Traffic> {
         let (accesses, late) = (self.accesses(system), self.late_accesses(system));
         let inputs = (0..system.inputs.len()).map(|tensor| (true, tensor));
         let tensors = inputs.chain((0..system.outputs.len()).map(|tensor| (false, tensor)));
@@ -104,7 +114,7 @@ impl Design {
                 accesses.iter().filter(|each| (each.is_input, each.tensor) == key).collect();
             let late: Vec<&LateAccess> =
                 late.iter().filter(|each| (each.is_input, each.tensor) == key).collect();
-            self.traffic_of(key, &own, &late)
+            self.traffic_of(key, &own, &late, &peak)
         });
         traffic.filter(|each| !each.ways.is_empty()).collect()
     }
@@ -114,6 +124,7 @@ impl Design {
         (is_input, tensor): (bool, usize),
         own: &[&Access],
         late: &[&LateAccess],
+        peak: impl Fn(&[&Stream], Option<u128>) -> Option<u128>,
     ) -> Traffic {
         let streams: Vec<&Stream> = own.iter().map(|access| access.stream).collect();
         let ports = total(streams.iter().map(|stream| stream.ports(&self.layout)));
@@ -128,7 +139,7 @@ impl Design {
             tensor,
             ports: total([ports, Some(late.len() as u128)]),
             words: total(words.chain(late.iter().map(|access| access.words))),
-            peak: peak(&self.layout, &streams, ports).map(|peak| peak.max(late_peak as u128)),
+            peak: peak(&streams, ports).map(|peak| peak.max(late_peak as u128)),
             ways,
         }
     }
@@ -230,42 +241,4 @@ impl Design {
 
 fn tensors(value: &Expr) -> impl Iterator<Item = usize> {
     value.reads.iter().map(|read| read.tensor)
-}
-
-/// One step in which every port is busy settles it. Otherwise each cell of each tile is visited.
-fn peak(layout: &Layout, streams: &[&Stream], ports: Option<u128>) -> Option<u128> {
-    if streams
-        .iter()
-        .any(|stream| words_at_midpoint(layout, stream, streams).is_some_and(|n| Some(n) == ports))
-    {
-        return ports;
-    }
-    let (mut curve, mut lines) = (Curve::new(layout.period), 0);
-    for stream in streams {
-        let time = layout.time() + stream.offset;
-        let visit = |prefix: &[i64], slots: std::ops::RangeInclusive<i64>| {
-            curve.add(
-                time.at(prefix) + layout.period * slots.start(),
-                slots.end() - slots.start() + 1,
-                0,
-            );
-            lines += 1;
-            if lines > LINES { Err(()) } else { Ok(()) }
-        };
-        stream.sites.scan().ok()?.try_rows(visit).ok()?;
-    }
-    Some(curve.peak())
-}
-
-/// The words that a stream's first tile moves, in the step half way through that stream's share.
-fn words_at_midpoint(layout: &Layout, stream: &Stream, all: &[&Stream]) -> Option<u128> {
-    let first = stream.sites.first().ok()??;
-    let tile: Vec<Constraint> =
-        (0..layout.axes.len()).map(|n| Constraint::equal(Affine::column(n), first[n])).collect();
-    let share = Region::new(&stream.sites.and(tile.clone())).ok()?;
-    let (start, end) = share.range(&(layout.time() + stream.offset)).ok()?;
-    total(all.iter().map(|each| {
-        let now = Constraint::equal(layout.time() + each.offset, start.midpoint(end));
-        count(&each.sites.and(tile.clone()).and([now]))
-    }))
 }

@@ -16,7 +16,7 @@ pub(super) fn run<'a>(
     let options = run.hardware.options(&run.subject.choices)?;
     let inputs = inputs::load(inputs)?;
     let call = inputs.iter().fold(call, |call, input| call.input(input.name(), input.whole()));
-    let Simulated { outputs, report, cycles, stalls, simulator, .. } =
+    let Simulated { outputs, report, cycles, stalls, simulator, warnings, .. } =
         call.simulate(&options).map_err(|error| inputs::with_files(error, inputs))?;
     if !run.json {
         console::remark(format_args!(
@@ -28,8 +28,7 @@ pub(super) fn run<'a>(
         shape: array.shape().to_vec(),
         bytes: array.bytes().to_vec(),
     };
-    let finished =
-        Finished { outputs: outputs.iter().map(computed).collect(), report, warnings: Vec::new() };
+    let finished = Finished { outputs: outputs.iter().map(computed).collect(), report, warnings };
     Ok((
         finished,
         vec![("cycles", cycles.into()), ("stalls", stalls.into()), ("simulator", simulator.into())],

@@ -165,7 +165,7 @@ pub(super) fn directions(system: &System, directions: &[Direction]) -> String {
 }
 
 fn direction_row(system: &System, linear: &Linear, array: &Array) -> [String; 10] {
-    let traffic = array.design.as_ref().ok().map(|design| design.traffic(system));
+    let traffic = array.design.as_ref().ok().map(|design| design.volumes(system));
     let sum = |part: fn(&Traffic) -> Option<u128>| {
         let total = |all: &Vec<Traffic>| {
             all.iter().try_fold(0u128, |sum, each| sum.checked_add(part(each)?))
