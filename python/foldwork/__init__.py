@@ -11,6 +11,7 @@ import os
 from . import _native
 from ._compile import catalog, compile
 from ._errors import Error, FoldworkWarning, MachineError, ProgramError, SplitError, UsageError
+from ._jit import Function, jit
 from ._kernel import Kernel
 from ._page import Page
 from ._stream import State, Stream
@@ -18,6 +19,7 @@ from ._stream import State, Stream
 __all__ = [
     "Error",
     "FoldworkWarning",
+    "Function",
     "Kernel",
     "MachineError",
     "Page",
@@ -28,6 +30,7 @@ __all__ = [
     "UsageError",
     "catalog",
     "compile",
+    "jit",
 ]
 __version__: str = _native.VERSION
 

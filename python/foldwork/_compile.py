@@ -13,7 +13,7 @@ from ._filter import Filter
 from ._kernel import Kernel, Options, Recipe
 from ._program import Program
 
-Language = Literal["sure", "mlir", "mfg"]
+Language = Literal["sure", "mlir", "mfg", "py"]
 
 
 def compile(
@@ -41,7 +41,7 @@ def compile(
         threads: By default all cores, and one in each Dask task.
         vlen: The bits in a RISC-V vector register.
         lmul: The RISC-V vector registers in a group.
-        function: The one to take from an MLIR file that has several.
+        function: The one to take from an MLIR or a Python file that has several.
         language: That of source text. By default the text shows it.
         name: What messages and the emitted function call source text.
 
@@ -92,6 +92,8 @@ def _is_source(program: str) -> bool:
 
 def _language(text: str) -> Language:
     code = re.sub(r'"[^"\n]*"|(//|#).*', "", text)
+    if re.search(r"^def \w+\(", code, re.MULTILINE):
+        return "py"
     if re.search(r"\bfunc\.func\b|%\w+\s*[:=]", code):
         return "mlir"
     return "mfg" if re.search(r"^\W*(@\w|(def|fn|let)\s+\w)", code, re.MULTILINE) else "sure"

@@ -34,6 +34,8 @@ class Recipe(NamedTuple):
     """The inputs that it takes with their axes reversed."""
     promotes: bool = False
     """False in a pickle from 0.1.0, whose stored states hold floats whatever the data was."""
+    definitions: tuple[Any, ...] = ()
+    """Of a Python function, in the place of the text."""
 
 
 class Kernel(ABC):

@@ -1,4 +1,4 @@
-"""Kernels from `.sure` and `.mlir` programs."""
+"""Kernels from `.sure`, `.mlir` and `.py` programs."""
 
 import contextlib
 import json
@@ -24,7 +24,7 @@ class Program(_native.Program, Kernel):
 
     def __new__(cls, recipe: Recipe) -> "Self":
         options = _native.Options(*recipe.options)
-        return super().__new__(cls, recipe.file_name, recipe.text, options, recipe.transposed)
+        return super().__new__(cls, recipe.file_name, recipe.text, options, recipe.transposed, recipe.definitions)
 
     def __init__(self, recipe: Recipe) -> None:
         self._recipe = recipe
@@ -38,12 +38,16 @@ class Program(_native.Program, Kernel):
             return _dask.call(self, values)
         values = convert_all(values)
         by_columns = {name: value for name, value in values.items() if _is_column_major(value)}
-        if by_columns and self._reads_columns(by_columns):
+        if by_columns and not self._is_function and self._reads_columns(by_columns):
             turned = restore(Program, self._recipe._replace(transposed=tuple(by_columns)))
             # If the call is wrong, the plain one says so with the axes in the user's order.
             with contextlib.suppress(UsageError):
                 return turned(**values | {name: array.T for name, array in by_columns.items()})
         return self(**values | {name: np.ascontiguousarray(array) for name, array in by_columns.items()})
+
+    @property
+    def _is_function(self) -> bool:
+        return bool(self._recipe.definitions) or self._recipe.file_name.lower().endswith(".py")
 
     def _reads_columns(self, arrays: Mapping[str, Array]) -> bool:
         """Where an output is a matrix too, a copy costs less than walking the two in different orders."""

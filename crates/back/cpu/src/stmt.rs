@@ -3,7 +3,7 @@
 use crate::function::Function;
 use crate::names::scalar_type;
 use crate::{lanes, reduction, threads};
-use foldwork_ir::{BufferId, ExprId, Fold, Join, Parallel, Range, Stmt, Type, VarId};
+use foldwork_ir::{BufferId, ExprId, Fold, Join, Parallel, Range, Stmt, Type, VarId, each_stmt};
 
 /// What the kernel returns when it fails. A failed `Require` returns this plus its position.
 pub(crate) const BAD_SIZES: usize = 1;
@@ -12,6 +12,15 @@ const FIRST_REQUIREMENT: usize = 3;
 
 /// A buffer of a constant size up to this lives on the stack.
 const STACK_BYTES: i64 = 32 * 1024;
+
+const POLL: &str = "
+#ifdef FW_HOST
+int (*fw_poll)(void);
+#define FW_POLL(step, period) if (__builtin_expect(!(((step) + 1) & ((period) - 1)), 0) && fw_poll()) break
+#else
+#define FW_POLL(step, period)
+#endif
+";
 
 impl Function<'_> {
     pub(crate) fn block(&mut self, block: &[Stmt]) {
@@ -131,7 +140,21 @@ impl Function<'_> {
             if let Some(exit) = fold.exit.map(|exit| this.scalar(exit)) {
                 this.line(format!("if ({exit}) break;"));
             }
+            if fold.range.is_open(&this.unit.arena) {
+                this.poll(fold);
+            }
         });
+    }
+
+    /// Lets the host end a loop that may never end by itself.
+    fn poll(&mut self, fold: &Fold) {
+        if !self.unit.definitions.contains(POLL) {
+            self.unit.definitions += POLL;
+        }
+        let mut has_loops = false;
+        each_stmt(&fold.body, &mut |stmt| has_loops |= stmt.range().is_some());
+        let (index, period) = (self.unit.var(fold.range.index), if has_loops { 64 } else { 4096 });
+        self.line(format!("FW_POLL({index}, {period});"));
     }
 
     fn allocate(&mut self, id: BufferId) {

@@ -12,8 +12,17 @@ use std::fmt;
 
 /// Runs `kernel`, which must not use `VScale`.
 pub fn run(kernel: &Verified, arguments: &mut Arguments) -> Result<(), Error> {
+    run_until(kernel, arguments, || false)
+}
+
+/// The same, but a loop with an exit now and then asks `stops`, which can end the run.
+pub fn run_until(
+    kernel: &Verified,
+    arguments: &mut Arguments,
+    stops: fn() -> bool,
+) -> Result<(), Error> {
     kernel.check(arguments).map_err(Error::Call)?;
-    machine::Machine::new(kernel, arguments).block(&plan::plan(kernel))
+    machine::Machine::new(kernel, arguments, stops).block(&plan::plan(kernel))
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -27,6 +36,7 @@ pub enum Error {
         index: i128,
     },
     UnfixedVScale,
+    Stopped,
 }
 
 impl fmt::Display for Error {
@@ -35,6 +45,7 @@ impl fmt::Display for Error {
             Error::Call(error) => error.fmt(f),
             Error::OutOfMemory(name) => write!(f, "there is not enough memory for `{name}`"),
             Error::OutOfRange { buffer, index } => write!(f, "`{buffer}` has no element {index}"),
+            Error::Stopped => write!(f, "the run was stopped"),
             Error::UnfixedVScale => write!(f, "the program needs a vector length"),
         }
     }

@@ -25,13 +25,18 @@ pub(crate) struct Machine<'a> {
     values: Vec<Value>,
     vars: Vec<Value>,
     memory: Vec<Memory<'a>>,
+    stops: fn() -> bool,
 }
 
 type Outcome<T = ()> = Result<T, Error>;
 
 impl<'a> Machine<'a> {
     /// The arguments have passed the kernel's check.
-    pub(crate) fn new(kernel: &'a Kernel, arguments: &'a mut Arguments) -> Machine<'a> {
+    pub(crate) fn new(
+        kernel: &'a Kernel,
+        arguments: &'a mut Arguments,
+        stops: fn() -> bool,
+    ) -> Machine<'a> {
         let arena = &kernel.arena;
         let mut vars = vec![false.into(); arena.var_count()];
         for (param, &value) in kernel.params.iter().zip(&arguments.params) {
@@ -56,6 +61,7 @@ impl<'a> Machine<'a> {
             values: vec![false.into(); arena.expr_count()],
             vars,
             memory: memory.collect(),
+            stops,
         }
     }
 
@@ -126,6 +132,9 @@ impl<'a> Machine<'a> {
             }
             if fold.exit.is_some_and(|exit| self.value(exit).is_true()) {
                 break;
+            }
+            if fold.exit.is_some() && index.bits() % 64 == 63 && (self.stops)() {
+                return Err(Error::Stopped);
             }
         }
         for state in &fold.states {

@@ -4,7 +4,7 @@ use crate::console::{Failure, Result};
 use crate::scheduling::TypeChoice;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use foldwork::{Call, Element, Number, Options, Order, Program, Target, View};
+use foldwork::{Call, Element, Language, Number, Options, Order, Program, Target, View};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
@@ -29,7 +29,7 @@ pub(crate) struct Choices {
     /// integers exact]. For Verilog, NAME=TYPE is how an input or an output is stored, such as A=i8
     #[arg(long = "type", value_name = "[NAME=]TYPE")]
     types: Vec<TypeChoice>,
-    /// How far float arithmetic may be regrouped [default: tree for .sure]
+    /// How far float arithmetic may be regrouped [default: tree for .sure and .py]
     #[arg(long, value_parser = word::<Order>(Order::WORDS))]
     order: Option<Order>,
     /// What runs the kernel
@@ -41,7 +41,7 @@ pub(crate) struct Choices {
     /// The RISC-V vector registers in a group: 1, 2, 4 or 8 [default: by register pressure]
     #[arg(long, value_name = "N")]
     lmul: Option<u32>,
-    /// The function to take from an MLIR file that has several
+    /// The function to take from an MLIR or a Python file that has several
     #[arg(long, value_name = "NAME")]
     func: Option<String>,
 }
@@ -88,6 +88,7 @@ impl Choices {
         self.settings.iter().try_fold(program.call(), |call, setting| {
             match setting.integers(program)? {
                 Some(list) => Ok(call.input(&setting.name, View::from(list).listed())),
+                None if program.language() == Language::Python => setting.apply_as_python(call),
                 None => setting.apply(call),
             }
         })
@@ -103,7 +104,7 @@ impl ProgramArguments {
 #[cfg(feature = "filters")]
 impl ProgramArguments {
     pub(crate) fn is_filter(&self) -> bool {
-        foldwork::Language::of(&self.program) == foldwork::Language::Mfg
+        Language::of(&self.program) == Language::Mfg
     }
 
     /// Prints the filter's warnings, and checks the settings against it.
@@ -215,6 +216,15 @@ impl Setting {
             _ => Err(Failure::new(format_args!(
                 "--set {name}={text}: expected a number, a list such as 1,2,3, or iota"
             ))),
+        }
+    }
+
+    /// In Python, `1.0` is a float and `True` a number.
+    fn apply_as_python<'a>(&'a self, call: Call<'a>) -> Result<Call<'a>> {
+        match (&*self.text, number(&self.text)) {
+            ("True" | "False", _) => Ok(call.flag(&self.name, self.text == "True")),
+            (text, Some(number)) if text.contains('.') => Ok(call.set(&self.name, number.to_f64())),
+            _ => self.apply(call),
         }
     }
 

@@ -188,6 +188,15 @@ impl Array {
         self.words
     }
 
+    /// Keeps the first elements, in a shape that has no more than it has now.
+    pub(crate) fn shrink(&mut self, shape: Vec<usize>) {
+        self.byte_length =
+            shape.iter().fold(self.element.size(), |n, &extent| n.saturating_mul(extent));
+        self.words.truncate(self.byte_length.div_ceil(8));
+        self.words.shrink_to_fit();
+        self.shape = shape;
+    }
+
     pub(crate) fn bytes_mut(&mut self) -> &mut [u8] {
         &mut bytemuck::cast_slice_mut(&mut self.words)[..self.byte_length]
     }

@@ -2,6 +2,7 @@
 
 use crate::language::{Lowered, Purpose, Request, Supply};
 use crate::plan::{self, Plan};
+use crate::steps::Steps;
 use crate::{
     Array, Element, Error, Format, Number, Program, Report, Tensor, View, integers, steps, target,
 };
@@ -107,25 +108,50 @@ impl<'a> Call<'a> {
 
     /// Runs the program, and gives its outputs in declared order.
     pub fn run(self) -> Result<Vec<Array>, Error> {
-        let prepared = self.prepare()?;
-        let outputs = prepared.outputs().map(|(name, ty, shape)| Array::zeroed(name, ty, shape));
-        let mut outputs = outputs.collect::<Result<Vec<Array>, Error>>()?;
-        prepared.run_into(outputs.iter_mut().map(Array::bytes_mut))?;
-        Ok(outputs)
+        self.prepare()?.run().map(|(outputs, _)| outputs)
     }
 
     /// Settles the sizes and compiles if need be, for a caller that provides the outputs' memory,
-    /// or wants the warnings or the [`Report`].
+    /// or wants the warnings or the [`Report`]. A Python function also runs now, if the shape of a
+    /// result depends on the data.
     pub fn prepare(self) -> Result<Prepared<'a>, Error> {
         let (plan, compile_time) = self.program.plans.get(self.program, self.request()?)?;
-        Ok(Prepared { arrays: self.arrays, plan, compile_time })
+        self.prepared(plan, compile_time)
+    }
+
+    /// Compiles if need be, runs nothing, and gives the warnings. Not a stable interface.
+    #[doc(hidden)]
+    pub fn compile(self) -> Result<Vec<String>, Error> {
+        Ok(self.program.plans.get(self.program, self.request()?)?.0.compiled.warnings.clone())
+    }
+
+    /// Where only a run shows the outputs' shapes, this is that run.
+    fn prepared(self, plan: Arc<Plan>, compile_time: Duration) -> Result<Prepared<'a>, Error> {
+        let Some(function) = plan.function.as_ref().filter(|function| function.is_measured())
+        else {
+            return Ok(Prepared { arrays: self.arrays, plan, compile_time, finished: None });
+        };
+        let (outputs, report) = function.measure(&self.request, |request| {
+            let plan = self.program.plans.get(self.program, request)?.0;
+            Prepared { arrays: self.arrays.clone(), plan, compile_time, finished: None }.run()
+        })?;
+        let shapes = plan.outputs.iter().zip(&outputs);
+        let shapes = shapes
+            .map(|((name, element, _), array)| (name.clone(), *element, array.shape().to_vec()));
+        let plan = Arc::new(Plan { outputs: shapes.collect(), ..Plan::clone(&plan) });
+        Ok(Prepared {
+            arrays: self.arrays,
+            plan,
+            compile_time,
+            finished: Some(Box::new((outputs, report))),
+        })
     }
 
     /// Like [`Call::prepare`], but `None` where that would compile or wait for another thread.
     #[doc(hidden)]
     pub fn prepare_if_compiled(self) -> Result<Option<Prepared<'a>>, Error> {
         let plan = self.program.plans.get_if_compiled(self.program, self.request()?)?;
-        Ok(plan.map(|plan| Prepared { arrays: self.arrays, plan, compile_time: Duration::ZERO }))
+        plan.map(|plan| self.prepared(plan, Duration::ZERO)).transpose()
     }
 
     /// Finds every error that the program has at these sizes, or else gives its warnings.
@@ -157,6 +183,13 @@ impl<'a> Call<'a> {
                     "`{name}` is an argument of the emitted function, so it cannot be set here: pass \
                      it in the call, or write the number in the program"
                 )));
+            }
+        }
+        for (input, supply) in program.inputs().iter().zip(&request.supplies) {
+            if let Some(Supply::Fill(value)) = supply
+                && program.front.function().is_some_and(|function| !function.is_fixed)
+            {
+                build_in(&mut kernel, &input.name, value.bits() as i64);
             }
         }
         request.sets.iter().rev().for_each(|(name, value)| build_in(&mut kernel, name, *value));
@@ -239,6 +272,7 @@ pub struct Prepared<'a> {
     arrays: Vec<&'a [u8]>,
     plan: Arc<Plan>,
     compile_time: Duration,
+    finished: Option<Box<(Vec<Array>, Report)>>,
 }
 
 impl Prepared<'_> {
@@ -254,8 +288,18 @@ impl Prepared<'_> {
 
     /// About how long the run is at most, in steps of compiled code. Not a stable interface.
     #[doc(hidden)]
-    pub fn steps(&self) -> f64 {
+    pub fn steps(&self) -> Steps {
         *self.plan.steps.get_or_init(|| steps::estimate(&self.plan.compiled, &self.plan.params))
+    }
+
+    fn run(self) -> Result<(Vec<Array>, Report), Error> {
+        if let Some(finished) = self.finished {
+            return Ok(*finished);
+        }
+        let outputs = self.outputs().map(|(name, ty, shape)| Array::zeroed(name, ty, shape));
+        let mut outputs = outputs.collect::<Result<Vec<Array>, Error>>()?;
+        let report = self.run_into(outputs.iter_mut().map(Array::bytes_mut))?;
+        Ok((outputs, report))
     }
 
     /// Runs the kernel. Each output must have its exact size, and be aligned for its element.
@@ -268,7 +312,27 @@ impl Prepared<'_> {
             inputs: self.plan.inputs.iter().map(|input| input.bytes(&self.arrays)).collect(),
             outputs: outputs.into_iter().map(|bytes| &mut *bytes).collect(),
         };
-        let report = self.plan.compiled.run(&mut arguments)?;
+        if let Some((arrays, report)) = self.finished.as_deref() {
+            if !arguments
+                .outputs
+                .iter()
+                .map(|it| it.len())
+                .eq(arrays.iter().map(|it| it.bytes().len()))
+            {
+                return Err(Error::usage(foldwork_ir::CallError::Signature));
+            }
+            arguments
+                .outputs
+                .iter_mut()
+                .zip(arrays)
+                .for_each(|(to, from)| to.copy_from_slice(from.bytes()));
+            return Ok(report.clone());
+        }
+        let report =
+            self.plan.compiled.run(&mut arguments).map_err(|error| match &self.plan.function {
+                Some(function) => function.raised(error),
+                None => error,
+            })?;
         Ok(Report { compile: self.compile_time + report.compile, ..report })
     }
 }

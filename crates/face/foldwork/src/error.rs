@@ -1,5 +1,6 @@
 //! The one error type.
 
+use crate::Exception;
 use foldwork_diagnostic::{Diagnostic, Source};
 use std::fmt;
 
@@ -9,6 +10,7 @@ pub struct Error {
     kind: ErrorKind,
     message: String,
     inputs: Vec<String>,
+    exception: Option<Box<Exception>>,
 }
 
 /// Where the fault lies.
@@ -38,8 +40,18 @@ impl Error {
         &self.inputs
     }
 
+    /// What a Python function raised as it ran, if that is the error. Its kind is then
+    /// [`ErrorKind::Program`].
+    pub fn exception(&self) -> Option<&Exception> {
+        self.exception.as_deref()
+    }
+
+    pub(crate) fn raising(self, exception: Exception) -> Error {
+        Error { exception: Some(exception.into()), ..self }
+    }
+
     fn new(kind: ErrorKind, message: impl fmt::Display) -> Error {
-        Error { kind, message: message.to_string(), inputs: Vec::new() }
+        Error { kind, message: message.to_string(), inputs: Vec::new(), exception: None }
     }
 
     pub(crate) fn program(source: &Source, diagnostics: &[Diagnostic]) -> Error {

@@ -40,11 +40,17 @@ pub use error::{Error, ErrorKind};
 #[cfg(feature = "filters")]
 pub use filter::{Control, Filter, FilterCall, Filtered};
 pub use foldwork_data::{Element, Encoding, Number};
+#[doc(hidden)]
+pub use foldwork_native::Interrupt;
 pub use hardware::{Circuit, HardwareOptions, Simulated, Traffic};
-pub use language::{Language, Parameter, Tensor};
+pub use language::{Exception, Language, Parameter, Tensor};
+#[doc(hidden)]
+pub use language::{Function, function_dtype};
 pub use options::{Format, Options, Order, Precision, Target};
 pub use program::{Program, load_source};
 pub use schedule::ScheduleOptions;
+#[doc(hidden)]
+pub use steps::Steps;
 pub use stream::{Axis, Cut, State, Stream};
 pub use target::Report;
 pub use view::ViewOptions;

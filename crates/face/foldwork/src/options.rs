@@ -12,11 +12,12 @@ const LEAST_VLEN: u32 = 128;
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Options {
-    /// By default the language's own: tree for `.sure`, what the flags say for `.mlir`, and
+    /// By default the language's own: tree for `.sure` and Python, what the flags say for `.mlir`, and
     /// sequential for filters.
     pub order: Option<Order>,
     /// By default the inputs' common type, as in numpy. Integers are exact in `i64` if the program
-    /// keeps whole numbers whole, and else `f64`. Only `.sure` programs have the choice.
+    /// keeps whole numbers whole, and else `f64`. In a Python function, it is the type of
+    /// every float array and of Python's own floats. MLIR has no choice.
     pub precision: Option<Precision>,
     /// What runs the kernel.
     pub target: Target,
@@ -27,7 +28,7 @@ pub struct Options {
     pub vlen: Option<u32>,
     /// The RISC-V vector registers in a group: 1, 2, 4 or 8. By default, register pressure decides.
     pub lmul: Option<u32>,
-    /// The function to take from an MLIR file that has several.
+    /// The function to take from an MLIR or a Python file that has several.
     pub function: Option<String>,
     /// For [`Format::Ir`]: the pass after which to show the kernel, or `lowered` for before any. By
     /// default it is shown as the target's back end gets it. The passes change between releases.

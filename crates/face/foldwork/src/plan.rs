@@ -4,7 +4,8 @@
 //! sizes, and takes any kernel of its variant whose requirements they meet.
 
 use crate::array::{element_of, encoding_to_ir};
-use crate::language::{Binding, Fill, Lowered, Purpose, Request, Supply, Variant};
+use crate::language::{Binding, Fill, Lowered, Outline, Purpose, Request, Supply, Variant};
+use crate::steps::Steps;
 use crate::target::Compiled;
 use crate::{Array, Element, Encoding, Error, Program};
 use foldwork_diagnostic::{Diagnostic, Source};
@@ -24,13 +25,15 @@ const SMALL_ELEMENTS: usize = 1024;
 /// The plans that it keeps for other calls. These may hold large filled inputs.
 const LARGE_PLANS: usize = 5;
 
+#[derive(Clone)]
 pub(crate) struct Plan {
     pub(crate) compiled: Arc<Compiled>,
     pub(crate) params: Vec<Value>,
     /// In the kernel's order.
     pub(crate) inputs: Vec<Input>,
     pub(crate) outputs: Arc<[(String, Element, Vec<usize>)]>,
-    pub(crate) steps: OnceLock<f64>,
+    pub(crate) steps: OnceLock<Steps>,
+    pub(crate) function: Option<Arc<Outline>>,
 }
 
 #[derive(Clone)]
@@ -147,7 +150,10 @@ fn slot(request: &Request) -> usize {
 
 fn differ_in_fills_at_most(a: &Request, b: &Request) -> bool {
     let are_alike = |pair: (&Option<Supply>, &Option<Supply>)| match pair {
-        (Some(Supply::Fill(a)), Some(Supply::Fill(b))) => Fill::of(*a) == Fill::of(*b),
+        // A Python function's integers are parameters of its kernel.
+        (Some(Supply::Fill(a)), Some(Supply::Fill(b))) if a.ty().is_float() => {
+            Fill::of(*a) == Fill::of(*b)
+        }
         (a, b) => a == b,
     };
     a.sets == b.sets && a.supplies.iter().zip(&b.supplies).all(are_alike)
@@ -160,14 +166,27 @@ fn key(binding: &Binding) -> KernelKey {
 impl Plan {
     fn new(program: &Program, binding: Binding, compiled: Arc<Compiled>) -> Result<Plan, Error> {
         let kernel = &compiled.kernel;
-        let output = |buffer: BufferId| {
+        let function = binding.variant.function.clone();
+        let output = |(place, buffer): (usize, BufferId)| {
             let declared = &kernel.arena[buffer];
-            Ok((declared.name.clone(), element_of(declared.ty), shape(kernel, buffer, &binding)?))
+            let element = function.as_ref().and_then(|function| function.element(place));
+            Ok((
+                declared.name.clone(),
+                element.unwrap_or(element_of(declared.ty)),
+                shape(kernel, buffer, &binding)?,
+            ))
         };
         let inputs = kernel.inputs().map(|buffer| input(program, kernel, buffer, &binding));
         let inputs = inputs.collect::<Result<_, Error>>()?;
-        let outputs = kernel.outputs().map(output).collect::<Result<_, Error>>()?;
-        Ok(Plan { compiled, params: binding.params, inputs, outputs, steps: OnceLock::new() })
+        let outputs = kernel.outputs().enumerate().map(output).collect::<Result<_, Error>>()?;
+        Ok(Plan {
+            compiled,
+            params: binding.params,
+            inputs,
+            outputs,
+            steps: OnceLock::new(),
+            function,
+        })
     }
 
     /// The plan for a request whose fills are other numbers, on which no size or kernel depends.
@@ -187,6 +206,7 @@ impl Plan {
             inputs: inputs.collect::<Result<_, Error>>()?,
             outputs: Arc::clone(&self.outputs),
             steps: self.steps.clone(),
+            function: self.function.clone(),
         })
     }
 }

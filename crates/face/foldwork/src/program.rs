@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 const MAX_SOURCE_BYTES: u64 = 64 << 20;
 
-/// A `.sure` or `.mlir` program, with the kernels that its calls have needed so far.
+/// A `.sure`, `.mlir` or `.py` program, with the kernels that its calls have needed so far.
 pub struct Program {
     pub(crate) source: Arc<Source>,
     pub(crate) options: Options,
@@ -47,10 +47,18 @@ impl Program {
         options.check()?;
         let source = Arc::new(source);
         let front = language::read(&source, entry, options)?;
-        let interface = front.interface();
+        let is_guarded = entry.and_then(Entry::guarded).is_some();
+        Ok(Program { is_guarded, ..Program::with_front(source, front, options) })
+    }
+
+    pub(crate) fn with_front(
+        source: Arc<Source>,
+        front: Box<dyn Front>,
+        options: &Options,
+    ) -> Program {
+        let (options, interface) = (options.clone(), front.interface());
         let (plans, divisions) = Default::default();
-        let (options, is_guarded) = (options.clone(), entry.and_then(Entry::guarded).is_some());
-        Ok(Program { source, options, is_guarded, front, interface, plans, divisions })
+        Program { source, options, is_guarded: false, front, interface, plans, divisions }
     }
 
     /// Takes an input with its axes reversed, which is how a column-major array lies in memory.
@@ -72,7 +80,10 @@ impl Program {
 
     /// The language that it is written in.
     pub fn language(&self) -> Language {
-        Language::by_extension(self.file_name().as_ref())
+        match self.front.function() {
+            Some(_) => Language::Python,
+            None => Language::by_extension(self.file_name().as_ref()),
+        }
     }
 
     /// In declared order.

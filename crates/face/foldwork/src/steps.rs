@@ -8,16 +8,28 @@ use foldwork_passes::analysis::Work;
 /// What a step costs the interpreter, in steps of compiled code.
 const INTERPRETED_STEP: f64 = 1024.0;
 
-/// Infinite on a target whose time does not follow from the steps.
-pub(crate) fn estimate(compiled: &Compiled, params: &[Value]) -> f64 {
-    let steps = || {
-        Work::of(&compiled.kernel.body).steps(&mut |range| trips(&compiled.kernel, range, params))
-    };
-    match compiled.target() {
-        Target::Cpu => steps(),
-        Target::Interp => INTERPRETED_STEP * steps(),
+/// How long a run is. Not a stable interface.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Steps {
+    /// In steps of compiled code. Infinite on a target whose time does not follow from the steps.
+    pub count: f64,
+    /// It has a `while`, which is counted as one step.
+    pub is_open: bool,
+}
+
+pub(crate) fn estimate(compiled: &Compiled, params: &[Value]) -> Steps {
+    let (kernel, mut is_open) = (&compiled.kernel, false);
+    let steps = Work::of(&kernel.body).steps(&mut |range| {
+        is_open |= range.is_open(&kernel.arena);
+        if range.is_open(&kernel.arena) { 1.0 } else { trips(kernel, range, params) }
+    });
+    let count = match compiled.target() {
+        Target::Cpu => steps,
+        Target::Interp => INTERPRETED_STEP * steps,
         _ => f64::INFINITY,
-    }
+    };
+    Steps { count, is_open }
 }
 
 /// A loop whose ends depend on an outer loop is taken to be as long as the largest parameter.

@@ -24,12 +24,15 @@ unsafe impl Sync for Memory {}
 impl Memory {
     /// The array is row-major, and its elements are of this size.
     fn new(array: Bound<PyUntypedArray>, element: Element) -> Memory {
-        // SAFETY: the object is an array, and the GIL is held.
-        let data = unsafe { (*npyffi::_PyArray_GET_ITEM_DATA(array.as_array_ptr())).data };
-        let start = NonNull::new(data.cast()).unwrap_or(NonNull::dangling());
+        let start = NonNull::new(first_element(&array)).unwrap_or(NonNull::dangling());
         let bytes = NonNull::slice_from_raw_parts(start, array.len() * element.size());
         Memory { array: array.unbind(), bytes }
     }
+}
+
+pub(crate) fn first_element(array: &Bound<PyUntypedArray>) -> *mut u8 {
+    // SAFETY: the object is an array, and the GIL is held.
+    unsafe { (*npyffi::_PyArray_GET_ITEM_DATA(array.as_array_ptr())).data.cast() }
 }
 
 pub(crate) struct Input {
@@ -65,6 +68,31 @@ impl Input {
 
     pub(crate) fn shape(&self) -> &[usize] {
         &self.shape
+    }
+
+    pub(crate) fn encoding(&self) -> Encoding {
+        self.encoding
+    }
+
+    pub(crate) fn addresses(&self) -> std::ops::Range<usize> {
+        let start = self.memory.bytes.addr().get();
+        start..start + self.memory.bytes.len()
+    }
+
+    /// Whether a kernel's stores are what numpy would make of them.
+    pub(crate) fn is_writable(&self, py: Python) -> bool {
+        // SAFETY: the object is an array, and the GIL is held.
+        let flags = unsafe {
+            (*npyffi::_PyArray_GET_ITEM_DATA(self.memory.array.bind(py).as_array_ptr())).flags
+        };
+        flags & npyffi::NPY_ARRAY_WRITEABLE != 0
+            && !self.encoding.swapped
+            && self.encoding.element != Element::F16
+    }
+
+    /// Its type and shape, with no claim on its memory.
+    pub(crate) fn outline(&self) -> View<'_> {
+        View::from_bytes(&[], self.encoding, &self.shape)
     }
 
     pub(crate) fn view(&self) -> View<'_> {
@@ -112,6 +140,7 @@ pub(crate) fn dtype(py: Python, element: Element) -> Bound<PyArrayDescr> {
         Element::U64 => numpy::dtype::<u64>(py),
         Element::F32 => numpy::dtype::<f32>(py),
         Element::F64 => numpy::dtype::<f64>(py),
+        Element::Bool => numpy::dtype::<bool>(py),
         other => unreachable!("no kernel computes in {other}"),
     }
 }
@@ -138,16 +167,23 @@ impl Output {
         // SAFETY: numpy only reads the extents, and refuses any that is negative as an `isize`. It
         // takes over `dtype`, and gives a new array, or null with an exception set.
         let array = unsafe {
-            let array = PY_ARRAY_API.PyArray_Zeros(py, rank, extents, dtype, 0);
+            let array = PY_ARRAY_API.PyArray_Empty(py, rank, extents, dtype, 0);
             Bound::from_owned_ptr_or_err(py, array)?.cast_into_unchecked()
         };
         Ok(Output(Room::Array(Memory::new(array, element))))
     }
 
+    /// An argument's own memory, which [is writable](Input::is_writable) and which the call reads
+    /// through nothing else.
+    pub(crate) fn in_place(py: Python, argument: &Input) -> Output {
+        let Memory { array, bytes } = &argument.memory;
+        Output(Room::Array(Memory { array: array.clone_ref(py), bytes: *bytes }))
+    }
+
     pub(crate) fn bytes_mut(&mut self) -> &mut [u8] {
         match &mut self.0 {
             Room::Scalar(word, element) => &mut word.0[..element.size()],
-            // SAFETY: the array is new, and this is the only reference to it.
+            // SAFETY: the array is new, or is lent to this call alone.
             Room::Array(memory) => unsafe { memory.bytes.as_mut() },
         }
     }

@@ -7,6 +7,7 @@ mod arguments;
 mod arrays;
 mod error;
 mod filter;
+mod jit;
 mod program;
 mod schedule;
 mod source;
@@ -19,6 +20,7 @@ mod _native {
     #[pymodule_export]
     use crate::{
         filter::Filter,
+        jit::{Dispatcher, Function, Window, is_unchanged},
         program::{Program, Tensor},
         source::{Options, catalog, read_filter, read_program},
         stream::{Axis, Cut, State, Stream},

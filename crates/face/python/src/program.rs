@@ -6,7 +6,7 @@ use crate::error::{raised, warn};
 use crate::schedule::Schedule;
 use crate::source::{Options, word};
 use crate::stream::Axis;
-use crate::waiting;
+use crate::{jit, waiting};
 use foldwork::{Call, Prepared};
 use numpy::PyArrayDescr;
 use pyo3::intern;
@@ -28,9 +28,15 @@ impl Program {
         text: String,
         options: &Options,
         transposed: Vec<String>,
+        definitions: &Bound<PyTuple>,
     ) -> PyResult<Program> {
         let options = options.0.clone();
+        let definitions =
+            (!definitions.is_empty()).then(|| jit::read_definitions(definitions)).transpose()?;
         let read = move || {
+            if let Some(definitions) = definitions {
+                return foldwork::Function::new(definitions)?.program(None, &options);
+            }
             let program = foldwork::Program::from_source(&file_name, &text, &options)?;
             transposed.iter().try_fold(program, |program, input| program.transposed(input))
         };
@@ -155,10 +161,8 @@ impl Program {
             prepared.run_into(outputs.iter_mut().map(Output::bytes_mut)).map(|_| outputs)
         };
         let steps = prepared.steps();
-        let filled = if steps < waiting::INSTANT_STEPS {
-            fill(prepared, outputs)
-        } else if steps < waiting::LONG_STEPS {
-            py.detach(|| fill(prepared, outputs))
+        let filled = if waiting::is_short(steps) {
+            waiting::here(py, steps, || fill(prepared, outputs))?
         } else {
             let program = Arc::clone(&self.program);
             waiting::run(py, move || fill(arguments.call(&program).prepare()?, outputs))?
@@ -173,7 +177,7 @@ impl Program {
                 return Ok(prepared);
             }
             let (program, arguments) = (Arc::clone(&self.program), Arc::clone(arguments));
-            let compile = move || Ok(arguments.call(&program).prepare()?.warnings().to_vec());
+            let compile = move || arguments.call(&program).compile();
             warn(py, &waiting::compile(py, compile)?.map_err(raised)?)?;
         }
     }

@@ -2,18 +2,20 @@
 //!
 //! Compiled code cannot be stopped part of the way. So long work goes to a thread of its own, while
 //! the main thread, the only one that Python gives signals to, waits and looks for them. Work that
-//! is interrupted runs on to its end, and owns all that it uses.
+//! is interrupted runs on to its end, and owns all that it uses. A `while` may have no end, so it
+//! alone asks now and then whether to stop.
 
 use crate::error::MachineError;
+use foldwork::{Interrupt, Steps};
 use pyo3::prelude::*;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 use std::{panic, process, thread};
 
 /// Fewer steps than this take less time than passing the GIL to another thread and back.
-pub(crate) const INSTANT_STEPS: f64 = 4096.0;
+const INSTANT_STEPS: f64 = 4096.0;
 
 /// The fastest kernels take a millisecond for this many steps, which pays for a thread, and the
 /// slowest about a second.
@@ -23,6 +25,38 @@ const PATIENCE: Duration = Duration::from_millis(20);
 
 /// As much as a main thread has.
 const STACK_BYTES: usize = 8 << 20;
+
+/// Whether a run can stay on the calling thread.
+pub(crate) fn is_short(steps: Steps) -> bool {
+    steps.count < LONG_STEPS
+}
+
+/// Does a run that [is short](is_short), but for its `while` loops.
+pub(crate) fn here<T: Send>(
+    py: Python,
+    steps: Steps,
+    work: impl FnOnce() -> T + Send,
+) -> PyResult<T> {
+    match steps {
+        Steps { is_open: true, .. } => interruptibly(py, work),
+        Steps { count, .. } if count < INSTANT_STEPS => Ok(work()),
+        _ => Ok(py.detach(work)),
+    }
+}
+
+/// Does work on this thread, and runs Python's signal handlers while it is in a `while` loop.
+pub(crate) fn interruptibly<T: Send>(py: Python, work: impl FnOnce() -> T + Send) -> PyResult<T> {
+    let raised = Arc::new(OnceLock::new());
+    let kept = Arc::clone(&raised);
+    let interrupt = Interrupt::asking(move || {
+        Python::try_attach(|py| py.check_signals().err())
+            .flatten()
+            .map(|error| kept.set(error))
+            .is_some()
+    });
+    let result = py.detach(|| interrupt.during(work));
+    raised.get().map_or(Ok(result), |error| Err(error.clone_ref(py)))
+}
 
 /// Does work that may take long.
 pub(crate) fn run<T: Send + 'static>(
@@ -34,14 +68,19 @@ pub(crate) fn run<T: Send + 'static>(
     }
     let (done, finished) = mpsc::channel::<()>();
     let finished = Mutex::new(finished);
+    let interrupt = Interrupt::asking(|| false);
+    let its_interrupt = interrupt.clone();
     let worker = thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
         let _closes_the_channel = done;
-        work()
+        its_interrupt.during(work)
     });
     let worker = worker.map_err(|error| MachineError::new_err(format!("no thread: {error}")))?;
     let wait = || finished.lock().map(|it| it.recv_timeout(PATIENCE)).ok();
     while py.detach(wait) == Some(Err(RecvTimeoutError::Timeout)) {
-        py.check_signals().inspect_err(|_| clean_up_at_exit())?;
+        py.check_signals().inspect_err(|_| {
+            interrupt.raise();
+            clean_up_at_exit()
+        })?;
     }
     Ok(worker.join().unwrap_or_else(|payload| panic::resume_unwind(payload)))
 }

@@ -4,11 +4,13 @@
 mod cache;
 mod compiler;
 mod floats;
+mod interrupt;
 mod library;
 mod pool;
 
 pub use compiler::Compiler;
 pub use floats::IeeeMode;
+pub use interrupt::Interrupt;
 pub use library::Library;
 pub use pool::all_cores;
 

@@ -3,12 +3,16 @@
 #![allow(unsafe_code)]
 
 use crate::pool::Pool;
-use crate::{Error, IeeeMode};
+use crate::{Error, IeeeMode, Interrupt};
 use foldwork_ir::{Arguments, CallError, Verified};
 use std::ffi::{c_int, c_void};
 use std::path::Path;
 
 type Entry = unsafe extern "C" fn(args: *const *mut c_void, pool: *const Pool) -> c_int;
+
+extern "C" fn poll() -> c_int {
+    Interrupt::poll().into()
+}
 
 pub struct Library {
     entry: Entry,
@@ -18,10 +22,14 @@ pub struct Library {
 impl Library {
     pub(crate) fn load(path: &Path) -> Result<Library, Error> {
         // SAFETY: the file is what the compiler made of emitted text, which has no initialisers
-        // and gives `fw_entry` this type.
+        // and gives `fw_entry` and `fw_poll` these types.
         unsafe {
             let library = libloading::Library::new(path).map_err(Error::Load)?;
             let entry = *library.get::<Entry>(b"fw_entry\0").map_err(Error::Load)?;
+            // Only a kernel with a loop that may never end has it.
+            if let Ok(slot) = library.get::<*mut extern "C" fn() -> c_int>(b"fw_poll\0") {
+                slot.write(poll);
+            }
             Ok(Library { entry, _keeps_entry_loaded: library })
         }
     }

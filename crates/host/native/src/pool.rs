@@ -3,11 +3,13 @@
 
 #![allow(unsafe_code)]
 
-use crate::IeeeMode;
+use crate::{IeeeMode, Interrupt};
 use rayon_core::{ThreadPool, ThreadPoolBuilder};
 use std::ffi::c_void;
 use std::sync::atomic::{AtomicI64, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
 
 /// As much as a main thread has, since a task may run on either.
 const STACK_BYTES: usize = 8 << 20;
@@ -49,6 +51,21 @@ impl Job {
         while self.do_one() {}
     }
 
+    /// Only the calling thread can learn of an interrupt, so it polls for the others to the end.
+    fn share_interruptibly(&self, workers: &ThreadPool, helpers: usize, interrupt: &Interrupt) {
+        let (working, all_done) = mpsc::channel::<()>();
+        workers.in_place_scope(|scope| {
+            for working in std::iter::repeat_n(working, helpers) {
+                scope.spawn(move |_| drop((interrupt.during(|| self.work()), working)));
+            }
+            self.work();
+            while all_done.recv_timeout(Duration::from_millis(10)) == Err(RecvTimeoutError::Timeout)
+            {
+                Interrupt::poll();
+            }
+        });
+    }
+
     /// Says whether a task was left.
     fn do_one(&self) -> bool {
         let n = self.next.fetch_add(1, Ordering::Relaxed);
@@ -68,6 +85,9 @@ unsafe extern "C" fn run(pool: *const Pool, task: Task, env: *const c_void, task
     // A scope ends only when its helpers have run, so a call works alone while another has them.
     loop {
         if let Some(workers) = workers(helpers) {
+            if let Some(interrupt) = Interrupt::current() {
+                return job.share_interruptibly(&workers, helpers, &interrupt);
+            }
             return workers.in_place_scope(|scope| {
                 (0..helpers).for_each(|_| scope.spawn(|_| job.work()));
                 job.work();

@@ -169,6 +169,11 @@ impl Range {
         (end - start).max(0).id
     }
 
+    /// Whether it is that of a `while`, which only an exit ends.
+    pub fn is_open(self, arena: &Arena) -> bool {
+        arena.as_int(self.end) == Some(i64::MAX)
+    }
+
     /// The number of steps, if both ends are constants.
     pub fn constant_length(self, arena: &Arena) -> Option<i64> {
         Some(arena.as_int(self.end)?.saturating_sub(arena.as_int(self.start)?).max(0))

@@ -112,6 +112,17 @@ impl Term<'_, '_> {
         self.formula.make(Expr::Load(buffer, self.id))
     }
 
+    /// The entry at this index of a table of constants, which is made once.
+    pub(crate) fn look_up(self, name: &str, values: Vec<Value>) -> Self {
+        let mut arena = self.formula.0.borrow_mut();
+        let (ty, shape) = (values[0].ty(), vec![arena.constant(values.len() as i64)]);
+        let role = crate::Role::Table(values);
+        let known = arena.buffers().find(|(_, buffer)| buffer.role == role).map(|(id, _)| id);
+        let table = known.unwrap_or_else(|| arena.new_buffer(name, ty, shape, role));
+        drop(arena);
+        self.load_from(table)
+    }
+
     /// `then` where this condition holds, else `otherwise`.
     pub fn select(self, then: Self, otherwise: impl Operand) -> Self {
         self.formula.make(Expr::Select(self.id, then.id, otherwise.beside(then)))

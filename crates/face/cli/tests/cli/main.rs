@@ -17,6 +17,7 @@ mod limits;
 mod manual;
 mod numbers;
 mod options;
+mod python;
 mod rvv;
 mod schedule;
 mod streaming;

@@ -2,9 +2,12 @@
 
 mod arithmetic;
 mod mlir;
+mod python;
 mod sure;
 
 pub(crate) use arithmetic::Fill;
+pub(crate) use python::Outline;
+pub use python::{Exception, Function, function_dtype};
 
 use crate::array::Layout;
 use crate::{Element, Error, Options, Order, Precision, Program, Target, catalog};
@@ -23,6 +26,8 @@ pub enum Language {
     Mlir,
     /// An image filter.
     Mfg,
+    /// A Python function of plain loops.
+    Python,
 }
 
 impl Language {
@@ -39,6 +44,7 @@ impl Language {
     pub(crate) fn by_extension(path: &Path) -> Language {
         match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
             Some("mlir") => Language::Mlir,
+            Some("py") => Language::Python,
             Some("mfg" | "mar") => Language::Mfg,
             _ => Language::Sure,
         }
@@ -152,6 +158,8 @@ pub(crate) struct Variant {
     pub(crate) is_exact: bool,
     /// Its form does not depend on the sizes in hand.
     pub(crate) any_size: bool,
+    /// Of a Python function, for the types and ranks in hand.
+    pub(crate) function: Option<Arc<Outline>>,
     /// The inputs that the kernel computes and does not take.
     pub(crate) iota: Vec<usize>,
     /// The inputs that it takes as one number, which stands for all their elements.
@@ -167,6 +175,11 @@ pub(crate) struct Lowered {
 /// A program that has been read.
 pub(crate) trait Front: Send + Sync {
     fn interface(&self) -> Interface;
+
+    /// Of a Python function, for its usual arguments.
+    fn function(&self) -> Option<&Outline> {
+        None
+    }
 
     /// Runs whenever a call's shapes change, so it must be cheap.
     fn bind(&self, request: &Request, purpose: Purpose) -> Result<Binding, Error>;
@@ -203,6 +216,7 @@ pub(crate) fn read(
     match Language::by_extension(name.as_ref()) {
         Language::Sure => Ok(Box::new(sure::Sure::read(source, entry, options)?)),
         Language::Mlir => Ok(Box::new(mlir::Mlir::read(source, options)?)),
+        Language::Python => Ok(Box::new(python::Python::read(source, options)?)),
         Language::Mfg => Err(Error::usage(format_args!("{name} is an image filter"))),
     }
 }

@@ -29,7 +29,7 @@ impl Sure {
         options: &Options,
     ) -> Result<Sure, Error> {
         if options.function.is_some() {
-            return Err(Error::usage("only an MLIR program has functions to choose from"));
+            return Err(Error::usage("only an MLIR or a Python file has functions to choose from"));
         }
         let parse = |source: &Source| Spec::parse(source).map_err(|e| Error::program(source, &e));
         let guarded = entry.and_then(Entry::guarded).map(|text| Source::new(source.name(), text));

@@ -18,10 +18,12 @@ impl Runner for Interpreter {
         _: &mut Report,
     ) -> Result<(), Error> {
         let _mode = foldwork_native::IeeeMode::enter();
-        foldwork_interp::run(kernel, arguments).map_err(|error| match error {
-            foldwork_interp::Error::Call(_) => Error::usage(error),
-            foldwork_interp::Error::OutOfMemory(_) => Error::machine(error),
-            _ => Error::internal(error),
-        })
+        foldwork_interp::run_until(kernel, arguments, foldwork_native::Interrupt::poll).map_err(
+            |error| match error {
+                foldwork_interp::Error::Call(_) => Error::usage(error),
+                foldwork_interp::Error::OutOfMemory(_) => Error::machine(error),
+                _ => Error::internal(error),
+            },
+        )
     }
 }

@@ -1,11 +1,16 @@
 //! Exponentials, logarithms and powers.
 
-use super::{bits, clamp, exponent_bias, fraction_bits, head, horner, leading, shifter};
+use super::{
+    bits, clamp, copysign, exponent_bias, fraction_bits, head, head_digits, horner, leading,
+    shifter,
+};
 use crate::{Term, Type, UnaryOp};
-use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
+use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, LOG10_2};
 
-/// ln 2 less its nearest f64.
+/// Each constant less its nearest f64.
 const LN_2_REST: f64 = 2.319_046_813_846_299_6e-17;
+const LOG2_E_REST: f64 = 2.035_527_374_093_103_3e-17;
+const LOG10_2_REST: f64 = -2.803_728_127_785_170_4e-18;
 
 /// Polynomials for `(e^r - 1 - r) / r^2` that make the greatest relative error of `e^r` least, for
 /// `|r| <= ln 2 / 2`: 3.1e-9 and 3.7e-18.
@@ -31,13 +36,37 @@ const EXP_TAIL_F64: [f64; 10] = [
 
 /// f32 or f64, within 1 ulp.
 pub fn exp<'f, 'a>(x: Term<'f, 'a>) -> Term<'f, 'a> {
+    let (excess, n) = reduced_exp(x);
+    scale(excess + 1.0, n).called("exp", &[x])
+}
+
+/// `e^x - 1`, of f32 or f64, within 3 ulp.
+pub fn expm1<'f, 'a>(x: Term<'f, 'a>) -> Term<'f, 'a> {
+    let (excess, n) = reduced_exp(x);
+    let power = scale(x.like(1.0), n);
+    (excess * power + (power - 1.0))
+        .unless(x.gt(40.0), scale(excess + 1.0, n))
+        .unless(x.equals(0.0), x)
+        .called("expm1", &[x])
+}
+
+/// f32 or f64, within 4 ulp.
+pub fn tanh<'f, 'a>(x: Term<'f, 'a>) -> Term<'f, 'a> {
+    let (excess, n) = reduced_exp(clamp(x, 20.0).abs() * 2.0);
+    let power = scale(x.like(1.0), n);
+    let grown = excess * power + (power - 1.0);
+    copysign(grown / (grown + 2.0), x).called("tanh", &[x])
+}
+
+/// `e^x` as 1 plus a small excess, times the power of two that [`scale`] takes.
+fn reduced_exp<'f, 'a>(x: Term<'f, 'a>) -> (Term<'f, 'a>, Term<'f, 'a>) {
     let ty = x.ty();
     let held = clamp(x, if ty == Type::F32 { 110.0 } else { 750.0 });
     let (whole, n) = nearest_power(held * LOG2_E);
     let (ln2_high, ln2_low) = ln2_parts(ty);
     let (high, low) = (held - whole * ln2_high, whole * ln2_low);
     let r = high - low;
-    scale(high + (exp_tail(r) - low) + 1.0, n).called("exp", &[x])
+    (high + (exp_tail(r) - low), n)
 }
 
 /// f32 or f64, within 2 ulp, and exact at whole numbers.
@@ -64,7 +93,23 @@ pub fn log2<'f, 'a>(x: Term<'f, 'a>) -> Term<'f, 'a> {
     with_log_limits(x, exponent + (f - log_shortfall(f)) * LOG2_E).called("log2", &[x])
 }
 
-/// f32. Within 1 ulp for `|y| <= 16`, where a result that is an f32 comes out exactly; else 8 ulp.
+/// `log(1 + x)`, of f32 or f64, within 2 ulp.
+pub fn log1p<'f, 'a>(x: Term<'f, 'a>) -> Term<'f, 'a> {
+    let sum = x + 1.0;
+    let lost = (x - (sum - 1.0)) / sum;
+    (log(sum) + lost.unless(lost.is_nan(), 0.0)).unless(x.equals(0.0), x).called("log1p", &[x])
+}
+
+/// f32 or f64, within 2 ulp, and exact at powers of ten.
+pub fn log10<'f, 'a>(x: Term<'f, 'a>) -> Term<'f, 'a> {
+    let (log_head, log_rest) = precise_log2(x);
+    let factor_head = leading(LOG10_2, head_digits(x.ty()));
+    let small = log_head * (LOG10_2 - factor_head + LOG10_2_REST) + log_rest * LOG10_2;
+    with_log_limits(x, log_head * factor_head + small).called("log10", &[x])
+}
+
+/// f32 or f64. Within 1 ulp for `|y| <= 16`, where a result that the type holds comes out exactly;
+/// else 8 ulp in f32, and 64 in f64.
 ///
 /// `x^0` and `1^y` are 1. A negative base gives NaN unless `y` is whole.
 pub fn pow<'f, 'a>(x: Term<'f, 'a>, y: Term<'f, 'a>) -> Term<'f, 'a> {
@@ -77,7 +122,9 @@ pub fn pow<'f, 'a>(x: Term<'f, 'a>, y: Term<'f, 'a>) -> Term<'f, 'a> {
     let size = x.abs();
     let (zero, infinite) = (size.equals(0.0), size.equals(f64::INFINITY));
     let limit = x.like(0.0).unless(zero ^ y.gt(0.0), f64::INFINITY);
-    let power = positive_power(size, clamp(y, 2f64.powi(40))).unless(zero | infinite, limit);
+    let power =
+        positive_power(size, clamp(y, 2f64.powi(if x.ty() == Type::F32 { 40 } else { 70 })))
+            .unless(zero | infinite, limit);
 
     let is_whole = |y: Term<'f, 'a>| y.unary(UnaryOp::Trunc).equals(y);
     let odd = is_whole(y) & !is_whole(y * 0.5);
@@ -97,13 +144,15 @@ fn positive_power<'f, 'a>(x: Term<'f, 'a>, y: Term<'f, 'a>) -> Term<'f, 'a> {
     let (whole, n) = nearest_power(w);
     let r_head = head(w_head - whole + w_rest);
     let r_rest = w_head - whole - r_head + w_rest;
-    let ln2_head = leading(LN_2, 12);
-    let (t_head, t_rest) = (r_head * ln2_head, r_rest * LN_2 + r_head * (LN_2 - ln2_head));
+    let ln2_head = leading(LN_2, head_digits(x.ty()));
+    let (t_head, t_rest) =
+        (r_head * ln2_head, r_rest * LN_2 + r_head * (LN_2 - ln2_head + LN_2_REST));
     let sum = t_head + 1.0;
     let lost = t_head - (sum - 1.0);
+    let (greatest, least) = if x.ty() == Type::F32 { (130.0, -155.0) } else { (1030.0, -1080.0) };
     scale(sum + (lost + (t_rest + exp_tail(t_head + t_rest))), n)
-        .unless(w.gt(130.0), f64::INFINITY)
-        .unless(w.lt(-155.0), 0.0)
+        .unless(w.gt(greatest), f64::INFINITY)
+        .unless(w.lt(least), 0.0)
 }
 
 /// `log2 x` as a head and a rest, by `log m = 2 atanh s` with `s = (m - 1) / (m + 1)`.
@@ -116,10 +165,11 @@ fn precise_log2<'f, 'a>(x: Term<'f, 'a>) -> (Term<'f, 'a>, Term<'f, 'a>) {
     let s_rest = (above - s_head * head(below) - s_head * below_rest) * inverse;
     let s = s_head + s_rest;
     let z = s * s;
-    let series = s * z * horner(z, (1..=5).map(|k| 1.0 / f64::from(2 * k + 1)));
-    let (factor, factor_head) = (2.0 * LOG2_E, leading(2.0 * LOG2_E, 12));
+    let terms = if x.ty() == Type::F32 { 5 } else { 11 };
+    let series = s * z * horner(z, (1..=terms).map(|k| 1.0 / f64::from(2 * k + 1)));
+    let (factor, factor_head) = (2.0 * LOG2_E, leading(2.0 * LOG2_E, head_digits(x.ty())));
     let high = s_head * factor_head;
-    let low = s_head * (factor - factor_head) + (s_rest + series) * factor;
+    let low = s_head * (factor - factor_head + 2.0 * LOG2_E_REST) + (s_rest + series) * factor;
     let log_head = head(exponent + high + low);
     (log_head, low - (log_head - exponent - high))
 }

@@ -5,11 +5,14 @@
 
 mod angle;
 mod exp;
+mod size;
 mod trig;
+mod wide_angle;
 
 pub(crate) use angle::reduce_angle;
 pub use angle::{NEAR_ANGLE, expand_reduce_angle};
-pub use exp::{exp, exp2, log, log2, pow};
+pub use exp::{exp, exp2, expm1, log, log1p, log2, log10, pow, tanh};
+pub use size::{copysign, hypot};
 pub use trig::{atan2, cos, sin, tan};
 
 use crate::{Term, Type};
@@ -50,9 +53,14 @@ fn nearest<'f, 'a>(x: Term<'f, 'a>) -> (Term<'f, 'a>, Term<'f, 'a>) {
     (shifted - shifter, bits(shifted) - bits(shifter))
 }
 
-/// The leading 12 bits of an f32. The product of two such numbers is exact.
+/// The digits of a [`head`].
+fn head_digits(ty: Type) -> u32 {
+    if ty == Type::F32 { 12 } else { 26 }
+}
+
+/// The leading half of a float's digits. The product of two such numbers is exact.
 fn head<'f, 'a>(x: Term<'f, 'a>) -> Term<'f, 'a> {
-    (bits(x) & -4096).bitcast(Type::F32)
+    (bits(x) & -1 << (fraction_bits(x.ty()) + 1 - i64::from(head_digits(x.ty())))).bitcast(x.ty())
 }
 
 /// The leading `digits` bits of a constant.

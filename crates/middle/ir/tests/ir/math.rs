@@ -1,7 +1,7 @@
 //! Each function's stated bound, against the platform's f64 library.
 
 use Type::{F32, F64};
-use foldwork_ir::{Arena, Expr, Formula, Term, Type, Value, math};
+use foldwork_ir::{Arena, Expr, Formula, Role, Term, Type, Value, math};
 
 type Unary = for<'f, 'a> fn(Term<'f, 'a>) -> Term<'f, 'a>;
 type Binary = for<'f, 'a> fn(Term<'f, 'a>, Term<'f, 'a>) -> Term<'f, 'a>;
@@ -24,6 +24,12 @@ fn function(
         for &id in &nodes {
             values[id.index()] = match arena[id] {
                 Expr::Var(var) => Some(Value::float(ty, [x, y][var.index()])),
+                Expr::Load(table, index) => match &arena[table].role {
+                    Role::Table(entries) => {
+                        values[index.index()].map(|at: Value| entries[at.bits() as usize])
+                    }
+                    _ => None,
+                },
                 expr => expr.apply(|operand| values[operand.index()]),
             };
         }
@@ -89,15 +95,16 @@ fn logarithms() {
 }
 
 fn assert_pairs(
+    ty: Type,
     build: Binary,
     exact: fn(f64, f64) -> f64,
     bound: f64,
     pairs: impl Iterator<Item = (f64, f64)>,
 ) {
-    let f = function(F32, build);
+    let f = function(ty, build);
     for (x, y) in pairs {
-        let (x, y) = (f64::from(x as f32), f64::from(y as f32));
-        let error = ulps(F32, f(x, y), exact(x, y));
+        let (x, y) = (Value::float(ty, x).as_f64(), Value::float(ty, y).as_f64());
+        let error = ulps(ty, f(x, y), exact(x, y));
         assert!(
             error <= bound,
             "at {x:e}, {y:e}: {:e}, not {:e}: {error} ulp",
@@ -114,10 +121,17 @@ fn special_pairs() -> impl Iterator<Item = (f64, f64)> {
 #[test]
 fn powers() {
     let ys = |reach: f64| spread(F32, -reach, reach, std::f64::consts::SQRT_2);
-    assert_pairs(math::pow, f64::powf, 1.0, points(F32, 0.0, 300.0).zip(ys(16.0)));
-    assert_pairs(math::pow, f64::powf, 1.0, points(F32, -150.0, 128.0).map(f64::exp2).zip(ys(2.0)));
-    assert_pairs(math::pow, f64::powf, 8.0, points(F32, 0.6, 1.6).zip(ys(300.0)));
+    assert_pairs(F32, math::pow, f64::powf, 1.0, points(F32, 0.0, 300.0).zip(ys(16.0)));
     assert_pairs(
+        F32,
+        math::pow,
+        f64::powf,
+        1.0,
+        points(F32, -150.0, 128.0).map(f64::exp2).zip(ys(2.0)),
+    );
+    assert_pairs(F32, math::pow, f64::powf, 8.0, points(F32, 0.6, 1.6).zip(ys(300.0)));
+    assert_pairs(
+        F32,
         math::pow,
         f64::powf,
         1.0,
@@ -130,7 +144,7 @@ fn powers_that_are_floats_are_exact() {
     let whole = (-300..300).flat_map(|x| (0..=16).map(move |y| (f64::from(x), f64::from(y))));
     let roots = (0..256).flat_map(|x| [0.5, 1.5].map(|y| (f64::from(x * x), y)));
     let exact = whole.chain(roots).filter(|&(x, y)| x.powf(y).abs() <= 16_777_216.0);
-    assert_pairs(math::pow, f64::powf, 0.0, exact);
+    assert_pairs(F32, math::pow, f64::powf, 0.0, exact);
 }
 
 fn far_angles() -> impl Iterator<Item = f64> {
@@ -172,5 +186,80 @@ fn circular_functions() {
 fn angles() {
     let exact = |y: f64, x: f64| if x == 0.0 && y == 0.0 { 0.0 } else { y.atan2(x) };
     let pairs = points(F32, -9.0, 9.0).zip(spread(F32, -9.0, 9.0, std::f64::consts::SQRT_2));
-    assert_pairs(math::atan2, exact, 4.0, pairs.chain(special_pairs()));
+    assert_pairs(F32, math::atan2, exact, 4.0, pairs.chain(special_pairs()));
+}
+
+#[test]
+fn functions_that_are_precise_near_zero() {
+    for (ty, reach) in [(F32, 150.0), (F64, 1075.0)] {
+        let sizes = || points(ty, -reach, reach).map(f64::exp2).flat_map(|x| [x, -x]);
+        let xs = || sizes().chain(points(ty, -2.0, 2.0)).chain(points(ty, -reach, reach));
+        assert_ulps(ty, math::expm1, f64::exp_m1, 3.0, xs());
+        assert_ulps(ty, math::log1p, f64::ln_1p, 2.0, xs());
+        assert_ulps(ty, math::tanh, f64::tanh, 4.0, xs());
+    }
+}
+
+#[test]
+fn common_logarithms() {
+    for (ty, reach, exact) in [(F32, 150.0, 10), (F64, 1075.0, 22)] {
+        let xs = points(ty, -reach, reach).map(f64::exp2).chain(points(ty, -0.1, 3.0));
+        assert_ulps(ty, math::log10, f64::log10, 2.0, xs);
+        assert_ulps(
+            ty,
+            math::log10,
+            |x| x.log10().round(),
+            0.0,
+            (0..=exact).map(|n| 10f64.powi(n)),
+        );
+    }
+}
+
+#[test]
+fn circular_functions_of_f64() {
+    let near_zeros = (1..2000).map(|n| f64::from(n * 311) * std::f64::consts::FRAC_PI_2);
+    let near = points(F64, -1e6, 1e6).chain(points(F64, -7.0, 7.0)).chain(near_zeros);
+    let near: Vec<f64> = near.filter(|x| x.abs() != 3e38).collect();
+    for (build, exact) in [(math::sin as Unary, f64::sin as fn(f64) -> f64), (math::cos, f64::cos)]
+    {
+        assert_ulps(F64, build, exact, 3.0, near.iter().copied());
+        let f = function(F64, |x, _| build(x));
+        for x in spread(F64, 19.0, 1024.0, 0.754_877).map(f64::exp2).flat_map(|x| [x, -x]) {
+            assert!((f(x, 0.0) - exact(x)).abs() <= 2f64.powi(-51), "at {x:e}: {}", f(x, 0.0));
+        }
+    }
+}
+
+#[test]
+fn powers_of_f64() {
+    let ys = |reach: f64| spread(F64, -reach, reach, std::f64::consts::SQRT_2);
+    let whole = (1..40).flat_map(|x| (0..10).map(move |y| (f64::from(x), f64::from(y))));
+    assert_pairs(F64, math::pow, f64::powf, 1.0, points(F64, 0.0, 300.0).zip(ys(16.0)));
+    assert_pairs(
+        F64,
+        math::pow,
+        f64::powf,
+        1.0,
+        points(F64, -1075.0, 1024.0).map(f64::exp2).zip(ys(2.0)),
+    );
+    assert_pairs(F64, math::pow, f64::powf, 64.0, points(F64, 0.6, 1.6).zip(ys(2500.0)));
+    assert_pairs(
+        F64,
+        math::pow,
+        f64::powf,
+        1.0,
+        special_pairs().filter(|&(x, y)| x != f64::NEG_INFINITY || y.fract() == 0.0),
+    );
+    assert_pairs(F64, math::pow, f64::powf, 0.0, whole);
+}
+
+#[test]
+fn lengths_and_signs() {
+    for (ty, reach) in [(F32, 150.0), (F64, 1075.0)] {
+        let ratios = spread(ty, -30.0, 30.0, std::f64::consts::SQRT_2).map(f64::exp2);
+        let pairs =
+            points(ty, -reach, reach).map(f64::exp2).zip(ratios).map(|(x, ratio)| (x, -x * ratio));
+        assert_pairs(ty, math::hypot, f64::hypot, 2.0, pairs.chain(special_pairs()));
+        assert_pairs(ty, math::copysign, f64::copysign, 0.0, special_pairs());
+    }
 }

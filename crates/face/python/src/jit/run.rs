@@ -1,0 +1,121 @@
+//! Running a compiled function, and making its value.
+
+use super::arguments::{self, Held};
+use crate::arrays::Output;
+use crate::waiting;
+use foldwork::{Error, Prepared, Program};
+use foldwork_loops::{Delivery, Returned};
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::types::PyTuple;
+use std::sync::Arc;
+
+/// The outputs, and any warnings from compiling.
+type Outcome = Result<(Vec<Output>, Vec<String>), Error>;
+
+pub(super) fn run(py: Python, program: &Arc<Program>, held: Arc<Vec<Held>>) -> PyResult<Outcome> {
+    let mut warnings = Vec::new();
+    loop {
+        let prepared = match is_measured(program) {
+            true => waiting::interruptibly(py, || {
+                arguments::call(program, &held).prepare_if_compiled()
+            })?,
+            false => arguments::call(program, &held).prepare_if_compiled(),
+        };
+        match prepared {
+            Ok(Some(prepared)) => {
+                return Ok(fill(py, program, &held, prepared)?.map(|outputs| (outputs, warnings)));
+            }
+            Ok(None) => {}
+            Err(error) => return Ok(Err(error)),
+        }
+        let (program, held) = (Arc::clone(program), Arc::clone(&held));
+        match waiting::compile(py, move || arguments::call(&program, &held).compile())? {
+            Ok(new) => warnings = new,
+            Err(error) => return Ok(Err(error)),
+        }
+    }
+}
+
+/// Such a function runs as it is prepared.
+fn is_measured(program: &Program) -> bool {
+    program.results().is_some_and(|(outputs, ..)| {
+        outputs.iter().any(|output| output.delivery == Delivery::Measured)
+    })
+}
+
+fn fill(
+    py: Python,
+    program: &Arc<Program>,
+    held: &Arc<Vec<Held>>,
+    prepared: Prepared,
+) -> PyResult<Result<Vec<Output>, Error>> {
+    let (declared, _, in_place) = program.results().expect("it is a function");
+    let argument = |output: &foldwork_loops::Output| match output.delivery {
+        Delivery::Written(place) => held[place].memory().map(|memory| Output::in_place(py, memory)),
+        _ => None,
+    };
+    let room =
+        |(declared, (_, element, shape)): (&foldwork_loops::Output, _)| match argument(declared)
+            .filter(|_| in_place)
+        {
+            Some(memory) => Ok(memory),
+            None if declared.rank == 0 => Ok(Output::scalar(element)),
+            None => Output::array(py, element, shape),
+        };
+    let outputs =
+        declared.iter().zip(prepared.outputs()).map(room).collect::<PyResult<Vec<Output>>>()?;
+    let work = |prepared: Prepared, mut outputs: Vec<Output>| {
+        prepared.run_into(outputs.iter_mut().map(Output::bytes_mut)).map(|_| outputs)
+    };
+    let steps = prepared.steps();
+    let mut outcome = if waiting::is_short(steps) || is_measured(program) {
+        waiting::here(py, steps, || work(prepared, outputs))?
+    } else {
+        let (program, held) = (Arc::clone(program), Arc::clone(held));
+        waiting::run(py, move || work(arguments::call(&program, &held).prepare()?, outputs))?
+    };
+    for (declared, output) in
+        declared.iter().zip(outcome.iter_mut().flatten()).filter(|_| !in_place)
+    {
+        argument(declared)
+            .into_iter()
+            .for_each(|mut memory| memory.bytes_mut().copy_from_slice(output.bytes_mut()));
+    }
+    Ok(outcome)
+}
+
+/// What the function returns. `originals` are its arguments as the caller gave them.
+pub(super) fn value<'py>(
+    py: Python<'py>,
+    program: &Program,
+    outputs: Vec<Output>,
+    originals: &[Bound<'py, PyAny>],
+) -> PyResult<Bound<'py, PyAny>> {
+    let (declared, returned, _) = program.results().expect("it is a function");
+    let finish = |(output, declared): (Output, &foldwork_loops::Output)| match output.finish(py)? {
+        number if declared.kind.is_weak => number.call_method0(intern!(py, "item")),
+        other => Ok(other),
+    };
+    let finished = outputs.into_iter().zip(declared).map(finish).collect::<PyResult<Vec<_>>>()?;
+    assemble(py, returned, &finished, originals)
+}
+
+fn assemble<'py>(
+    py: Python<'py>,
+    returned: &Returned,
+    outputs: &[Bound<'py, PyAny>],
+    originals: &[Bound<'py, PyAny>],
+) -> PyResult<Bound<'py, PyAny>> {
+    Ok(match returned {
+        Returned::None => py.None().into_bound(py),
+        Returned::Output(place) => outputs[*place].clone(),
+        Returned::Argument(place, output) => {
+            originals.get(*place).unwrap_or(&outputs[*output]).clone()
+        }
+        Returned::Tuple(items) => {
+            let items = items.iter().map(|item| assemble(py, item, outputs, originals));
+            PyTuple::new(py, items.collect::<PyResult<Vec<_>>>()?)?.into_any()
+        }
+    })
+}

@@ -1,0 +1,127 @@
+//! Every new array is filled, `np.empty` too. This cuts a fill down to the rows that the next loop
+//! leaves unwritten, which are mostly none.
+
+use super::accesses::{Accesses, Affine};
+use crate::shorthand::Shorthand;
+use foldwork_ir::{Arena, Block, BufferId, ExprId, Fold, Parallel, Range, Rewritten, Stmt};
+
+pub(super) fn shrink(arena: &mut Arena, block: &mut Block) {
+    for n in (0..block.len()).rev() {
+        let Some((fill, buffer)) = as_fill(arena, &block[n]) else { continue };
+        let Some(covered) = overwritten(arena, &block[n + 1..], buffer) else { continue };
+        let between: Vec<_> = block[n + 1..].iter().flat_map(Stmt::results).collect();
+        if [covered.start, covered.end]
+            .into_iter()
+            .any(|end| arena.uses(end, |var| between.contains(&var)))
+        {
+            continue;
+        }
+        let rest = remainder(arena, fill.range, covered).into_iter().map(|(start, end)| {
+            let mut copy = arena.copy(&block[n..=n], &mut Rewritten::new()).remove(0);
+            copy.range_mut().into_iter().for_each(|range| (range.start, range.end) = (start, end));
+            copy
+        });
+        let rest: Block = rest.collect();
+        block.splice(n..=n, rest);
+    }
+}
+
+/// A loop that does nothing but write one buffer, row by row.
+fn as_fill<'a>(arena: &mut Arena, stmt: &'a Stmt) -> Option<(&'a Parallel, BufferId)> {
+    let Stmt::Parallel(fill) = stmt else { return None };
+    let accesses = Accesses::of_stmt(arena, stmt);
+    let [(buffer, position)] = accesses.stores[..] else { return None };
+    let subscripts = arena.subscripts(position);
+    (accesses.loads_of(buffer).count() == 0
+        && subscripts.len() == arena[buffer].shape.len()
+        && subscripts[0] == arena.var(fill.range.index))
+    .then_some((fill, buffer))
+}
+
+/// The rows that the first loop to touch a buffer writes in full, before anything reads them.
+fn overwritten(arena: &mut Arena, block: &[Stmt], buffer: BufferId) -> Option<Range> {
+    for stmt in block {
+        let accesses = Accesses::of_stmt(arena, stmt);
+        if let Some((range, body)) = whole_loop(stmt)
+            && accesses.touches(buffer)
+        {
+            let row = [arena.var(range.index)];
+            let is_earlier = |&position: &ExprId| {
+                let (subscripts, zero) = (arena.subscripts(position), arena.i64(0));
+                let first = Affine::of(arena, subscripts[0], range.index)
+                    .filter(|_| subscripts.len() == arena[buffer].shape.len());
+                first.is_some_and(|it| (it.stride, it.base) == (1, zero) && it.offset < 0)
+            };
+            let (earlier, others): (Vec<_>, Vec<_>) =
+                accesses.loads_of(buffer).partition(is_earlier);
+            let stays_in_row =
+                others.into_iter().all(|position| arena.subscripts(position).starts_with(&row));
+            return (stays_in_row && covers(arena, body, buffer, &row, &earlier)).then_some(range);
+        }
+        if accesses.loads_of(buffer).next().is_some() {
+            return None;
+        }
+    }
+    None
+}
+
+fn whole_loop(stmt: &Stmt) -> Option<(Range, &Block)> {
+    match stmt {
+        Stmt::Parallel(Parallel { range, body })
+        | Stmt::Fold(Fold { range, body, exit: None, .. }) => Some((*range, body)),
+        _ => None,
+    }
+}
+
+/// Whether the first statement to touch the buffer writes every element whose subscripts begin with
+/// `prefix`, and reads none before it is written. Loads from `earlier` rows do not count.
+fn covers(
+    arena: &mut Arena,
+    block: &[Stmt],
+    buffer: BufferId,
+    prefix: &[ExprId],
+    earlier: &[ExprId],
+) -> bool {
+    let mut touching = block.iter().map(|stmt| {
+        let mut accesses = Accesses::of_stmt(arena, stmt);
+        accesses.loads.retain(|load| !earlier.contains(&load.1));
+        (stmt, accesses)
+    });
+    let Some((stmt, accesses)) = touching.find(|(_, accesses)| accesses.touches(buffer)) else {
+        return false;
+    };
+    let loads: Vec<ExprId> = accesses.loads_of(buffer).collect();
+    match (stmt, whole_loop(stmt)) {
+        (Stmt::Store { index, .. }, _) => {
+            loads.is_empty()
+                && prefix.len() == arena[buffer].shape.len()
+                && arena.subscripts(*index) == prefix
+        }
+        (Stmt::If { then, otherwise, .. }, _) => {
+            loads.is_empty()
+                && [then, otherwise]
+                    .into_iter()
+                    .all(|arm| covers(arena, arm, buffer, prefix, earlier))
+        }
+        (_, Some((range, body))) => {
+            let longer = [prefix, &[arena.var(range.index)]].concat();
+            arena.as_int(range.start) == Some(0)
+                && arena[buffer].shape.get(prefix.len()) == Some(&range.end)
+                && loads.iter().all(|&position| arena.subscripts(position).starts_with(&longer))
+                && covers(arena, body, buffer, &longer, earlier)
+        }
+        _ => false,
+    }
+}
+
+/// The ends of what is left of `all` without `part`.
+fn remainder(arena: &mut Arena, all: Range, part: Range) -> Vec<(ExprId, ExprId)> {
+    let mut rest = Vec::new();
+    if part.start != all.start {
+        rest.push((all.start, arena.least(part.start, all.end)));
+    }
+    if part.end != all.end {
+        rest.push((arena.greatest(part.end, all.start), all.end));
+    }
+    rest
+}

@@ -1,0 +1,97 @@
+use crate::lower;
+use foldwork_ir::{Stmt, each_stmt};
+
+/// The loops and arrays of a function of `x`, `y` and `n`, in order.
+fn outline(body: &str) -> String {
+    let kernel = lower(&format!("def f(x, y, n):\n{body}")).unwrap().kernel;
+    let mut words = Vec::new();
+    each_stmt(&kernel.body, &mut |stmt| match stmt {
+        Stmt::Parallel(_) => words.push("parallel".to_owned()),
+        Stmt::Fold(fold) => words.push(format!("fold{}", fold.states.len())),
+        Stmt::Alloc(_) => words.push("array".to_owned()),
+        _ => {}
+    });
+    words.join(" ")
+}
+
+fn is_checked(body: &str) -> bool {
+    !lower(&format!("def f(x, y, n):\n s = k = 0\n{body}\n return s")).unwrap().faults.is_empty()
+}
+
+#[test]
+fn an_index_that_follows_from_the_sizes_has_no_check() {
+    for body in [
+        " for i in range(len(x)): s += x[i] * y[i] + x[-1] + x[-i - 1] + x[i - 1] + x[i // 2]",
+        " for i in range(len(x) - 1, 0, -2): s += x[i] - x[i - 1]",
+        " for i in range(0, len(x), n): s += x[i]",
+        " for i in range(len(x)):\n  if i + 1 < len(x): s += x[i + 1]",
+        " for i in range(len(x)):\n  for j in range(max(0, i - n), min(len(x), i + n)): s += x[j]",
+        " for i in range(n):\n  for j in range(n): s += x[i * n + j]",
+        " for i in range(len(x)): s += x[(i * 7) % len(x)] + y[i & 15]",
+        " for v in x:\n  if v > 0:\n   s += y[k]\n   k += 1",
+        " while k < len(x):\n  s += x[k]\n  k += 2",
+        " for v in y:\n  if 0 <= v < len(x): s += x[v]",
+        " for v in y: s += x[min(max(v, 0), len(x) - 1)]",
+    ] {
+        assert!(!is_checked(body), "{body}");
+    }
+}
+
+#[test]
+fn an_index_that_may_be_bad_has_one() {
+    for body in [
+        " for v in y: s += x[v]",
+        " for i in range(len(x)): s += x[i + 1]",
+        " for v in y:\n  if v < len(x): s += x[v]",
+        " for v in y:\n  if v >= 0 and v + 1 < len(x): s += x[v]",
+        " for v in x:\n  k += 1\n  s += x[k]",
+        " for v in y: s += x[min(abs(v), len(x) - 1)]",
+    ] {
+        assert!(is_checked(body), "{body}");
+    }
+}
+
+#[test]
+fn independent_iterations_are_found() {
+    for (body, loops) in [
+        (" for i in range(len(x)): x[i] = x[i] * y[i]", "parallel parallel"),
+        (" for i in range(n): x[2 * i], x[2 * i + 1] = y[i], 0", "parallel parallel"),
+        (" i = 0\n while i < len(x):\n  x[i] *= 2\n  i += 1", "parallel parallel"),
+        (" for i in range(n): x[i] = x[i + 1]", "parallel fold0"),
+        (" for i in range(n): x[2 * i] = x[2 * i + 2]", "parallel fold0"),
+        (" for i in range(n):\n  for j in range(n): x[j] += y[i, j]", "parallel fold0 parallel"),
+        (" out = np.empty(n)\n for i in range(n): out[i] = x[y[i]]\n return out", "parallel fold1"),
+    ] {
+        assert_eq!(outline(body), loops, "{body}");
+    }
+}
+
+#[test]
+fn loops_that_feed_each_other_are_fused() {
+    let sum = "\n s = 0.0\n for v in t: s += v\n return s";
+    for (producer, loops) in [
+        (" for i in range(n): t[i] = x[i + 1] - x[i]", "fold1"),
+        (" m = 0.0\n for i in range(n):\n  m = 0.5 * m + x[i]\n  t[i] = m", "fold2"),
+        (" for i in range(n): t[i] = x[i]\n t[0] = 0", "array parallel fold1"),
+    ] {
+        assert_eq!(outline(&format!(" t = np.empty(n)\n{producer}{sum}")), loops, "{producer}");
+    }
+}
+
+#[test]
+fn a_recurrence_through_memory_becomes_states() {
+    let body = " for i in range(2, n): x[i] = x[i - 1] - 0.5 * x[i - 2]";
+    assert_eq!(outline(body), "parallel parallel fold2");
+}
+
+#[test]
+fn ranks_and_integers_follow_from_the_uses() {
+    let text = "def f(a, k, w, t, d=2):\n r, c = a.shape\n return a[k[0], r - w] + t * d";
+    let kernel = lower(text).unwrap().kernel;
+    let inputs = kernel
+        .inputs()
+        .map(|id| &kernel.arena[id])
+        .map(|it| format!("{} {} {}", it.name, it.ty, it.shape.len()));
+    assert_eq!(inputs.collect::<Vec<_>>(), ["a f64 2", "k i64 1", "t f64 0"]);
+    assert_eq!(kernel.arena[*kernel.params.last().unwrap()].name, "w");
+}
