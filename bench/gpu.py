@@ -2,7 +2,7 @@
 
     python bench/gpu.py [LOG2_OF_LENGTH]
 
-It needs only numpy, and checks each result before it reports a time.
+It needs only numpy and the `foldwork` binary, in the folder `$FOLDWORK_BIN`, and checks each result before it reports a time.
 """
 
 import functools
@@ -24,12 +24,14 @@ from common import Array, foldwork, print_table
 
 RUNS = 200
 SOFTWARE_RUNS = 2
+SOFTMAX_ROW = 4096
 UHD_4K = (2160, 3840, 4)
 
 # PyTorch has no one kernel for iamax, so its peer is argmax, which has less to do.
 PEERS: dict[str, tuple[str, Callable[[Any, Any], Any]]] = {
     "asum": ("vector_norm(x, 1)", lambda torch, x: torch.linalg.vector_norm(x, 1)),
     "iamax": ("argmax(x)", lambda torch, x: torch.argmax(x)),
+    "softmax": ("softmax(x, 1)", lambda torch, x: torch.softmax(x, 1)),
 }
 
 
@@ -92,6 +94,23 @@ def folds(folder: Path, runs: int, log2: int) -> None:
     print_table(["Fold", "ms", "GB/s", "PyTorch", "its GB/s", "Share (target 85%)"], rows)
 
 
+def softmax(folder: Path, runs: int, log2: int) -> None:
+    x = np.random.default_rng(0).standard_normal(1 << log2, dtype=np.float32).reshape(-1, SOFTMAX_ROW)
+    np.save(folder / "x.npy", x)
+    sample = slice(None, None, max(1, len(x) // 64))
+    powers = np.exp(x[sample], dtype=np.float64)
+    rows = []
+    for order in "tree", "any":
+        report = on_gpu(runs, "softmax", folder / "x.npy", "--order", order, "--out", folder / "p.npy")
+        found = np.load(folder / "p.npy", mmap_mode="r")[sample]
+        if not np.allclose(found, powers / powers.sum(1, keepdims=True), rtol=2.0**-14, atol=0):
+            sys.exit(f"softmax in {order} order differs from numpy's")
+        seconds = report["seconds"]["kernel"]
+        own = [f"{seconds * 1e3:.3f}", f"{x.nbytes / seconds / 1e9:.1f}"]
+        rows.append([f"{len(x)} x {SOFTMAX_ROW} f32, {order} order", *own, *peer_columns("softmax", x, seconds)])
+    print_table(["Row softmax", "ms", "GB/s of input", "PyTorch", "its GB/s", "Share (target 80%)"], rows)
+
+
 def median(folder: Path, runs: int) -> None:
     image, found, expected = (folder / f"{name}.npy" for name in ("image", "gpu", "cpu"))
     np.save(image, np.random.default_rng(0).integers(0, 256, UHD_4K, dtype=np.uint8))
@@ -110,6 +129,7 @@ def main(log2: int = 28) -> None:
     runs = SOFTWARE_RUNS if is_software else RUNS
     with tempfile.TemporaryDirectory() as folder:
         folds(Path(folder), runs, log2)
+        softmax(Path(folder), runs, log2)
         median(Path(folder), runs)
 
 

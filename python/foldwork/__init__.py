@@ -10,6 +10,7 @@ import os
 
 from . import _native
 from ._compile import catalog, compile
+from ._device import DeviceArray, to_device
 from ._errors import Error, FoldworkWarning, MachineError, ProgramError, SplitError, UsageError
 from ._jit import Function, jit
 from ._kernel import Kernel
@@ -17,6 +18,7 @@ from ._page import Page
 from ._stream import State, Stream
 
 __all__ = [
+    "DeviceArray",
     "Error",
     "FoldworkWarning",
     "Function",
@@ -31,6 +33,7 @@ __all__ = [
     "catalog",
     "compile",
     "jit",
+    "to_device",
 ]
 __version__: str = _native.VERSION
 

@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from . import _native
+from ._device import DeviceArray
 from ._errors import SplitError, UsageError, warn
 from ._kernel import Format, Kernel, Recipe
 from ._values import Array, is_lazy, to_array
@@ -21,7 +22,7 @@ class Filter(Kernel):
         self._filter = _native.Filter(recipe.file_name, recipe.text, dict(recipe.files), options)
         self._defaults = dict(self._filter.parameters())
 
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Array:
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Array | DeviceArray:
         own = {name: kwargs.pop(name) for name in self._defaults if name in kwargs}
         # The filter's own names come first. An underscore after one reaches the host's.
         host = {name.removesuffix("_"): value for name, value in kwargs.items()}
@@ -37,12 +38,17 @@ class Filter(Kernel):
         depth = host.pop("depth", None)
         if depth not in (None, 8, 16):
             raise UsageError(f"the depth is 8 or 16, not {depth!r}")
-        result, prints = self._filter.apply(
-            _image("image", images[0]),
+        setup = (
             [(name, _spell(value)) for name, value in (own | host).items()],
             [(layer, _image(f"layer{layer}", image)) for layer, image in layers.items()],
             (seed, fore, back, depth),
         )
+        result: Array | DeviceArray
+        if isinstance(images[0], DeviceArray):
+            described, prints = _native.apply_on_device(self._filter, images[0]._resident, setup)
+            result = DeviceArray(*described)
+        else:
+            result, prints = self._filter.apply(_image("image", images[0]), setup)
         for text, value in prints:
             print(f"{text} = {value}", file=sys.stderr)
         return result

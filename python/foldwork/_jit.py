@@ -12,6 +12,7 @@ from typing import Any, Literal, NamedTuple, overload
 import numpy as np
 
 from . import _native
+from ._device import DeviceArray
 from ._errors import UsageError
 from ._kernel import Format, Options, Recipe, restore
 from ._outer import Definition, Snapshot, Watch
@@ -82,6 +83,10 @@ class Function(_native.Dispatcher):
         if any(map(is_lazy, (*args, *kwargs.values()))):
             return self._kernel(*args, **kwargs)
         given = self._bind(args, kwargs)
+        # A kernel writes to no argument, so a function that does runs on the host's arrays.
+        is_on_device = any(isinstance(value, DeviceArray) for value in given.values())
+        if is_on_device and given.keys().isdisjoint(self._kernel.outputs):
+            return self._kernel(*args, **kwargs)
         values = [_convert(name, value) for name, value in given.items()]
         written = function.written(values)
         for place, (name, value) in enumerate(given.items()):

@@ -1,6 +1,6 @@
 import os
 from collections.abc import Sequence
-from typing import Any, final
+from typing import Any, TypeAlias, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,17 +17,20 @@ __all__ = [
     "Function",
     "Options",
     "Program",
+    "Resident",
     "State",
     "Stream",
     "Tensor",
     "Window",
     "after_fork_in_child",
     "after_fork_in_parent",
+    "apply_on_device",
     "before_fork",
     "catalog",
     "is_unchanged",
     "read_filter",
     "read_program",
+    "run_on_device",
 ]
 
 VERSION: str
@@ -90,13 +93,22 @@ class Filter:
     def warnings(self) -> list[str]: ...
     def explain(self) -> str: ...
     def emit(self, format: str) -> str: ...
-    def apply(
-        self,
-        image: NDArray[Any],
-        settings: Sequence[tuple[str, str]],
-        layers: Sequence[tuple[int, NDArray[Any]]],
-        host: tuple[int, str | None, str | None, int | None],
-    ) -> tuple[NDArray[Any], list[tuple[str, str]]]: ...
+    def apply(self, image: NDArray[Any], setup: _Setup) -> tuple[NDArray[Any], list[tuple[str, str]]]: ...
+
+_Setup: TypeAlias = tuple[
+    Sequence[tuple[str, str]], Sequence[tuple[int, NDArray[Any]]], tuple[int, str | None, str | None, int | None]
+]
+_Described: TypeAlias = tuple[Resident, np.dtype[Any], list[int]]
+
+@final
+class Resident:
+    def __new__(cls, array: NDArray[Any]) -> Self: ...
+    def download(self) -> NDArray[np.uint64]: ...
+
+def run_on_device(
+    program: Program, values: dict[str, Any], residents: Sequence[tuple[str, Resident]]
+) -> list[_Described]: ...
+def apply_on_device(filter: Filter, image: Resident, setup: _Setup) -> tuple[_Described, list[tuple[str, str]]]: ...
 
 @final
 class Axis:

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _native
+from . import _device, _native
 from ._errors import Error, UsageError
 from ._kernel import Format, Kernel, Recipe, restore
 from ._page import Page
 from ._schedule import Project, Sides, choose
 from ._stream import Stream
-from ._values import Array, convert, convert_all, is_lazy, tuple_type
+from ._values import Array, convert, convert_all, is_lazy, results, tuple_type
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -32,6 +32,8 @@ class Program(_native.Program, Kernel):
 
     def _convert_and_call(self, /, *args: Any, **kwargs: Any) -> Any:
         values = self._name(args, kwargs)
+        if any(isinstance(value, _device.DeviceArray) for value in values.values()):
+            return results(self.outputs, _device.call(self, values))
         if any(map(is_lazy, values.values())):
             from . import _dask
 

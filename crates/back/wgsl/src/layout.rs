@@ -37,9 +37,7 @@ impl Layout {
         limits: &Limits,
         is_shared: bool,
     ) -> Result<Layout, Error> {
-        let page_bytes = limits.binding_bytes / ALIGNMENT * ALIGNMENT;
-        let mut layout =
-            Layout { pages: Vec::new(), page_bytes, is_shared, regions: BTreeMap::new() };
+        let mut layout = Layout::empty(limits, is_shared);
         for (&id, &length) in lengths {
             let size = element_bytes(&arena[id]);
             let what = format_args!("elements in one array, `{}`", arena[id].name);
@@ -48,6 +46,11 @@ impl Layout {
             layout.regions.insert(id, region);
         }
         Ok(layout)
+    }
+
+    fn empty(limits: &Limits, is_shared: bool) -> Layout {
+        let page_bytes = limits.binding_bytes / ALIGNMENT * ALIGNMENT;
+        Layout { pages: Vec::new(), page_bytes, is_shared, regions: BTreeMap::new() }
     }
 
     fn place(&mut self, bytes: u64) -> Region {
@@ -66,6 +69,13 @@ impl Layout {
         }
         region
     }
+}
+
+/// The sizes of the pages that a plan gives an array of its own, and the array's region in them.
+pub fn pages_for(bytes: u64, limits: &Limits) -> (Vec<u64>, Region) {
+    let mut layout = Layout::empty(limits, false);
+    let region = layout.place(bytes.next_multiple_of(4));
+    (layout.pages, region)
 }
 
 pub(crate) fn element_bytes(buffer: &Buffer) -> u64 {

@@ -13,11 +13,11 @@ mod program;
 mod stage;
 mod write;
 
-pub use layout::{Piece, Region};
+pub use layout::{Piece, Region, pages_for};
 pub use plan::{Findings, Launch, Plan, plan};
 pub use write::{Binding, Shader};
 
-use foldwork_ir::{CallError, Expr, Stmt, Type, Verified, each_stmt};
+use foldwork_ir::{CallError, Expr, Order, Stmt, Type, Verified, each_stmt};
 use std::fmt;
 
 /// What a device can do.
@@ -31,30 +31,36 @@ pub struct Limits {
     pub groups: u32,
     /// The loop steps that one invocation should take. Longer loops go on in further dispatches.
     pub steps: u64,
+    /// The operations of one submission, in all its threads. A larger dispatch is cut into several.
+    pub work: u64,
+    /// The least number of invocations in a subgroup, a power of two; 1 to use no subgroups.
+    pub subgroup: u64,
     /// Whether the device rounds quotients and square roots correctly, so that they need no mending.
     pub exact_division: bool,
 }
 
 impl Limits {
-    /// A large discrete GPU. Its steps keep a dispatch well within a display driver's time limit.
+    /// A large discrete GPU. Its steps and its work keep a submission well within a display driver's time limit.
     pub const HARDWARE: Limits = Limits {
         binding_bytes: i32::MAX as u64,
         bindings: usize::MAX,
         groups: 65535,
         steps: 1 << 18,
+        work: 1 << 37,
+        subgroup: 1,
         exact_division: false,
     };
 }
 
 /// One module with an entry point for each dispatch, under a comment that says how to run them.
 /// It is tuned for large data, and right at every size. The kernel must not use `VScale`.
-pub fn emit(kernel: &Verified) -> Result<String, Error> {
-    listing::module(kernel, &stage::stage(kernel, None, &Limits::HARDWARE)?)
+pub fn emit(kernel: &Verified, order: Order) -> Result<String, Error> {
+    listing::module(kernel, &stage::stage(kernel, order, None, &Limits::HARDWARE)?)
 }
 
 /// A sentence on each dispatch, at large sizes.
 pub fn explain(kernel: &Verified) -> Result<Vec<String>, Error> {
-    let program = stage::stage(kernel, None, &Limits::HARDWARE)?;
+    let program = stage::stage(kernel, Order::Tree, None, &Limits::HARDWARE)?;
     let titles = program.dispatches.iter().map(|dispatch| &dispatch.title);
     let shaders = titles.enumerate().map(|(n, title)| format!("Shader {n} has {title}."));
     let mut regroups = false;

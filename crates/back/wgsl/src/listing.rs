@@ -17,7 +17,7 @@ pub(crate) fn module(kernel: &Kernel, program: &Program) -> Result<String, Error
     let arena = &program.arena;
     let lengths = arena.buffers().map(|(id, _)| (id, 0)).collect();
     let layout = Layout::new(arena, &lengths, &Limits::HARDWARE, false)?;
-    let entry = |n| write::entry(program, n, &layout, &Limits::HARDWARE);
+    let entry = |n| write::entry(program, n, &layout, &Limits::HARDWARE, write::Form::Whole);
     let entries: Vec<write::Entry> = (0..program.dispatches.len()).map(entry).collect();
 
     let mut listing = Listing { program, entries: &entries, layout: &layout, lines: Vec::new() };

@@ -2,15 +2,18 @@
 
 use crate::layout::{Layout, element_bytes};
 use crate::program::{GROUP, Program, Step, evaluate, status};
-use crate::write::{self, Uniform};
+use crate::write::{self, Form, Uniform};
 use crate::{Error, Limits, Region, Shader, stage};
-use foldwork_ir::{BufferId, CallError, ExprId, Role, Type, Value, VarId, Verified};
+use foldwork_ir::{BufferId, CallError, ExprId, Order, Role, Type, Value, VarId, Verified};
 use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
 
 /// The most turns of the host's loops in one call.
 const MOST_TURNS: u64 = 1 << 20;
 /// With the spare ones that round a dispatch up, a `u32` still numbers them.
 const MOST_THREADS: u64 = 4_250_000_000;
+/// A launch with fewer threads than this takes no less time, since each then waits for memory alone.
+const LEAST_THREADS: u64 = 1 << 16;
 
 /// To run it: upload the inputs and the constants, launch in order, and let [`Plan::concludes`] read
 /// the status. Then either the outputs are ready, or a new plan is needed.
@@ -18,6 +21,8 @@ const MOST_THREADS: u64 = 4_250_000_000;
 pub struct Plan {
     /// The size in bytes of each storage buffer.
     pub pages: Vec<u64>,
+    /// If not, each array has the pages that [`pages_for`](crate::pages_for) gives.
+    pub shares_pages: bool,
     pub inputs: Vec<Region>,
     pub constants: Vec<(Region, Vec<u8>)>,
     pub shaders: Vec<Shader>,
@@ -33,6 +38,8 @@ pub struct Plan {
 pub struct Launch {
     pub shader: usize,
     pub groups: [u32; 2],
+    /// An estimate, to be held against [`Limits::work`].
+    pub work: u64,
     /// For binding 0.
     pub uniforms: Vec<u8>,
 }
@@ -49,11 +56,14 @@ pub struct Findings {
 /// `params` have passed the kernel's check. The kernel must not use `VScale`.
 pub fn plan(
     kernel: &Verified,
+    order: Order,
     params: &[Value],
     limits: &Limits,
     findings: &Findings,
 ) -> Result<Plan, Error> {
-    let program = stage::stage(kernel, Some((params, findings)), limits)?;
+    let limits =
+        &Limits { subgroup: if findings.careful { 1 } else { limits.subgroup }, ..*limits };
+    let program = stage::stage(kernel, order, Some((params, findings)), limits)?;
     let mut walk = Walk {
         program: &program,
         free: program.dispatches.iter().map(|each| each.free_vars(&program.arena)).collect(),
@@ -75,6 +85,11 @@ pub fn plan(
 }
 
 impl Plan {
+    /// Whether it runs the whole kernel, and does not stop to learn a size.
+    pub fn is_complete(&self) -> bool {
+        self.question.is_none()
+    }
+
     /// Whether the outputs are ready, given the bytes of the status. If not, it adds to the findings.
     pub fn concludes(&self, bytes: &[u8], findings: &mut Findings) -> Result<bool, Error> {
         let word = |n| Value::read(Type::U32, bytes, n).map_or(0, Value::bits);
@@ -84,7 +99,7 @@ impl Plan {
         }
         let bits = word(status::ANSWER) | word(status::ANSWER + 1) << 32;
         findings.answers.extend(self.question.map(|ty| Value::from_bits(ty, bits)));
-        Ok(self.question.is_none())
+        Ok(self.is_complete())
     }
 }
 
@@ -178,17 +193,25 @@ impl Walk<'_> {
         let (mut shaders, mut launches) = (Vec::new(), Vec::new());
         let mut written = HashMap::new();
         for visit in &self.visits {
-            let (shader, uniforms) = written.entry(visit.dispatch).or_insert_with(|| {
-                let entry = write::entry(self.program, visit.dispatch, &layout, limits);
+            let (shader, uniforms, work) = written.entry(visit.dispatch).or_insert_with(|| {
+                let entry =
+                    write::entry(self.program, visit.dispatch, &layout, limits, Form::Slice);
                 shaders.push(entry.shader());
-                (shaders.len() - 1, entry.uniforms)
+                (
+                    shaders.len() - 1,
+                    entry.uniforms,
+                    self.program.dispatches[visit.dispatch].work(arena),
+                )
             });
-            let groups = groups(visit.threads, limits)?;
-            launches.push(Launch {
-                shader: *shader,
-                groups,
-                uniforms: visit.pack(uniforms, &layout),
-            });
+            for threads in slices(visit.threads, *work, limits) {
+                let count = threads.end - threads.start;
+                launches.push(Launch {
+                    shader: *shader,
+                    groups: groups(count, limits)?,
+                    work: work.saturating_mul(count.max(LEAST_THREADS)),
+                    uniforms: visit.pack(&threads, uniforms, &layout),
+                });
+            }
         }
         let what = format!("storage bindings of {} bytes in one shader", limits.binding_bytes);
         let most = shaders.iter().map(|shader| shader.bindings.len()).max().unwrap_or(0);
@@ -209,6 +232,7 @@ impl Walk<'_> {
             status: region(self.program.status),
             question: self.question,
             pages: layout.pages.clone(),
+            shares_pages: is_shared,
             constants,
             shaders,
             launches,
@@ -217,12 +241,13 @@ impl Walk<'_> {
 }
 
 impl Visit {
-    fn pack(&self, uniforms: &[Uniform], layout: &Layout) -> Vec<u8> {
+    fn pack(&self, threads: &Range<u64>, uniforms: &[Uniform], layout: &Layout) -> Vec<u8> {
         let mut bytes = Vec::new();
         for uniform in uniforms {
             let value = match *uniform {
                 Uniform::Zero => Value::from(0_u32),
-                Uniform::Threads => Value::from(self.threads as u32),
+                Uniform::First => Value::from(threads.start as u32),
+                Uniform::Threads => Value::from(threads.end as u32),
                 Uniform::Free(n) => self.values[n],
                 Uniform::Offset(buffer) => {
                     Value::from((layout.regions[&buffer][0].offset / 4) as u32)
@@ -235,6 +260,13 @@ impl Visit {
         bytes.resize(bytes.len().next_multiple_of(16), 0);
         bytes
     }
+}
+
+/// Even runs of whole workgroups, each within the limit on work if one workgroup is.
+fn slices(threads: u64, work: u64, limits: &Limits) -> impl Iterator<Item = Range<u64>> {
+    let (groups, most) = (threads.div_ceil(GROUP), (limits.work / work / GROUP).max(1));
+    let length = groups.div_ceil(groups.div_ceil(most)) * GROUP;
+    (0..threads).step_by(length as usize).map(move |first| first..threads.min(first + length))
 }
 
 /// A rectangle of workgroups that has few to spare.

@@ -3,16 +3,19 @@
 //! A *host* expression has no loads, and uses only parameters and the variables of [`Step`]s.
 
 use foldwork_ir::{
-    Arena, Block, BufferId, Expr, ExprId, Requirement, Stmt, Value, VarId, defined_in, each_stmt,
+    Arena, Block, BufferId, Expr, ExprId, Order, Requirement, Stmt, Value, VarId, defined_in,
+    each_stmt,
 };
 use std::collections::{HashMap, HashSet};
 
 /// The invocations in a workgroup: the most that every device allows.
 pub(crate) const GROUP: u64 = 256;
+/// The workgroup memory that every device has.
+pub(crate) const SHARED_BYTES: u64 = 16384;
 
 /// The words of [`Program::status`], which start at 0.
 pub(crate) mod status {
-    /// Set if the driver cut a loop short.
+    /// Set if the driver cut a loop short, or lays out subgroups in a way of its own.
     pub(crate) const LOOP_CUT: usize = 0;
     /// Set if a selection met a NaN, and was too long to run again in the same dispatch.
     pub(crate) const MET_NAN: usize = 1;
@@ -26,6 +29,7 @@ pub(crate) struct Program {
     pub steps: Vec<Step>,
     pub dispatches: Vec<Dispatch>,
     pub status: BufferId,
+    pub order: Order,
 }
 
 /// What the host does. Every expression here is a host expression.
@@ -52,8 +56,7 @@ pub(crate) enum Step {
     },
 }
 
-/// One shader. Each thread runs `head`, which stores nothing. The threads of a team then merge their
-/// states, and the first of them runs `tail`.
+/// One shader. Every thread goes through the rounds, and some or all then run `tail`.
 pub(crate) struct Dispatch {
     /// It completes "the shader has".
     pub title: String,
@@ -63,15 +66,27 @@ pub(crate) struct Dispatch {
     pub thread: VarId,
     /// An `i64` host expression.
     pub threads: ExprId,
+    pub rounds: Vec<Round>,
+    pub tail: Block,
+    /// One thread in so many runs the tail: the first of each team, or every one.
+    pub tail_spacing: u64,
+    /// An estimate of one thread's loop steps.
+    pub steps: u64,
+}
+
+/// Each thread runs `head`, and the threads of a team then merge their states.
+///
+/// A head stores only to workgroup memory, which is what an `Alloc` makes there. Its parallel
+/// loops are shared among the workgroup, with a barrier on each side.
+pub(crate) struct Round {
     pub head: Block,
     pub team: Option<Team>,
-    pub tail: Block,
 }
 
 /// Neighbouring threads, a power of two up to [`GROUP`].
 pub(crate) struct Team {
     pub lanes: u64,
-    /// Defined by the head. In the tail they hold the whole team's states.
+    /// Defined by the head. After the round they hold the whole team's states.
     pub own: Vec<VarId>,
     pub other: Vec<VarId>,
     /// What `own` becomes when it meets `other`.
@@ -79,37 +94,58 @@ pub(crate) struct Team {
 }
 
 impl Dispatch {
+    pub(crate) fn blocks(&self) -> impl Iterator<Item = &Block> {
+        self.rounds.iter().map(|round| &round.head).chain([&self.tail])
+    }
+
+    pub(crate) fn teams(&self) -> impl Iterator<Item = &Team> {
+        self.rounds.iter().flat_map(|round| &round.team)
+    }
+
+    /// The expressions of its statements and its merges.
+    pub(crate) fn roots(&self) -> Vec<ExprId> {
+        let mut roots: Vec<ExprId> = self.teams().flat_map(|team| team.merged.clone()).collect();
+        self.blocks().for_each(|block| each_stmt(block, &mut |stmt| roots.extend(stmt.exprs())));
+        roots
+    }
+
     /// Every node that the shader may evaluate.
     pub(crate) fn nodes(&self, arena: &Arena) -> Vec<ExprId> {
-        let merged = self.team.iter().flat_map(|team| team.merged.iter().copied());
-        let stmts = self.head.iter().chain(&self.tail);
-        let mut roots: Vec<ExprId> = merged.collect();
-        for stmt in stmts {
-            each_stmt(std::slice::from_ref(stmt), &mut |stmt| roots.extend(stmt.exprs()));
-        }
-        arena.nodes(roots)
+        arena.nodes(self.roots())
+    }
+
+    /// An estimate of one thread's operations, with every step taken to be in the largest loop.
+    pub(crate) fn work(&self, arena: &Arena) -> u64 {
+        let mut largest = 1;
+        let mut measure = |stmt: &Stmt| {
+            if stmt.range().is_some() {
+                largest = arena.nodes_in(std::slice::from_ref(stmt)).len().max(largest);
+            }
+        };
+        self.blocks().for_each(|block| each_stmt(block, &mut measure));
+        self.steps.saturating_mul(largest as u64).saturating_add(self.nodes(arena).len() as u64 + 1)
     }
 
     /// The variables that it uses and does not define, in order of first use.
     pub(crate) fn free_vars(&self, arena: &Arena) -> Vec<VarId> {
         let mut defined = HashSet::from([self.thread]);
-        defined.extend(self.team.iter().flat_map(|team| &team.other));
-        defined.extend([&self.head, &self.tail].into_iter().flat_map(|block| defined_in(block)));
+        defined.extend(self.teams().flat_map(|team| &team.other));
+        defined.extend(self.blocks().flat_map(|block| defined_in(block)));
         let mut vars = vars_among(arena, &self.nodes(arena));
         vars.retain(|var| !defined.contains(var));
         vars
     }
+}
 
-    /// The buffers that each thread has to itself.
-    pub(crate) fn private(&self) -> Vec<BufferId> {
-        let mut buffers = Vec::new();
-        each_stmt(&self.tail, &mut |stmt| {
-            if let Stmt::Alloc(buffer) = stmt {
-                buffers.push(*buffer);
-            }
-        });
-        buffers
-    }
+/// The buffers that a block of a dispatch makes, which are in no page.
+pub(crate) fn allocated(block: &[Stmt]) -> Vec<BufferId> {
+    let mut buffers = Vec::new();
+    each_stmt(block, &mut |stmt| {
+        if let Stmt::Alloc(buffer) = stmt {
+            buffers.push(*buffer);
+        }
+    });
+    buffers
 }
 
 pub(crate) fn vars_among(arena: &Arena, nodes: &[ExprId]) -> Vec<VarId> {

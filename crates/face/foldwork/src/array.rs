@@ -75,6 +75,12 @@ impl Layout {
         Layout { shape: shape.to_vec(), encoding, typed: true, is_whole, is_list: false }
     }
 
+    /// Whether that many bytes are exactly its elements.
+    pub(crate) fn is_filled_by(&self, bytes: usize) -> bool {
+        let size = self.encoding.element.size();
+        self.shape.iter().try_fold(size, |n, &e| n.checked_mul(e)) == Some(bytes)
+    }
+
     pub(crate) fn numbers(&self, bytes: &[u8]) -> impl Iterator<Item = f64> {
         bytes
             .chunks_exact(self.encoding.element.size())

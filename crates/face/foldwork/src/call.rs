@@ -38,7 +38,7 @@ impl<'a> Call<'a> {
     pub fn input(self, name: &str, array: impl Into<View<'a>>) -> Call<'a> {
         let View { bytes, layout } = array.into();
         let size = layout.encoding.element.size();
-        if layout.shape.iter().try_fold(size, |n, &e| n.checked_mul(e)) != Some(bytes.len()) {
+        if !layout.is_filled_by(bytes.len()) {
             let (count, shape) = (bytes.len() / size, layout.shape);
             let message = format_args!("`{name}` has {count} elements, not the shape {shape:?}");
             return self.fail(Error::usage(message).about(vec![name.to_owned()]));

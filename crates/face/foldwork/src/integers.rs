@@ -31,11 +31,14 @@ pub(crate) fn is_whole(x: f64) -> bool {
 
 /// Refuses the first element that the input cannot hold. An array whose type always fits is not read.
 pub(crate) fn check(input: &Tensor, encoding: Encoding, bytes: &[u8]) -> Result<(), Error> {
-    let given = encoding.element;
-    if element(input).is_none_or(|wanted| !given.is_float() && given.size() <= wanted.size()) {
+    if always_fits(input, encoding.element) {
         return Ok(());
     }
     decode(encoding, bytes).try_for_each(|number| convert(input, number).map(drop))
+}
+
+pub(crate) fn always_fits(input: &Tensor, given: Element) -> bool {
+    element(input).is_none_or(|wanted| !given.is_float() && given.size() <= wanted.size())
 }
 
 /// A value whose cast to the input's type stands for `number`.

@@ -18,6 +18,8 @@
 mod array;
 mod call;
 pub mod catalog;
+#[cfg(feature = "gpu")]
+mod device;
 mod error;
 mod export;
 #[cfg(feature = "filters")]
@@ -36,6 +38,8 @@ mod view;
 
 pub use array::{Array, Scalar, View};
 pub use call::{Call, Prepared};
+#[cfg(feature = "gpu")]
+pub use device::DeviceArray;
 pub use error::{Error, ErrorKind};
 #[cfg(feature = "filters")]
 pub use filter::{Control, Filter, FilterCall, Filtered};

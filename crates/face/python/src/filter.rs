@@ -4,6 +4,7 @@ use crate::arrays::{self, Input};
 use crate::error::{raised, warn};
 use crate::source::{Files, Options, word};
 use crate::waiting;
+use foldwork::{FilterCall, Filtered};
 use pyo3::prelude::*;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -22,7 +23,10 @@ pub(crate) struct Filter {
 type Host = (u32, Option<String>, Option<String>, Option<u32>);
 
 /// The text and the value of each `@print_expr`.
-type Prints = Vec<(String, String)>;
+pub(crate) type Prints = Vec<(String, String)>;
+
+/// The settings, the other layers, and the host's part.
+pub(crate) type Setup<'py> = (Vec<(String, String)>, Vec<(i32, Bound<'py, PyAny>)>, Host);
 
 #[pymethods]
 impl Filter {
@@ -65,19 +69,31 @@ impl Filter {
     fn apply<'py>(
         &self,
         image: &Bound<'py, PyAny>,
-        settings: Vec<(String, String)>,
-        layers: Vec<(i32, Bound<'py, PyAny>)>,
-        host: Host,
+        setup: Setup,
     ) -> PyResult<(Bound<'py, PyAny>, Prints)> {
         let py = image.py();
         let image = Input::converted(image)?;
+        let steps = PIXEL_STEPS * image.shape().iter().take(2).product::<usize>() as f64;
+        let apply = move |call: FilterCall| call.apply(image.view());
+        let (image, prints) = self.run(py, setup, steps, apply)?;
+        Ok((arrays::to_numpy(py, image)?, prints))
+    }
+}
+
+impl Filter {
+    pub(crate) fn run<Image: Send + 'static>(
+        &self,
+        py: Python,
+        (settings, layers, host): Setup,
+        steps: f64,
+        apply: impl FnOnce(FilterCall) -> Result<Filtered<Image>, foldwork::Error> + Send + 'static,
+    ) -> PyResult<(Image, Prints)> {
         let layers = layers.iter().map(|(layer, image)| Ok((*layer, Input::converted(image)?)));
         let layers = layers.collect::<PyResult<Vec<_>>>()?;
         if !self.is_compiled.load(Ordering::Relaxed) {
             warn(py, &self.ask(py, |filter| Ok(filter.compile()?.to_vec()))?)?;
             self.is_compiled.store(true, Ordering::Relaxed);
         }
-        let steps = PIXEL_STEPS * image.shape().iter().take(2).product::<usize>() as f64;
         let filter = Arc::clone(&self.filter);
         let apply = move || {
             let (seed, fore, back, depth) = host;
@@ -87,7 +103,7 @@ impl Filter {
             call = depth.into_iter().try_fold(call, |call, bits| call.depth(bits))?;
             call = settings.iter().try_fold(call, |call, (name, text)| call.set(name, text))?;
             call = layers.iter().try_fold(call, |call, (n, image)| call.layer(*n, image.view()))?;
-            call.apply(image.view())
+            apply(call)
         };
         let is_brief = self.is_native && steps < waiting::LONG_STEPS;
         let filtered = if is_brief { py.detach(apply) } else { waiting::run(py, apply)? };
@@ -95,11 +111,9 @@ impl Filter {
         let advise = |cause| format!("warning: {cause}; `depth=8` reduces the depth");
         warn(py, &Vec::from_iter(filtered.warning.map(advise)))?;
         let prints = filtered.prints.into_iter().map(|(text, value)| (text, value.to_string()));
-        Ok((arrays::to_numpy(py, filtered.image)?, prints.collect()))
+        Ok((filtered.image, prints.collect()))
     }
-}
 
-impl Filter {
     fn ask<T: Send + 'static>(
         &self,
         py: Python,

@@ -5,6 +5,8 @@
 
 mod arguments;
 mod arrays;
+#[cfg(feature = "gpu")]
+mod device;
 mod error;
 mod filter;
 mod jit;
@@ -26,6 +28,10 @@ mod _native {
         stream::{Axis, Cut, State, Stream},
         waiting::{after_fork_in_child, after_fork_in_parent, before_fork},
     };
+
+    #[cfg(feature = "gpu")]
+    #[pymodule_export]
+    use crate::device::{Resident, apply_on_device, run_on_device};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -1,6 +1,7 @@
 //! Choosing an adapter, opening it, and turning what goes wrong on it into errors.
 
 use crate::Error;
+use crate::launch::Pipeline;
 use foldwork_wgsl::Limits;
 use pollster::block_on;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -10,11 +11,16 @@ use wgpu::{DeviceType, ErrorFilter};
 /// Mesa's software driver ends every loop once an invocation has taken 65535 steps.
 const SOFTWARE_STEPS: u64 = 50_000;
 
+/// The operations of one submission, where the GPU shares the processor's memory. At 10^11 a
+/// second, which the slowest of those manage, it is a twelfth of the 2 s that Windows allows.
+const INTEGRATED_WORK: u64 = 1 << 34;
+
 /// An open device. Clones share it.
 #[derive(Clone)]
 pub struct Gpu {
     pub(crate) device: wgpu::Device,
     pub(crate) queue: wgpu::Queue,
+    pub(crate) seal_pipeline: Arc<OnceLock<Pipeline>>,
     name: String,
     limits: Limits,
     lost: Arc<OnceLock<String>>,
@@ -26,8 +32,10 @@ impl Gpu {
     pub fn open(wanted: &str) -> Result<Gpu, Error> {
         let adapter = adapter(wanted)?;
         let (info, limits) = (adapter.get_info(), adapter.limits());
+        let features =
+            adapter.features() & (wgpu::Features::TIMESTAMP_QUERY | wgpu::Features::SUBGROUP);
         let request = adapter.request_device(&wgpu::DeviceDescriptor {
-            required_features: adapter.features() & wgpu::Features::TIMESTAMP_QUERY,
+            required_features: features,
             required_limits: limits.clone(),
             memory_hints: wgpu::MemoryHints::MemoryUsage,
             ..Default::default()
@@ -44,6 +52,8 @@ impl Gpu {
             });
         });
         let is_software = info.device_type == DeviceType::Cpu;
+        let is_discrete = info.device_type == DeviceType::DiscreteGpu;
+        let has_subgroups = features.contains(wgpu::Features::SUBGROUP);
         // The uniforms take a binding too.
         let buffers = limits
             .max_buffers_and_acceleration_structures_per_shader_stage
@@ -54,9 +64,18 @@ impl Gpu {
             bindings: limits.max_storage_buffers_per_shader_stage.min(buffers) as usize,
             groups: limits.max_compute_workgroups_per_dimension,
             steps: if is_software { SOFTWARE_STEPS } else { Limits::HARDWARE.steps },
+            work: if is_discrete { Limits::HARDWARE.work } else { INTEGRATED_WORK },
+            subgroup: if has_subgroups { info.subgroup_min_size.into() } else { 1 },
             exact_division: is_software,
         };
-        Ok(Gpu { device, queue, name: describe(&info), limits, lost })
+        Ok(Gpu {
+            device,
+            queue,
+            seal_pipeline: Arc::default(),
+            name: describe(&info),
+            limits,
+            lost,
+        })
     }
 
     /// Such as "NVIDIA H100 (Vulkan)". That of a software adapter says so.
@@ -97,11 +116,21 @@ impl Gpu {
         }
     }
 
-    /// Until all that was submitted is done.
-    pub(crate) fn wait(&self) -> Result<(), Error> {
-        let outcome = self.device.poll(wgpu::PollType::wait_indefinitely());
+    /// For that submission, or else for all.
+    pub(crate) fn wait(
+        &self,
+        submission_index: Option<wgpu::SubmissionIndex>,
+    ) -> Result<(), Error> {
+        let until = wgpu::PollType::Wait { submission_index, timeout: None };
+        let outcome = self.device.poll(until);
         outcome.map_err(|error| Error::Driver(error.to_string()))?;
         self.lost.get().map_or(Ok(()), |cause| Err(Error::Lost(cause.clone())))
+    }
+
+    /// A buffer for shaders.
+    pub(crate) fn page(&self, size: u64) -> wgpu::Buffer {
+        use wgpu::BufferUsages as Usages;
+        self.buffer(size, Usages::STORAGE | Usages::COPY_SRC | Usages::COPY_DST)
     }
 
     pub(crate) fn buffer(&self, size: u64, usage: wgpu::BufferUsages) -> wgpu::Buffer {

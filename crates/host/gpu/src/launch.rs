@@ -1,18 +1,41 @@
-//! Pipelines, and the timed dispatch of a plan's launches.
+//! Pipelines, and the commands that dispatch, time and seal a submission's launches.
 
-use crate::{Error, Gpu};
-use foldwork_wgsl::{Launch, Shader};
+use crate::Gpu;
+use foldwork_wgsl::{Binding, Launch, Region, Shader};
+use std::collections::HashMap;
 use std::num::NonZero;
-use std::time::{Duration, Instant};
-use wgpu::{BindGroup, BindGroupLayout, Buffer, BufferBindingType, BufferUsages, ComputePipeline};
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Duration;
+use wgpu::{
+    BindGroup, BindGroupLayout, Buffer, BufferBindingType, BufferUsages, CommandEncoder,
+    ComputePipeline,
+};
 
-/// The launches of one submission.
-const BATCH: usize = 256;
+const SEAL: &str = "
+@group(0) @binding(0) var<uniform> token: vec4<u32>;
+@group(0) @binding(1) var<storage, read_write> receipt: u32;
+@compute @workgroup_size(1) fn seal() { receipt = token.x; }";
+
+const TOKEN_BYTES: usize = 16;
 
 #[derive(Clone)]
 pub(crate) struct Pipeline {
     pipeline: ComputePipeline,
     layout: BindGroupLayout,
+}
+
+/// A shader with the pages of one call.
+pub(crate) struct Bound<'a> {
+    pub shader: &'a Shader,
+    pub pipeline: &'a Pipeline,
+    pub pages: &'a [Buffer],
+}
+
+impl Bound<'_> {
+    pub(crate) fn uses(&self, region: &Region) -> bool {
+        let is_bound = |page| self.shader.bindings.iter().any(|binding| binding.page == page);
+        region.iter().any(|piece| is_bound(piece.page))
+    }
 }
 
 impl Gpu {
@@ -48,7 +71,7 @@ impl Gpu {
             module: &device
                 .create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source }),
             entry_point: None,
-            // Each invocation writes its own element of workgroup memory before any reads it.
+            // A shader writes each element of workgroup memory before it reads it.
             compilation_options: wgpu::PipelineCompilationOptions {
                 constants: &[],
                 zero_initialize_workgroup_memory: false,
@@ -58,81 +81,49 @@ impl Gpu {
         Pipeline { pipeline, layout }
     }
 
-    /// Runs the launches to their end. The time is the device's own, where it has timestamps.
-    pub(crate) fn launch(
+    pub(crate) fn dispatch(
         &self,
-        launches: &[Launch],
-        shaders: &[(&Shader, Pipeline)],
-        pages: &[Buffer],
-    ) -> Result<Duration, Error> {
-        launches.chunks(BATCH).map(|batch| self.launch_batch(batch, shaders, pages)).sum()
-    }
-
-    fn launch_batch(
-        &self,
-        launches: &[Launch],
-        shaders: &[(&Shader, Pipeline)],
-        pages: &[Buffer],
-    ) -> Result<Duration, Error> {
-        let (uniforms, stride) = self.uniforms(launches)?;
-        let has_clock = self.device.features().contains(wgpu::Features::TIMESTAMP_QUERY);
-        let clock = has_clock.then(|| {
-            let descriptor =
-                wgpu::QuerySetDescriptor { label: None, ty: wgpu::QueryType::Timestamp, count: 2 };
-            self.device.create_query_set(&descriptor)
-        });
-        let mut encoder = self.device.create_command_encoder(&Default::default());
+        encoder: &mut CommandEncoder,
+        launches: &[(&Launch, &Bound)],
+        clock: Option<&Clock>,
+    ) {
+        let (uniforms, stride) =
+            self.uniforms(launches.iter().map(|(launch, _)| &launch.uniforms[..]));
         let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor {
             label: None,
-            timestamp_writes: clock.as_ref().map(|query_set| wgpu::ComputePassTimestampWrites {
-                query_set,
+            timestamp_writes: clock.map(|clock| wgpu::ComputePassTimestampWrites {
+                query_set: &clock.queries,
                 beginning_of_pass_write_index: Some(0),
                 end_of_pass_write_index: Some(1),
             }),
         });
-        let mut groups = vec![None; shaders.len()];
-        for (n, launch) in launches.iter().enumerate() {
-            let (shader, pipeline) = &shaders[launch.shader];
-            let bind = || self.bind(shader, pipeline, (&uniforms, stride), pages);
-            pass.set_pipeline(&pipeline.pipeline);
-            pass.set_bind_group(
-                0,
-                &*groups[launch.shader].get_or_insert_with(bind),
-                &[(n * stride) as u32],
-            );
+        let mut groups = HashMap::new();
+        for (n, (launch, bound)) in launches.iter().enumerate() {
+            let group = groups.entry(launch.shader);
+            let group = group.or_insert_with(|| self.bind(bound, (&uniforms, stride)));
+            pass.set_pipeline(&bound.pipeline.pipeline);
+            pass.set_bind_group(0, &*group, &[(n * stride) as u32]);
             pass.dispatch_workgroups(launch.groups[0], launch.groups[1], 1);
         }
-        drop(pass);
-        let (commands, start) = (encoder.finish(), Instant::now());
-        self.queue.submit([commands]);
-        self.wait()?;
-        let elapsed = start.elapsed();
-        Ok(clock.map(|clock| self.read_clock(&clock)).transpose()?.flatten().unwrap_or(elapsed))
     }
 
     /// A buffer with each launch's uniforms, and how far apart they are.
-    fn uniforms(&self, launches: &[Launch]) -> Result<(Buffer, usize), Error> {
+    fn uniforms<'a>(&self, each: impl Iterator<Item = &'a [u8]> + Clone) -> (Buffer, usize) {
         let alignment = self.device.limits().min_uniform_buffer_offset_alignment as usize;
-        let longest = launches.iter().map(|launch| launch.uniforms.len()).max().unwrap_or(1);
-        let stride = longest.next_multiple_of(alignment);
-        let mut bytes = vec![0; stride * launches.len()];
-        for (slot, launch) in bytes.chunks_mut(stride).zip(launches) {
-            slot[..launch.uniforms.len()].copy_from_slice(&launch.uniforms);
+        let stride = each.clone().map(<[u8]>::len).max().unwrap_or(1).next_multiple_of(alignment);
+        let mut bytes = Vec::new();
+        for uniforms in each {
+            bytes.extend(uniforms);
+            bytes.resize(bytes.len() + stride - uniforms.len(), 0);
         }
         let buffer =
             self.buffer(bytes.len() as u64, BufferUsages::UNIFORM | BufferUsages::COPY_DST);
         self.queue.write_buffer(&buffer, 0, &bytes);
-        self.flush()?;
-        Ok((buffer, stride))
+        (buffer, stride)
     }
 
-    fn bind(
-        &self,
-        shader: &Shader,
-        pipeline: &Pipeline,
-        (buffer, size): (&Buffer, usize),
-        pages: &[Buffer],
-    ) -> BindGroup {
+    fn bind(&self, bound: &Bound, (buffer, size): (&Buffer, usize)) -> BindGroup {
+        let Bound { shader, pipeline, pages } = bound;
         let uniforms = wgpu::BufferBinding { buffer, offset: 0, size: NonZero::new(size as u64) };
         let storage = shader.bindings.iter().map(|each| pages[each.page].as_entire_binding());
         let resources = [wgpu::BindingResource::Buffer(uniforms)].into_iter().chain(storage);
@@ -147,16 +138,78 @@ impl Gpu {
         })
     }
 
-    /// `None` if the clock did not advance, as when it wraps.
-    fn read_clock(&self, clock: &wgpu::QuerySet) -> Result<Option<Duration>, Error> {
-        let stamps = self.buffer(16, BufferUsages::QUERY_RESOLVE | BufferUsages::COPY_SRC);
-        let mut encoder = self.device.create_command_encoder(&Default::default());
-        encoder.resolve_query_set(clock, 0..2, &stamps, 0);
-        self.queue.submit([encoder.finish()]);
-        let [start, end] = self.read(&stamps, 0, 16, |bytes| {
-            [0, 1].map(|n| u64::from_le_bytes(bytes.as_chunks().0[n]))
-        })?;
-        let period = f64::from(self.queue.get_timestamp_period());
-        Ok((start < end).then(|| Duration::from_secs_f64((end - start) as f64 * period * 1e-9)))
+    pub(crate) fn seal(&self) -> Seal {
+        let bindings = vec![Binding { page: 0, writes: true }];
+        let shader = Shader { source: SEAL.to_owned(), bindings };
+        let pipeline = self.seal_pipeline.get_or_init(|| self.pipeline(&shader));
+        let token = self.buffer(TOKEN_BYTES as u64, BufferUsages::UNIFORM | BufferUsages::COPY_DST);
+        let pages = [self.page(4)];
+        let group =
+            self.bind(&Bound { shader: &shader, pipeline, pages: &pages }, (&token, TOKEN_BYTES));
+        let [receipt] = pages;
+        Seal { pipeline: pipeline.pipeline.clone(), group, token, receipt }
+    }
+}
+
+/// The last dispatch of each submission. Its token takes the way that data does: written to the
+/// device, through a shader, and copied back.
+pub(crate) struct Seal {
+    pipeline: ComputePipeline,
+    group: BindGroup,
+    token: Buffer,
+    receipt: Buffer,
+}
+
+impl Seal {
+    /// Gives the token that will be at `offset` in `stage` if all the commands run.
+    pub(crate) fn close(
+        &self,
+        gpu: &Gpu,
+        encoder: &mut CommandEncoder,
+        stage: &Buffer,
+        offset: u64,
+    ) -> u32 {
+        // They are odd, since new memory holds zeros.
+        static NEXT: AtomicU32 = AtomicU32::new(1);
+        let token = NEXT.fetch_add(2, Ordering::Relaxed);
+        gpu.queue.write_buffer(&self.token, 0, &token.to_le_bytes());
+        let mut pass = encoder.begin_compute_pass(&Default::default());
+        pass.set_pipeline(&self.pipeline);
+        pass.set_bind_group(0, &self.group, &[0]);
+        pass.dispatch_workgroups(1, 1, 1);
+        drop(pass);
+        encoder.copy_buffer_to_buffer(&self.receipt, 0, stage, offset, 4);
+        token
+    }
+}
+
+/// The device's timestamps at the two ends of a pass.
+pub(crate) struct Clock {
+    queries: wgpu::QuerySet,
+    stamps: Buffer,
+}
+
+impl Clock {
+    /// `None` if the device has no timestamps.
+    pub(crate) fn new(gpu: &Gpu) -> Option<Clock> {
+        let descriptor =
+            wgpu::QuerySetDescriptor { label: None, ty: wgpu::QueryType::Timestamp, count: 2 };
+        gpu.device.features().contains(wgpu::Features::TIMESTAMP_QUERY).then(|| Clock {
+            queries: gpu.device.create_query_set(&descriptor),
+            stamps: gpu.buffer(16, BufferUsages::QUERY_RESOLVE | BufferUsages::COPY_SRC),
+        })
+    }
+
+    /// To the start of `stage`.
+    pub(crate) fn copy(&self, encoder: &mut CommandEncoder, stage: &Buffer) {
+        encoder.resolve_query_set(&self.queries, 0..2, &self.stamps, 0);
+        encoder.copy_buffer_to_buffer(&self.stamps, 0, stage, 0, 16);
+    }
+
+    /// `None` if the clock did not advance, as when it wraps or there is none.
+    pub(crate) fn read(gpu: &Gpu, stage: &[u8]) -> Option<Duration> {
+        let [start, end] = [0, 1].map(|n| u64::from_le_bytes(stage.as_chunks().0[n]));
+        let period = f64::from(gpu.queue.get_timestamp_period());
+        (start < end).then(|| Duration::from_secs_f64((end - start) as f64 * period * 1e-9))
     }
 }

@@ -1,15 +1,17 @@
 //! Runs kernels on a GPU, through wgpu's Vulkan and Metal back ends.
 //!
 //! A [`Gpu`] is an open device. A [`Runner`] belongs to one kernel, and keeps its pipelines and its
-//! buffers from one call to the next.
+//! buffers from one call to the next. A [`Resident`] is an array that stays on the device.
 
 mod device;
 mod launch;
+mod queue;
+mod resident;
 mod runner;
-mod transfer;
 
 pub use device::Gpu;
-pub use runner::{Runner, Times};
+pub use resident::Resident;
+pub use runner::{Runner, Source, Times};
 
 use std::fmt;
 
@@ -25,6 +27,8 @@ pub enum Error {
     },
     OutOfMemory,
     Lost(String),
+    /// A submission did not run to its end, and the driver did not say so.
+    Dropped,
     /// The driver, or wgpu, refused something.
     Driver(String),
 }
@@ -53,6 +57,11 @@ impl fmt::Display for Error {
             }
             Error::OutOfMemory => write!(f, "the GPU does not have enough memory"),
             Error::Lost(cause) => write!(f, "the GPU device was lost: {cause}"),
+            Error::Dropped => write!(
+                f,
+                "the GPU did not finish the work that it was given, so there is no result: a \
+                 display's watchdog, or a fault in another program, may have stopped it"
+            ),
             Error::Driver(cause) => write!(f, "the GPU's driver failed: {cause}"),
         }
     }

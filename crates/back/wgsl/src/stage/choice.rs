@@ -3,7 +3,7 @@
 
 use super::Stager;
 use super::grid::{Grid, count};
-use foldwork_ir::{Block, Expr, ExprId, Fold, Formula, Range, Stmt, VarId};
+use foldwork_ir::{Arena, Block, Expr, ExprId, Fold, Formula, Range, Stmt, VarId};
 use foldwork_passes::analysis::Work;
 use foldwork_passes::analysis::constant_stride;
 
@@ -76,17 +76,13 @@ impl Stager<'_> {
         for id in self.arena.nodes(operands.iter().copied()) {
             let Expr::Load(_, place) = self.arena[id] else { continue };
             if self.arena.uses(place, |var| var == index) {
-                if self.is_contiguous(place, last.index) {
+                if is_contiguous(&mut self.arena, place, last.index) {
                     return false;
                 }
-                along |= self.is_contiguous(place, index);
+                along |= is_contiguous(&mut self.arena, place, index);
             }
         }
         along
-    }
-
-    pub(super) fn is_contiguous(&mut self, place: ExprId, var: VarId) -> bool {
-        constant_stride(&mut self.arena, place, var) == Some(1)
     }
 
     /// Whether the host should take the fold's steps, and stage its body.
@@ -161,4 +157,8 @@ impl Stager<'_> {
             .ok()
             .filter(|&bound| bound <= useful)
     }
+}
+
+pub(super) fn is_contiguous(arena: &mut Arena, place: ExprId, var: VarId) -> bool {
+    constant_stride(arena, place, var) == Some(1)
 }

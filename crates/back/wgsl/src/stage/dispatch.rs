@@ -1,9 +1,10 @@
 //! Opening and closing a dispatch, and carrying variables from one to another.
 
 use super::grid::Grid;
-use super::{Stager, index};
+use super::row::RowTeam;
+use super::{Stager, channels, index};
 use crate::Error;
-use crate::program::{Dispatch, GROUP, Step, Team};
+use crate::program::{Dispatch, GROUP, Round, Step, allocated};
 use foldwork_ir::{Block, BufferId, ExprId, Formula, Role, Stmt, Type, VarId, each_stmt_mut};
 
 /// The most elements that one thread keeps in private memory.
@@ -17,10 +18,31 @@ pub(super) struct Open {
     /// Of the threads. Those that run the tail are one for each row of the grid being staged.
     pub threads: Grid,
     pub rows: Grid,
-    pub head: Block,
-    pub team: Option<Team>,
+    pub rounds: Vec<Round>,
+    pub row_team: Option<RowTeam>,
     pub tail: Block,
+    pub tail_spacing: u64,
+    /// The loop steps of the statements that joined it.
     pub cost: u64,
+    /// Those of the loops that staging made.
+    pub steps: u64,
+}
+
+impl Open {
+    /// With a thread for each row.
+    pub(super) fn new(title: String, grid: &Grid) -> Open {
+        Open {
+            title,
+            threads: grid.clone(),
+            rows: grid.clone(),
+            rounds: Vec::new(),
+            row_team: None,
+            tail: Block::new(),
+            tail_spacing: 1,
+            cost: 0,
+            steps: 0,
+        }
+    }
 }
 
 /// Where a later dispatch finds a variable.
@@ -56,17 +78,9 @@ impl Stager<'_> {
         if self.open.as_ref().is_some_and(is_full) {
             self.close()?;
         }
-        let open = self.open.get_or_insert_with(|| Open {
-            title: match grid.is_whole() {
-                true => "one thread".to_owned(),
-                false => format!("a thread for each {}", grid.names(&self.arena)),
-            },
-            threads: grid.clone(),
-            rows: grid.clone(),
-            head: Block::new(),
-            team: None,
-            tail: Block::new(),
-            cost: 0,
+        let open = self.open.get_or_insert_with(|| match grid.is_whole() {
+            true => Open::new("one thread".to_owned(), grid),
+            false => Open::new(format!("a thread for each {}", grid.names(&self.arena)), grid),
         });
         open.cost = open.cost.saturating_add(cost);
         open.tail.push(stmt);
@@ -74,14 +88,14 @@ impl Stager<'_> {
     }
 
     pub(super) fn close(&mut self) -> Result<(), Error> {
-        let Some(Open { title, threads: grid, rows, head, team, tail, .. }) = self.open.take()
-        else {
-            return Ok(());
-        };
+        let Some(open) = self.open.take() else { return Ok(()) };
+        let Open { title, threads: grid, rows, rounds, mut tail, tail_spacing, .. } = open;
+        channels::separate(&mut self.arena, &mut tail);
         let thread = self.arena.new_var("thread", Type::U32);
-        let threads = grid.rows(&mut self.arena);
+        let (threads, steps) = (grid.rows(&mut self.arena), open.cost.saturating_add(open.steps));
+        let allocs = Vec::new();
         let mut dispatch =
-            Dispatch { title, allocs: Vec::new(), thread, threads, head, team, tail };
+            Dispatch { title, allocs, thread, threads, rounds, tail, tail_spacing, steps };
         let number = self.dispatches.len();
         let (step, place) = self.batch(&mut dispatch, number)?;
 
@@ -91,9 +105,9 @@ impl Stager<'_> {
                 prelude.push(Stmt::Let { var, value: self.load(cell, self.arena[var].ty) });
             }
         }
-        dispatch.head.splice(..0, prelude);
-        let defined = dispatch.tail.iter().flat_map(Stmt::results);
+        let defined = dispatch.blocks().flatten().flat_map(Stmt::results);
         self.homes.extend(defined.map(|var| (var, Home::Tail(number, rows.clone()))));
+        dispatch.rounds.insert(0, Round { head: prelude, team: None });
         self.dispatches.push(dispatch);
         self.steps.push(step);
         Ok(())
@@ -104,7 +118,7 @@ impl Stager<'_> {
     fn batch(&mut self, dispatch: &mut Dispatch, number: usize) -> Result<(Step, ExprId), Error> {
         let thread = self.arena.var(dispatch.thread);
         let (mut large, mut room) = (Vec::new(), PRIVATE_ELEMENTS);
-        for buffer in dispatch.private() {
+        for buffer in allocated(&dispatch.tail) {
             match self.arena.constant_length(buffer) {
                 Some(length) if length <= room => room -= length,
                 _ => large.push((buffer, self.length(buffer)?)),

@@ -41,7 +41,8 @@ pub(super) fn spread(
 /// Makes every index an `i32`, and computes in 32 bits whatever is cut down to them.
 pub(super) fn narrow(arena: &mut Arena, dispatch: &mut Dispatch) {
     let (mut done, mut lows) = (HashMap::new(), HashMap::new());
-    for block in [&mut dispatch.head, &mut dispatch.tail] {
+    let heads = dispatch.rounds.iter_mut().map(|round| &mut round.head);
+    for block in heads.chain([&mut dispatch.tail]) {
         each_target(block, |_, index| *index = arena.cast(Type::I32, *index));
         arena.rewrite_block(block, &mut done, &mut |arena, expr| match expr {
             Expr::Load(buffer, index) if arena.ty(index) == Type::I64 => {

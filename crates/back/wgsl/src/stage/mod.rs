@@ -4,18 +4,21 @@
 //! Most statements join the open dispatch, which has a thread for each row. A statement *leaves the
 //! thread* if it has parallel work of its own, or too many steps for one dispatch:
 //!
-//! - a parallel loop extends the grid;
+//! - a parallel loop extends the grid, unless it is a [`product`] or a [`row`]'s team can take it;
 //! - a split fold is shared among teams of threads, in [`reduce`];
 //! - any other fold becomes a loop on the host, in [`sequence`].
 //!
 //! A variable that a later dispatch needs is kept in a buffer, with an element for each row.
 
 mod accumulator;
+mod channels;
 mod choice;
 mod dispatch;
 mod grid;
 mod index;
+mod product;
 mod reduce;
+mod row;
 mod sequence;
 
 use crate::program::{Dispatch, Program, Step, evaluate, status, vars_among};
@@ -55,6 +58,7 @@ struct Stager<'a> {
 /// With no `call`, the program is tuned for large data and assumes nothing of it.
 pub(crate) fn stage(
     kernel: &Verified,
+    order: Order,
     call: Option<(&[Value], &Findings)>,
     limits: &Limits,
 ) -> Result<Program, Error> {
@@ -89,7 +93,7 @@ pub(crate) fn stage(
     stager.close()?;
     let Stager { mut arena, steps, mut dispatches, .. } = stager;
     dispatches.iter_mut().for_each(|dispatch| index::narrow(&mut arena, dispatch));
-    Ok(Program { arena, steps, dispatches, status })
+    Ok(Program { arena, steps, dispatches, status, order })
 }
 
 impl Stager<'_> {
@@ -118,6 +122,12 @@ impl Stager<'_> {
     fn distribute(&mut self, grid: &Grid, stmt: Stmt) -> Result<(), Error> {
         match stmt {
             Stmt::Parallel(each) if self.is_host_range(each.range) => {
+                if let Some(team) = self.team_for(grid, &each) {
+                    return self.deal(team, each);
+                }
+                if let Some(product) = self.product(grid, &each) {
+                    return self.tile(grid, &product);
+                }
                 self.close()?;
                 let inner = grid.with(each.range, self.most_steps(grid, each.range));
                 self.block(&inner, each.body)?;

@@ -6,24 +6,30 @@
 
 use super::Stager;
 use super::accumulator::{self, Accumulator, Outcome};
+use super::choice::is_contiguous;
 use super::dispatch::Open;
 use super::grid::{Grid, count, upto};
+use super::row::RowTeam;
 use crate::Error;
-use crate::program::{GROUP, Step, Team, status};
-use foldwork_ir::{Block, Expr, ExprId, Fold, Formula, Order, Range, State, Stmt, Type, VarId};
+use crate::program::{GROUP, Round, SHARED_BYTES, Step, Team, status};
+use foldwork_ir::{
+    Arena, Block, Expr, ExprId, Fold, Formula, Order, Range, State, Stmt, Type, VarId,
+};
 use foldwork_passes::analysis::is_multiple;
 use std::collections::HashMap;
 
 /// The threads that fill a large device several times over.
 const FULL_DEVICE: u64 = 1 << 20;
-/// The tiles of one piece: enough to pay for the merge, and few enough to keep a sum accurate.
+/// With this many, rows are not worth cutting into pieces.
+const BUSY_DEVICE: u64 = 1 << 18;
+/// The tiles of one piece: enough to pay for the merge.
 const LEAST_TILES: u64 = 4;
-const MOST_TILES: u64 = 128;
+/// The most totals that a lane joins in order, which keeps a sum accurate. With more tiles than
+/// this, it totals runs of them first.
+const RUN: u64 = 128;
 /// A lane takes this many vectors of a tile, if a step has few operations, and else one.
 const VECTORS: u64 = 4;
 const FEW_OPERATIONS: usize = 48;
-/// The workgroup memory that every device has.
-const SHARED_BYTES: u64 = 16384;
 
 /// One fold over offers: the user's, or that of the totals of its pieces.
 struct Level {
@@ -38,22 +44,69 @@ struct Shape {
     lanes: u64,
     vectors: u64,
     pieces: u64,
+    /// Of the whole row.
+    steps: u64,
 }
 
 impl Shape {
     fn tile(self) -> u64 {
         self.lanes * self.vectors * 4
     }
+
+    /// The tiles of one piece.
+    fn turns(self) -> u64 {
+        (self.steps / self.tile()).div_ceil(self.pieces)
+    }
 }
 
 impl Stager<'_> {
     pub(super) fn reduce(&mut self, grid: &Grid, fold: Fold) -> Result<(), Error> {
-        self.close()?;
         self.steps.push(Step::Count(count(&Formula::new(&mut self.arena), fold.range)));
         let accumulator = Accumulator::new(&mut self.arena, &fold);
-        let mut level =
+        let level =
             Level { range: fold.range, offers: accumulator.offers.clone(), ascending: true };
-        let totals = loop {
+        let totals = match self.go_on(grid, &level, &accumulator) {
+            Some(totals) => totals,
+            None => self.start_teams(grid, level, &accumulator)?,
+        };
+        let totals: Vec<ExprId> = totals.into_iter().map(|var| self.arena.var(var)).collect();
+        let outcome = accumulator::outcome(&mut self.arena, &fold, &totals);
+        self.conclude(grid, fold, outcome)
+    }
+
+    /// Gives the fold to the teams of the open dispatch, if they suit it.
+    fn go_on(
+        &mut self,
+        grid: &Grid,
+        level: &Level,
+        accumulator: &Accumulator,
+    ) -> Option<Vec<VarId>> {
+        let team = self.row_team(grid, level.range)?;
+        let shape = self.shape(grid, level);
+        let teams = self.open.as_ref()?.rounds.iter().flat_map(|round| &round.team);
+        let merged: Vec<ExprId> =
+            teams.flat_map(|team| &team.merged).chain(&level.offers).copied().collect();
+        if shape.lanes == 1 || !self.fits_shared(&merged) {
+            return None;
+        }
+        let shape = Shape { lanes: team.lanes, pieces: 1, ..shape };
+        let (round, totals) = self.round(team.piece, team.lane.index, shape, level, accumulator);
+        let open = self.open.as_mut()?;
+        open.title += &format!(", then for the fold over `{}`", self.arena[level.range.index].name);
+        open.steps += shape.turns() + 1;
+        open.push_round(round);
+        Some(totals)
+    }
+
+    /// Leaves open the dispatch whose tail has the totals.
+    fn start_teams(
+        &mut self,
+        grid: &Grid,
+        mut level: Level,
+        accumulator: &Accumulator,
+    ) -> Result<Vec<VarId>, Error> {
+        self.close()?;
+        loop {
             let shape = self.shape(grid, &level);
             let pieces = match shape.pieces {
                 1 => self.arena.constant(1_i64),
@@ -61,30 +114,33 @@ impl Stager<'_> {
             };
             let piece = upto(&mut self.arena, "piece", pieces);
             let teams = Grid { ranges: [&[piece], &grid.ranges[..]].concat(), size: grid.size };
-            let totals = self.open_teams(grid, &teams, shape, &level, &accumulator);
+            let totals = self.open_teams(grid, &teams, shape, &level, accumulator);
             if shape.pieces == 1 {
-                break totals;
+                return Ok(totals);
             }
             level = self.keep(&teams, &totals)?;
-        };
-        let totals: Vec<ExprId> = totals.into_iter().map(|var| self.arena.var(var)).collect();
-        let outcome = accumulator::outcome(&mut self.arena, &fold, &totals);
-        self.conclude(grid, fold, outcome)
+        }
+    }
+
+    /// Whether workgroup memory has room for every thread's copy of these values.
+    fn fits_shared(&self, values: &[ExprId]) -> bool {
+        let bytes: usize = values.iter().map(|&id| self.arena.ty(id).bytes().max(4)).sum();
+        bytes as u64 * GROUP <= SHARED_BYTES
     }
 
     fn shape(&mut self, grid: &Grid, level: &Level) -> Shape {
         let steps = self.most_steps(grid, level.range);
-        let bytes: usize = level.offers.iter().map(|&id| self.arena.ty(id).bytes().max(4)).sum();
-        let along = bytes as u64 * GROUP <= SHARED_BYTES
+        let along = self.fits_shared(&level.offers)
             && self.runs_along(grid, level.range.index, &level.offers);
         let is_light = self.arena.nodes(level.offers.clone()).len() <= FEW_OPERATIONS;
         let vectors = if along && is_light { VECTORS } else { 1 };
         let lanes = if along { 1 << (steps / (4 * vectors)).clamp(1, GROUP).ilog2() } else { 1 };
-        let shape = Shape { lanes, vectors, pieces: 1 };
-        let tiles = steps / shape.tile();
-        let wanted = FULL_DEVICE / grid.size.saturating_mul(lanes).max(1);
+        let shape = Shape { lanes, vectors, pieces: 1, steps };
+        let (tiles, threads) = (shape.turns(), grid.size.saturating_mul(lanes).max(1));
+        let wanted = if threads < BUSY_DEVICE { FULL_DEVICE / threads } else { 1 };
+        let most_tiles = (self.limits.steps / 2).clamp(RUN, RUN * RUN);
         Shape {
-            pieces: wanted.min(tiles / LEAST_TILES).max(tiles.div_ceil(MOST_TILES)).max(1),
+            pieces: wanted.min(tiles / LEAST_TILES).max(tiles.div_ceil(most_tiles)).max(1),
             ..shape
         }
     }
@@ -100,20 +156,8 @@ impl Stager<'_> {
         accumulator: &Accumulator,
     ) -> Vec<VarId> {
         let lanes = self.arena.constant(shape.lanes as i32);
-        let lane = upto(&mut self.arena, "lane", lanes);
-        let whole = self.whole_tiles(teams.ranges[0], lane.index, shape, level, accumulator);
-        let seeds: Vec<ExprId> =
-            whole.states.iter().map(|state| self.arena.var(state.result)).collect();
-        let rest = self.last_tile(teams.ranges[0], lane.index, shape, level, accumulator, &seeds);
-
-        let own: Vec<VarId> = rest.states.iter().map(|state| state.result).collect();
-        let other: Vec<VarId> =
-            own.iter().map(|&var| self.arena.new_var("other", self.arena[var].ty)).collect();
-        let f = Formula::new(&mut self.arena);
-        let [a, b] =
-            [&own, &other].map(|vars| vars.iter().map(|&var| f.var(var).id).collect::<Vec<_>>());
-        let merged = accumulator.join(&f, &a, &b, false);
-        let team = Team { lanes: shape.lanes, own: own.clone(), other, merged };
+        let (piece, lane) = (teams.ranges[0], upto(&mut self.arena, "lane", lanes));
+        let (round, totals) = self.round(piece, lane.index, shape, level, accumulator);
 
         let who =
             if shape.lanes == 1 { "a thread".into() } else { format!("{} threads", shape.lanes) };
@@ -127,16 +171,58 @@ impl Stager<'_> {
         if !grid.is_whole() {
             title += &format!(" at each {}", grid.names(&self.arena));
         }
+        let has_read_row = level.ascending && shape.pieces == 1 && shape.lanes > 1;
+        let row_team = RowTeam { piece, lane, lanes: shape.lanes, steps: shape.steps };
         self.open = Some(Open {
-            title,
             threads: teams.with(lane, shape.lanes),
-            rows: grid.clone(),
-            head: vec![Stmt::Fold(whole), Stmt::Fold(rest)],
-            team: Some(team).filter(|team| team.lanes > 1),
-            tail: Block::new(),
-            cost: 0,
+            rounds: vec![round],
+            row_team: has_read_row.then_some(row_team),
+            tail_spacing: shape.lanes,
+            steps: shape.turns() + 1,
+            ..Open::new(title, grid)
         });
-        own
+        totals
+    }
+
+    /// A team's work on its piece, and the variables that hold its totals.
+    fn round(
+        &mut self,
+        piece: Range,
+        lane: VarId,
+        shape: Shape,
+        level: &Level,
+        accumulator: &Accumulator,
+    ) -> (Round, Vec<VarId>) {
+        let mut whole = self.whole_tiles(piece, lane, shape, level, accumulator);
+        if shape.turns() > RUN {
+            whole = self.in_runs(whole, level, accumulator);
+        }
+        let seeds = results(&mut self.arena, &whole);
+        let rest = self.last_tile(piece, lane, shape, level, accumulator, &seeds);
+
+        let own: Vec<VarId> = rest.states.iter().map(|state| state.result).collect();
+        let other: Vec<VarId> =
+            own.iter().map(|&var| self.arena.new_var("other", self.arena[var].ty)).collect();
+        let f = Formula::new(&mut self.arena);
+        let [a, b] =
+            [&own, &other].map(|vars| vars.iter().map(|&var| f.var(var).id).collect::<Vec<_>>());
+        let merged = accumulator.join(&f, &a, &b, false);
+        let team = Team { lanes: shape.lanes, own: own.clone(), other, merged };
+        let head = vec![Stmt::Fold(whole), Stmt::Fold(rest)];
+        (Round { head, team: Some(team).filter(|team| team.lanes > 1) }, own)
+    }
+
+    /// The same loop, as one that joins the totals of runs of its turns.
+    fn in_runs(&mut self, mut turns: Fold, level: &Level, accumulator: &Accumulator) -> Fold {
+        let run = self.arena.new_var("run", Type::I32);
+        let f = Formula::new(&mut self.arena);
+        let (start, end) = (f.var(run) * RUN as i64, f.term(turns.range.end));
+        let runs = ((end + (RUN - 1) as i64) / RUN as i64).id;
+        (turns.range.start, turns.range.end) = (start.id, end.min(start + RUN as i64).id);
+        let totals = results(&mut self.arena, &turns);
+        let runs =
+            self.accumulate((run, runs), &accumulator.identities, &totals, level, accumulator);
+        Fold { body: vec![Stmt::Fold(turns)], ..runs }
     }
 
     /// A lane's loop over the whole tiles of its piece.
@@ -242,7 +328,7 @@ impl Stager<'_> {
         let mut wide = Vec::new();
         for id in self.arena.nodes(level.offers.clone()) {
             let Expr::Load(buffer, place) = self.arena[id] else { continue };
-            if self.arena[buffer].ty.bytes() == 4 && self.is_contiguous(place, index) {
+            if self.arena[buffer].ty.bytes() == 4 && is_contiguous(&mut self.arena, place, index) {
                 let first = self.arena.substitute(place, &[(index, start)]);
                 wide.extend(
                     is_multiple(&self.arena, first, 4, &|atom| self.value(atom))
@@ -309,4 +395,8 @@ impl Stager<'_> {
             .zip(results)
             .try_for_each(|(var, value)| self.append(grid, Stmt::Let { var, value }))
     }
+}
+
+fn results(arena: &mut Arena, fold: &Fold) -> Vec<ExprId> {
+    fold.states.iter().map(|state| arena.var(state.result)).collect()
 }

@@ -99,6 +99,7 @@ impl Stager<'_> {
             .chain(stores)
             .try_for_each(|stmt| self.append_at(grid, stmt, 0))?;
         if let Some(open) = &mut self.open {
+            open.steps = self.limits.steps;
             open.title +=
                 &format!(", for a run of the steps of `{}` in order", self.arena[index].name);
         }

@@ -2,7 +2,7 @@
 
 use super::memory::vector_part;
 use super::{Writer, operations};
-use foldwork_ir::{BinaryOp, BufferId, CompareOp, Expr, ExprId};
+use foldwork_ir::{Arena, BinaryOp, BufferId, CompareOp, Expr, ExprId, Type};
 
 impl Writer<'_> {
     /// Text that has the value, and may stand as any operand.
@@ -64,13 +64,24 @@ impl Writer<'_> {
                 operations::binary(op, arena.ty(a), &of(a), (&of(b), arena.as_const(b)), exact)
             }
             Expr::Compare(CompareOp::Ne, a, b) if a == b => format!("fw_is_nan({})", of(a)),
+            Expr::Compare(CompareOp::Lt, bound, x)
+                if let Some(bits) = bound_bits(arena, bound, 1.0) =>
+            {
+                format!("fw_beyond({}, {bits:#x}u)", of(x))
+            }
+            Expr::Compare(CompareOp::Lt, x, bound)
+                if let Some(bits) = bound_bits(arena, bound, -1.0) =>
+            {
+                format!("fw_beyond({}, {bits:#x}u)", of(x))
+            }
             Expr::Compare(op, a, b) => operations::compare(op, arena.ty(a), &of(a), &of(b)),
             Expr::Select(c, a, b) => format!("select({}, {}, {})", of(b), of(a), of(c)),
             Expr::Cast(to, a) => operations::cast(arena.ty(a), to, &of(a)),
             Expr::Bitcast(to, a) if to.bytes() == 8 => of(a),
             Expr::Bitcast(to, a) => format!("bitcast<{}>({})", super::carrier(to), of(a)),
         };
-        self.bind(text)
+        let bare = text.strip_prefix("fw_exact").filter(|_| self.fusable.contains(&id));
+        self.bind(bare.unwrap_or(&text))
     }
 
     fn bytes_of(&mut self, id: ExprId) -> String {
@@ -98,4 +109,10 @@ impl Writer<'_> {
         };
         operations::from_word(self.arena[buffer].ty, &format!("{vector}[{part}]"))
     }
+}
+
+/// The bits of a float constant that has this sign, and is not zero.
+fn bound_bits(arena: &Arena, id: ExprId, sign: f64) -> Option<u64> {
+    let bound = arena.as_const(id).filter(|it| it.ty() == Type::F32 && it.as_f64() * sign > 0.0)?;
+    Some(bound.bits())
 }

@@ -49,6 +49,11 @@ fn fw_less(a: f32, b: f32) -> bool {
     return (fw_rank(a) < fw_rank(b)) & fw_are_numbers(a, b);
 }
 
+// Whether x is a number on the same side of 0 as the bound with these bits, and further out.
+fn fw_beyond(x: f32, bound: u32) -> bool {
+    return bitcast<u32>(x) - bound - 1u < 0x7f800000u - (bound & 0x7fffffffu);
+}
+
 fn fw_at_most(a: f32, b: f32) -> bool {
     return (fw_rank(a) <= fw_rank(b)) & fw_are_numbers(a, b);
 }

@@ -3,7 +3,7 @@
 use super::operations::{from_word, wrapped};
 use super::{Binding, Uniform, stem};
 use crate::layout::{Layout, element_bytes};
-use crate::program::Dispatch;
+use crate::program::{Dispatch, allocated};
 use foldwork_ir::{Arena, BinaryOp, BufferId, Expr, ExprId, Type};
 use std::cell::Cell;
 use std::collections::{BTreeSet, HashMap};
@@ -47,7 +47,7 @@ impl<'a> Memory<'a> {
                 }
             }
         }
-        let private = dispatch.private();
+        let private: Vec<BufferId> = dispatch.blocks().flat_map(|block| allocated(block)).collect();
         let buffers: Vec<BufferId> =
             buffers.into_iter().filter(|id| !private.contains(id)).collect();
         let mut pages: Vec<Page> = Vec::new();

@@ -4,19 +4,21 @@
 //! anything of 64 bits in a `vec2<u32>`, low word first.
 
 mod expr;
+mod fusing;
 mod helpers;
 mod memory;
 mod operations;
 mod stmt;
+mod team;
 
 pub(crate) use helpers::helpers_for;
 
 use crate::Limits;
 use crate::layout::Layout;
-use crate::program::{Dispatch, GROUP, Program, Team, status};
-use foldwork_ir::{Arena, BufferId, Memo, Type, VarId, identifier};
+use crate::program::{Dispatch, GROUP, Program, status};
+use foldwork_ir::{Arena, BufferId, ExprId, Memo, Order, Type, VarId, identifier};
 use memory::Memory;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 /// A whole module, whose one entry point has workgroups of 256 invocations.
 #[derive(Debug)]
@@ -37,11 +39,21 @@ pub struct Binding {
 pub(crate) enum Uniform {
     /// 0, which the driver cannot know.
     Zero,
+    /// The number of the launch's first thread, and of the one after its last.
+    First,
     Threads,
     /// A position among the dispatch's free variables.
     Free(usize),
     /// The word at which a buffer starts in its page.
     Offset(BufferId),
+}
+
+/// What one launch of an entry point runs.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Form {
+    Whole,
+    /// The threads from [`Uniform::First`] on.
+    Slice,
 }
 
 /// An entry point and its declarations, whose names are its own. It lacks the helper functions.
@@ -72,9 +84,22 @@ struct Writer<'a> {
     /// The vectors loaded from each buffer, by the index of their first element.
     vectors: HashMap<BufferId, Memo<String>>,
     has_loops: bool,
+    /// The float results that need no `fw_exact`.
+    fusable: HashSet<ExprId>,
+    number: usize,
+    /// The declarations of workgroup memory.
+    shared: Vec<String>,
+    /// Whether the whole workgroup is at the statement, as it is in a round.
+    is_together: bool,
 }
 
-pub(crate) fn entry(program: &Program, number: usize, layout: &Layout, limits: &Limits) -> Entry {
+pub(crate) fn entry(
+    program: &Program,
+    number: usize,
+    layout: &Layout,
+    limits: &Limits,
+    form: Form,
+) -> Entry {
     let (arena, dispatch) = (&program.arena, &program.dispatches[number]);
     let memory = Memory::new(arena, dispatch, number, layout, program.status);
     let mut writer = Writer {
@@ -89,11 +114,21 @@ pub(crate) fn entry(program: &Program, number: usize, layout: &Layout, limits: &
         values: Memo::default(),
         bytes: Memo::default(),
         has_loops: false,
+        fusable: match program.order {
+            Order::Any => fusing::fusable(arena, dispatch),
+            _ => HashSet::new(),
+        },
+        number,
+        shared: Vec::new(),
+        is_together: true,
     };
     let mut members = vec![
         (Uniform::Zero, "zero: u32".to_owned()),
         (Uniform::Threads, "threads: u32".to_owned()),
     ];
+    if form == Form::Slice {
+        members.push((Uniform::First, "first: u32".to_owned()));
+    }
     for (n, var) in dispatch.free_vars(arena).into_iter().enumerate() {
         let (name, ty) = (writer.fresh(&arena[var].name), arena[var].ty);
         let test = if ty == Type::Bool { " != 0u" } else { "" };
@@ -102,10 +137,12 @@ pub(crate) fn entry(program: &Program, number: usize, layout: &Layout, limits: &
         members.push((Uniform::Free(n), format!("{name}: {stored}")));
         writer.names.insert(var, name);
     }
-    let shared = writer.threads(dispatch, number);
+    writer.threads(dispatch, form);
     if writer.has_loops || writer.body.contains("fw_divide") {
-        let flag = writer.memory.write(program.status, &format!("{}u", status::LOOP_CUT), "1u");
-        writer.line(format_args!("if !fw_loops_ran() {{ {flag} }}"));
+        writer.distrust_if("!fw_loops_ran()", program.status);
+    }
+    if limits.subgroup > 1 && dispatch.teams().next().is_some() {
+        writer.distrust_if(&writer.subgroups_are_scattered(), program.status);
     }
     members.extend(writer.memory.offsets());
 
@@ -113,7 +150,7 @@ pub(crate) fn entry(program: &Program, number: usize, layout: &Layout, limits: &
     members.iter().for_each(|(_, member)| text += &format!("    {member},\n"));
     text += &format!("}}\n@group(0) @binding(0) var<uniform> sizes{number}: Sizes{number};\n");
     text += &writer.memory.declarations();
-    text += &shared;
+    text += &writer.shared.concat();
     text += &format!(
         "\n@compute @workgroup_size({GROUP})\nfn main{number}(\n    \
          @builtin(workgroup_id) group: vec3<u32>,\n    \
@@ -127,54 +164,37 @@ pub(crate) fn entry(program: &Program, number: usize, layout: &Layout, limits: &
 }
 
 impl Writer<'_> {
-    /// A spare invocation repeats the last thread's head, since all must reach each barrier. Gives
-    /// the declarations of workgroup memory.
-    fn threads(&mut self, dispatch: &Dispatch, number: usize) -> String {
-        self.line(format_args!("let place = (group.y * groups.x + group.x) * {GROUP}u + local;"));
-        self.line(format_args!("let thread = min(place, sizes{number}.threads - 1u);"));
+    /// A spare invocation repeats the last thread's rounds, since all must reach each barrier.
+    fn threads(&mut self, dispatch: &Dispatch, form: Form) {
+        let sizes = format!("sizes{}", self.number);
+        let first = if form == Form::Slice { format!("{sizes}.first + ") } else { String::new() };
+        self.line(format_args!(
+            "let place = {first}(group.y * groups.x + group.x) * {GROUP}u + local;"
+        ));
+        self.line(format_args!("let thread = min(place, {sizes}.threads - 1u);"));
         self.names.insert(dispatch.thread, "thread".into());
-        self.block(&dispatch.head);
-        let (shared, first) = match &dispatch.team {
-            Some(team) => (self.merge(team, number), format!(" && local % {}u == 0u", team.lanes)),
-            None => Default::default(),
-        };
-        self.scope(format_args!("if place == thread{first}"), |this| this.block(&dispatch.tail));
-        shared
+        for round in &dispatch.rounds {
+            self.block(&round.head);
+            round.team.iter().for_each(|team| self.merge(team));
+        }
+        self.is_together = false;
+        let spacing = dispatch.tail_spacing;
+        let leads =
+            if spacing > 1 { format!(" && local % {spacing}u == 0u") } else { String::new() };
+        self.scope(format_args!("if place == thread{leads}"), |this| this.block(&dispatch.tail));
     }
 
-    /// Halves the team until its first lane holds everything.
-    fn merge(&mut self, team: &Team, number: usize) -> String {
-        let mut shared = String::new();
-        let arrays: Vec<String> =
-            (0..team.own.len()).map(|n| format!("team{number}s{n}")).collect();
-        for (&var, array) in team.own.iter().zip(&arrays) {
-            shared += &format!(
-                "var<workgroup> {array}: array<{}, {GROUP}>;\n",
-                carrier(self.arena[var].ty)
-            );
-            let total = self.names[&var].clone();
-            self.line(format_args!("{array}[local] = {total};"));
-        }
-        let read = |this: &mut Self, vars: &[VarId], place: &str| {
-            vars.iter()
-                .zip(&arrays)
-                .for_each(|(&var, array)| this.define(var, format_args!("{array}[{place}]")));
-        };
-        self.has_loops = true;
-        let lanes = team.lanes;
-        self.scope(format_args!("for (var gap = {}u; gap > 0u; gap /= 2u)", lanes / 2), |this| {
-            this.line("workgroupBarrier();");
-            this.scope(format_args!("if local % {lanes}u < gap"), |this| {
-                read(this, &team.own, "local");
-                read(this, &team.other, "local + gap");
-                for (&merged, array) in team.merged.iter().zip(&arrays) {
-                    let merged = this.value(merged);
-                    this.line(format_args!("{array}[local] = {merged};"));
-                }
-            });
-        });
-        read(self, &team.own, "local");
-        shared
+    /// Tells the host that the run has no result.
+    fn distrust_if(&mut self, condition: &str, status: BufferId) {
+        let flag = self.memory.write(status, &format!("{}u", status::LOOP_CUT), "1u");
+        self.line(format_args!("if {condition} {{ {flag} }}"));
+    }
+
+    /// Declares an array in workgroup memory, and gives its name.
+    fn share(&mut self, element: &str, length: i64) -> String {
+        let name = format!("shared{}s{}", self.number, self.shared.len());
+        self.shared.push(format!("var<workgroup> {name}: array<{element}, {length}>;\n"));
+        name
     }
 
     fn line(&mut self, text: impl std::fmt::Display) {
@@ -182,7 +202,7 @@ impl Writer<'_> {
     }
 
     fn scope(&mut self, header: impl std::fmt::Display, inner: impl FnOnce(&mut Self)) {
-        self.line(format_args!("{header} {{"));
+        self.line(format!("{header} {{").trim_start());
         self.indent += 1;
         self.memos().for_each(Memo::enter);
         inner(self);

@@ -1,8 +1,8 @@
 //! The IR's operations on operands that are already text.
 //!
 //! WGSL lets a driver fuse and regroup float arithmetic, and assume that no value is NaN or infinite.
-//! So each result passes through `fw_exact`, which the driver cannot see into, and comparisons
-//! look at the bits.
+//! So each result passes through `fw_exact`, which the driver cannot see into, unless it is
+//! [fusable](super::fusing). Comparisons look at the bits.
 
 use super::carrier;
 use foldwork_ir::{BinaryOp, CompareOp, Type, UnaryOp, Value};

@@ -1,7 +1,8 @@
 //! The statements of one thread. It runs every loop in order, and ignores a fold's parts.
 
 use super::{Writer, carrier, operations};
-use foldwork_ir::{BufferId, ExprId, Fold, Range, State, Stmt, Type};
+use crate::program::GROUP;
+use foldwork_ir::{BufferId, ExprId, Fold, Parallel, Range, State, Stmt, Type};
 
 impl Writer<'_> {
     pub(super) fn block(&mut self, block: &[Stmt]) {
@@ -18,12 +19,14 @@ impl Writer<'_> {
                 let declared = &self.arena[buffer];
                 let length: i64 =
                     declared.shape.iter().filter_map(|&n| self.arena.as_int(n)).product();
-                let name = self.fresh(&declared.name);
-                self.line(format_args!(
-                    "var {name}: array<{}, {}>;",
-                    carrier(declared.ty),
-                    length.max(1)
-                ));
+                let (element, length) = (carrier(declared.ty), length.max(1));
+                let name = if self.is_together {
+                    self.share(element, length)
+                } else {
+                    let name = self.fresh(&declared.name);
+                    self.line(format_args!("var {name}: array<{element}, {length}>;"));
+                    name
+                };
                 self.memory.declare(buffer, name);
             }
             Stmt::Store { buffer, index, value } => {
@@ -52,6 +55,7 @@ impl Writer<'_> {
                 results.iter().zip(&held).for_each(|(join, name)| self.define(join.var, name));
             }
             Stmt::Require(_) => unreachable!("the host tests requirements"),
+            Stmt::Parallel(ref each) if self.is_together => self.share_steps(each),
             Stmt::Parallel(ref each) => self.repeat(stmt, each.range, &[], &each.body),
             Stmt::Fold(ref fold) => self.repeat(stmt, fold.range, &fold.states, &fold.body),
         }
@@ -62,6 +66,20 @@ impl Writer<'_> {
         if !stmt.writes().is_empty() {
             self.memos().for_each(|memo| memo.forget_loads());
         }
+    }
+
+    /// The range is of `i32`, from 0.
+    fn share_steps(&mut self, each: &Parallel) {
+        let (counter, end) =
+            (self.fresh(&self.arena[each.range.index].name), self.value(each.range.end));
+        self.line("workgroupBarrier();");
+        let header =
+            format!("for (var {counter} = i32(local); {counter} < {end}; {counter} += {GROUP})");
+        self.scope(header, |this| {
+            this.define(each.range.index, &counter);
+            this.block(&each.body);
+        });
+        self.line("workgroupBarrier();");
     }
 
     fn repeat(&mut self, stmt: &Stmt, range: Range, states: &[State], body: &[Stmt]) {

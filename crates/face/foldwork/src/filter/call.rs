@@ -22,9 +22,9 @@ pub struct FilterCall<'a> {
 /// What a filter made of one image.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct Filtered {
+pub struct Filtered<Image = Array> {
     /// Of the input's shape, and of its depth unless [`FilterCall::depth`] gave another.
-    pub image: Array,
+    pub image: Image,
     /// The text and the value of each `@print_expr`.
     pub prints: Vec<(String, Number)>,
     /// Says so if the filter works in 8 bits and the image has 16, of which the low 8 are lost.
@@ -90,7 +90,7 @@ impl<'a> FilterCall<'a> {
 
     /// Runs the filter. Other layers must be of this image's size.
     pub fn apply(&self, image: View) -> Result<Filtered, Error> {
-        let (width, height) = self.size(&image)?;
+        let (width, height) = self.matching_layers(pixels::size(&image)?)?;
         let start = Instant::now();
         let depth = self.depth.unwrap_or(pixels::depth(&image));
         let (described, compiled) = self.filter.compiled(depth)?;
@@ -100,9 +100,9 @@ impl<'a> FilterCall<'a> {
         let inputs = described.images.iter().map(|wanted| self.pixels(wanted, &image));
         let inputs = inputs.collect::<Result<Vec<Pixels>, Error>>()?;
         let mut result = pixels::blank(described.result, &image.layout.shape)?;
-        let printed: Vec<BufferId> = kernel.outputs().skip(1).collect();
-        let cell = |&id: &BufferId| Array::zeroed("print", element_of(kernel.arena[id].ty), &[]);
-        let mut cells = printed.iter().map(cell).collect::<Result<Vec<Array>, Error>>()?;
+        let cell = |id: BufferId| Array::zeroed("print", element_of(kernel.arena[id].ty), &[]);
+        let mut cells =
+            kernel.outputs().skip(1).map(cell).collect::<Result<Vec<Array>, Error>>()?;
         let outputs = [&mut result].into_iter().chain(&mut cells).map(Array::bytes_mut);
         let report = compiled.run(&mut Arguments {
             params: self.params(described, kernel, width, height),
@@ -110,15 +110,6 @@ impl<'a> FilterCall<'a> {
             outputs: outputs.collect(),
         })?;
 
-        let values = printed.iter().zip(&cells).filter_map(|(&buffer, cell)| {
-            let value = Value::read(kernel.arena[buffer].ty, cell.bytes(), 0)?;
-            Some(match value.ty() {
-                Type::F32 => Number::F32(value.as_f64() as f32),
-                _ => Number::Integer(value.as_int()),
-            })
-        });
-        let prints =
-            described.prints.iter().map(|text| printable(text).into_owned()).zip(values).collect();
         let is_cut = self.depth.is_none() && depth == Depth::U16 && is_shallow(described);
         let name = self.filter.file_name();
         Ok(Filtered {
@@ -126,13 +117,12 @@ impl<'a> FilterCall<'a> {
             warning: is_cut.then(|| {
                 format!("{name} works in 8 bits, so the low 8 of the image's 16 are lost")
             }),
-            prints,
+            prints: prints(described, kernel, &cells),
             report: Report { compile: compile + report.compile, ..report },
         })
     }
 
-    fn size(&self, image: &View) -> Result<(u32, u32), Error> {
-        let (width, height) = pixels::size(image)?;
+    pub(super) fn matching_layers(&self, (width, height): (u32, u32)) -> Result<(u32, u32), Error> {
         for (layer, other) in &self.layers {
             let (w, h) = pixels::size(other)?;
             if (w, h) != (width, height) {
@@ -144,7 +134,11 @@ impl<'a> FilterCall<'a> {
         Ok((width, height))
     }
 
-    fn pixels<'v>(&'v self, wanted: &mfg::Image, image: &View<'v>) -> Result<Pixels<'v>, Error> {
+    pub(super) fn pixels<'v>(
+        &'v self,
+        wanted: &mfg::Image,
+        image: &View<'v>,
+    ) -> Result<Pixels<'v>, Error> {
         match wanted.origin {
             Origin::File { .. } => {
                 Pixels::new(&pixels::view(&self.filter.loaded[&wanted.buffer]), wanted.depth)
@@ -158,7 +152,13 @@ impl<'a> FilterCall<'a> {
     }
 
     /// The filter's own arguments, with the sizes of its loaded files in their places.
-    fn params(&self, filter: &mfg::Filter, kernel: &Kernel, width: u32, height: u32) -> Vec<Value> {
+    pub(super) fn params(
+        &self,
+        filter: &mfg::Filter,
+        kernel: &Kernel,
+        width: u32,
+        height: u32,
+    ) -> Vec<Value> {
         let mut sizes = BTreeMap::new();
         for image in &filter.images {
             if let Origin::File { width, height, .. } = &image.origin {
@@ -173,6 +173,22 @@ impl<'a> FilterCall<'a> {
         };
         kernel.params.iter().filter_map(value).collect()
     }
+}
+
+/// `cells` are the kernel's outputs after the image.
+pub(super) fn prints(
+    filter: &mfg::Filter,
+    kernel: &Kernel,
+    cells: &[Array],
+) -> Vec<(String, Number)> {
+    let values = kernel.outputs().skip(1).zip(cells).filter_map(|(buffer, cell)| {
+        let value = Value::read(kernel.arena[buffer].ty, cell.bytes(), 0)?;
+        Some(match value.ty() {
+            Type::F32 => Number::F32(value.as_f64() as f32),
+            _ => Number::Integer(value.as_int()),
+        })
+    });
+    filter.prints.iter().map(|text| printable(text).into_owned()).zip(values).collect()
 }
 
 /// Whether a filter writes 8 bits, or reads only 8 of the image's.

@@ -1,6 +1,8 @@
 //! Image filters. An image is an array of shape height x width x 4, RGBA, of `u8` or `u16`.
 
 mod call;
+#[cfg(feature = "gpu")]
+mod device;
 mod pixels;
 
 pub use call::{FilterCall, Filtered};

@@ -64,6 +64,18 @@ pub(super) fn blank(depth: Depth, shape: &[usize]) -> Result<Array, Error> {
 
 /// The width and the height, if the array is an image.
 pub(super) fn size(image: &View) -> Result<(u32, u32), Error> {
+    let ((width, height), layout) = (stated_size(image)?, &image.layout);
+    if image.bytes.len() != 4 * width as usize * height as usize * layout.encoding.element.size() {
+        return Err(Error::usage(format_args!(
+            "the image's samples do not fill the shape {:?}",
+            layout.shape
+        )));
+    }
+    Ok((width, height))
+}
+
+/// The same, from its type and its shape alone.
+pub(super) fn stated_size(image: &View) -> Result<(u32, u32), Error> {
     let (shape, encoding) = (&image.layout.shape, image.layout.encoding);
     let element = encoding.element;
     let (&[height, width, 4], Element::U8 | Element::U16, false) =
@@ -78,11 +90,6 @@ pub(super) fn size(image: &View) -> Result<(u32, u32), Error> {
         let message =
             format_args!("an image has 1 to {MAX_PIXELS} pixels, not {width} by {height}");
         return Err(Error::usage(message));
-    }
-    if image.bytes.len() != 4 * count * element.size() {
-        return Err(Error::usage(format_args!(
-            "the image's samples do not fill the shape {shape:?}"
-        )));
     }
     Ok((width as u32, height as u32))
 }

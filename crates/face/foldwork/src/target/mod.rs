@@ -2,7 +2,7 @@
 
 mod cpu;
 #[cfg(feature = "gpu")]
-mod gpu;
+pub(crate) mod gpu;
 mod interp;
 mod rvv;
 mod rvv_native;
@@ -12,6 +12,7 @@ use crate::{Error, Format, Options, Order, Target};
 use foldwork_diagnostic::Source;
 use foldwork_ir::{Arguments, Kernel, Verified};
 use foldwork_passes::pipeline::{self, Target as Pipeline};
+use std::any::Any;
 use std::time::{Duration, Instant};
 
 /// How a run went.
@@ -49,7 +50,7 @@ impl Report {
 }
 
 /// A kernel made ready for one target.
-trait Runner: Send + Sync {
+trait Runner: Any + Send + Sync {
     fn target(&self) -> Target;
 
     /// Checks the arguments and runs. A target that measures more says so in the report.
@@ -83,7 +84,7 @@ impl Compiled {
             Target::Verilog => return Err(crate::hardware::needs_array()),
             Target::Rvv => rvv::build(scalable, &kernel, options)?,
             #[cfg(feature = "gpu")]
-            Target::Gpu => gpu::build(&kernel)?,
+            Target::Gpu => gpu::build(&kernel, options)?,
             #[cfg(not(feature = "gpu"))]
             Target::Gpu => {
                 return Err(Error::usage("this build of Foldwork lacks the `gpu` feature"));

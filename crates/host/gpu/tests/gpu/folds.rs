@@ -1,15 +1,15 @@
 //! Reductions from their source, on the inputs that break them.
 
 use fastrand::Rng;
-use foldwork::{Array, Options, Precision, Program, Target, View};
+use foldwork::{Array, Options, Order, Precision, Program, Target, View};
 
 const NAN: f32 = f32::NAN;
 const INF: f32 = f32::INFINITY;
 
 /// Of a regrouped sum, as a share of the sum of its terms' magnitudes.
-const SUM_TOLERANCE: f64 = 1.0 / 16384.0;
+pub(crate) const SUM_TOLERANCE: f64 = 1.0 / 16384.0;
 
-fn options(target: Target) -> Options {
+pub(crate) fn options(target: Target) -> Options {
     let mut options = Options::default();
     (options.precision, options.target) = (Some(Precision::F32), target);
     options
@@ -40,7 +40,7 @@ fn of(program: &Program, x: &[f32]) -> f64 {
     numbers(&program.call().input(&program.inputs()[0].name, x).run().unwrap())[0]
 }
 
-fn noise(count: usize) -> Vec<f32> {
+pub(crate) fn noise(count: usize) -> Vec<f32> {
     let mut rng = Rng::with_seed(count as u64);
     (0..count).map(|_| rng.f32() * 3.0 - 1.0).collect()
 }
@@ -134,7 +134,7 @@ fn sums_are_within_the_tolerance_and_repeat_their_bits() {
 #[ignore = "needs Vulkan"]
 fn rows_and_columns_of_any_proportions_are_within_the_tolerance() {
     let [gemv, gemv_t, softmax] = ["gemv", "gemv_t", "softmax"].map(catalog);
-    for shape @ [rows, columns] in [[3, 70_001], [300, 260], [5000, 3], [0, 40]] {
+    for shape @ [rows, columns] in [[3, 70_001], [300, 260], [9, 4100], [5000, 3], [0, 40]] {
         let a = noise(rows * columns);
         let row = |r: usize| a[r * columns..][..columns].iter().map(|&x| f64::from(x)).collect();
         let column = |c| a.iter().skip(c).step_by(columns).map(|&x| f64::from(x)).collect();
@@ -177,18 +177,59 @@ fn vector_reductions_give_the_interpreters_results() {
     let mut x: Vec<f32> = noise(6 * 20_000).iter().map(|x| (x * 8.0).round()).collect();
     x[30_000] = NAN;
     let rows = "vector<6x20000xf32> to vector<6xf32>";
-    for text in [
+    let shapes = [&[6, 20_000][..], &[6, 20_000], &[3, 40, 1000], &[300, 400]];
+    let texts = [
         format!("%r = vector.multi_reduction <add>, %x, %acc [1] : {rows}"),
         format!("%r = vector.multi_reduction <minimumf>, %x, %acc [1] : {rows}"),
         "%r = vector.multi_reduction <maxnumf>, %x, %acc [0, 2] : vector<3x40x1000xf32> to vector<40xf32>".into(),
         "%r = vector.multi_reduction <minnumf>, %x, %acc [0, 1] : vector<300x400xf32> to f32".into(),
-    ] {
+    ];
+    for (text, shape) in texts.into_iter().zip(shapes) {
         let [found, expected] = [Target::Gpu, Target::Interp].map(|target| {
             let mut options = Options::default();
             options.target = target;
             let program = Program::from_source("r.mlir", &text, &options).unwrap();
-            format!("{:?}", numbers(&program.call().input("x", &x[..]).set("acc", 2).run().unwrap()))
+            format!(
+                "{:?}",
+                numbers(
+                    &program.call().input("x", View::new(&x, shape)).set("acc", 2).run().unwrap()
+                )
+            )
         });
         assert_eq!(found, expected, "{text}");
     }
+}
+
+/// Each of 2^18 threads has a whole column, which is longer than a run.
+#[test]
+#[ignore = "needs Vulkan"]
+fn many_long_sums_stay_within_the_tolerance() {
+    let text = "M = 1; N = 1; input X[M]; input Y[N];
+        system ((j, i) | 0 <= j < N, 0 <= i < M) { s(j, i) = s(j, i-1) + X[i] * Y[j]; }
+        input ((j, i) | 0 <= j < N, i = -1) : s(j, i) = 5;
+        output R[N] ((j, i) | 0 <= j < N, i = M-1) : R[j] = s(j, i);";
+    let program = Program::from_source("long.sure", text, &options(Target::Gpu)).unwrap();
+    let (x, y) = (noise(1101), vec![2_f32; 1 << 18]);
+    let call = || program.call().input("X", &x).input("Y", &y);
+    let (exact, size) = x
+        .iter()
+        .fold((5.0, 5.0), |(s, a), &x| (s + 2.0 * f64::from(x), a + 2.0 * f64::from(x.abs())));
+    assert!(
+        numbers(&call().run().unwrap())
+            .iter()
+            .all(|found| (found - exact).abs() <= SUM_TOLERANCE * size)
+    );
+}
+
+#[test]
+#[ignore = "needs Vulkan"]
+fn any_order_keeps_the_roundings_that_exp_relies_on() {
+    let mut options = options(Target::Gpu);
+    options.order = Some(Order::Any);
+    let x: Vec<f32> = noise(1000).iter().map(|x| 25.0 * x).collect();
+    let softmax = Program::open("softmax", &options).unwrap();
+    let found = numbers(&softmax.call().input("X", View::new(&x, &[1, 1000])).run().unwrap());
+    let total: f64 = x.iter().map(|&x| f64::from(x).exp()).sum();
+    let error = |(found, &x): (&f64, &f32)| (found * total / f64::from(x).exp() - 1.0).abs();
+    assert!(found.iter().zip(&x).all(|pair| error(pair) < 1e-5));
 }

@@ -6,6 +6,7 @@ use crate::suite::{Call, GPU, assert_same, cramped, seeds, split};
 use fastrand::Rng;
 use foldwork::{Options, Order, Precision, Program};
 use foldwork_ir::{Expr, Kernel, Stmt, Type, UnaryOp, Value, Verified, each_stmt_mut};
+use foldwork_wgsl::Limits;
 
 /// Quarters, some of them equal, and a few that are special.
 fn element(rng: &mut Rng, ty: Type, special: bool) -> Value {
@@ -106,5 +107,45 @@ fn random_vector_reductions_give_the_interpreters_bits() {
         let kernel = lowered(Program::from_source("random.mlir", &text, &options).unwrap());
         let call = Call::new(&kernel, Vec::new(), |ty| element(&mut rng, ty, true));
         assert_same(call.on(&GPU, &kernel), &call.interpreted(&kernel), text);
+    }
+}
+
+/// Three folds of each row, from its second element. Two maps use their results, and so does a scan.
+const STAGES: &str = "M = 2; N = 2; input X[M][N]; input I[N]; data I = iota;
+    system ((r, c) | 0 <= r < M, 1 <= c < N) {
+        m(r, c) = max(m(r, c-1), X[r][c]);
+        at(r, c) = select(gt(X[r][c], m(r, c-1)), I[c], at(r, c-1));
+        s(r, c) = s(r, c-1) + (m(r, N-1) - X[r][c]);
+        t(r, c) = min(t(r, c-1), s(r, N-1) * X[r][c]);
+        u(r, c) = max(t(r, N-1), X[r][c] - u(r, c-1));
+    }
+    input ((r, c) | 0 <= r < M, c = 0) : m(r, c) = X[r][0];
+    input ((r, c) | 0 <= r < M, c = 0) : at(r, c) = 0;
+    input ((r, c) | 0 <= r < M, c = 0) : s(r, c) = 1;
+    input ((r, c) | 0 <= r < M, c = 0) : t(r, c) = 7;
+    input ((r, c) | 0 <= r < M, c = 0) : u(r, c) = 0;
+    output P[M][N-1] ((r, c) | 0 <= r < M, 1 <= c < N) : P[r][c-1] = X[r][c] + t(r, N-1);
+    output Q[M][N-1] ((r, c) | 0 <= r < M, 1 <= c < N) : Q[r][c-1] = X[r][c] * s(r, N-1);
+    output U[M][N-1] ((r, c) | 0 <= r < M, 1 <= c < N) : U[r][c-1] = u(r, c);
+    output At[M] ((r, c) | 0 <= r < M, c = N-1) : At[r] = at(r, c);";
+
+/// No sum of these quarters rounds.
+#[test]
+#[ignore = "needs Vulkan"]
+fn a_team_takes_a_row_through_its_stages_in_subgroups_of_any_size() {
+    let mut options = in_order();
+    options.order = Some(Order::Tree);
+    let program = Program::from_source("stages.sure", STAGES, &options).unwrap();
+    let kernel = program.call().lower().unwrap().verify().unwrap();
+    let (mut rng, most) = (Rng::with_seed(0), GPU.limits().subgroup);
+    for (shape, subgroup) in [([35, 70], most), ([3, 1100], 1), ([2, 4200], 2), ([5, 600], 4)] {
+        let gpu = GPU.with_limits(Limits { subgroup: subgroup.min(most), ..GPU.limits() });
+        let params = shape.map(|n: i64| Value::from(n)).to_vec();
+        let call = Call::new(&kernel, params, |ty| element(&mut rng, ty, false));
+        assert_same(
+            call.on(&gpu, &kernel),
+            &call.interpreted(&split(Kernel::clone(&kernel))),
+            subgroup,
+        );
     }
 }

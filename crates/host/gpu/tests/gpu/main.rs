@@ -5,6 +5,7 @@ mod filters;
 mod folds;
 mod kernels;
 mod operations;
+mod products;
 mod suite;
 
 #[path = "../../../../back/rvv/tests/rvv/generate.rs"]

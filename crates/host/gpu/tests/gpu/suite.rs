@@ -2,7 +2,7 @@
 
 use foldwork_gpu::{Error, Gpu, Runner};
 use foldwork_ir::Type::*;
-use foldwork_ir::{Arguments, Kernel, Type, Value, Verified};
+use foldwork_ir::{Arguments, Kernel, Order, Type, Value, Verified};
 use foldwork_wgsl::Limits;
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -11,9 +11,11 @@ pub(crate) const TYPES: [Type; 9] = [I8, I16, I32, I64, U8, U16, U32, U64, F32];
 
 pub(crate) static GPU: LazyLock<Gpu> = LazyLock::new(|| Gpu::open("").unwrap());
 
-/// A device so small that a little data needs several pages, rows of workgroups and dispatches.
+/// A device so small that a little data needs several pages, rows of workgroups, dispatches and
+/// submissions. It has no subgroups.
 pub(crate) fn cramped(binding_bytes: u64, steps: u64) -> Gpu {
-    GPU.with_limits(Limits { binding_bytes, steps, groups: 23, ..GPU.limits() })
+    let (groups, work, subgroup) = (23, 1 << 20, 1);
+    GPU.with_limits(Limits { binding_bytes, steps, groups, work, subgroup, ..GPU.limits() })
 }
 
 /// `usual` seeds, or as many as `$FOLDWORK_ROUNDS` says.
@@ -51,6 +53,7 @@ impl Call {
             &mut Runner::new(
                 gpu,
                 &foldwork_passes::pipeline::Target::Gpu.optimise(Kernel::clone(kernel)).unwrap(),
+                Order::Tree,
             ),
             kernel,
         )
