@@ -137,15 +137,19 @@ def tool(*command: str | Path, text: str | None = None) -> str:
 
 
 class Harness:
-    """Measures objects that define `fw_k`, on one problem."""
+    """Measures objects that define `fw_k`, under the driver `main.o` in its folder."""
 
-    def __init__(self, folder: Path, reference: str, arguments: str, exact: bool = False) -> None:
+    def __init__(self, folder: Path) -> None:
         self.folder = folder
+
+    @classmethod
+    def against(cls, folder: Path, reference: str, arguments: str, exact: bool = False) -> "Harness":
         driver = DRIVER.format(reference=reference, n=N, arguments=arguments, exact=int(exact))
         tool("riscv64-linux-gnu-gcc", "-O1", "-c", "-xc", "-", "-o", folder / "main.o", text=driver)
+        return cls(folder)
 
     def ours(self, program: str | Path, vlen: int, *options: str) -> Cost:
-        text = foldwork("emit", program, "--to", "rvv", *options).replace(f"fw_{Path(program).stem}", "fw_k")
+        text = foldwork("emit", program, "--to", "rvv", "--name", "fw_k", *options)
         tool("riscv64-linux-gnu-as", "-march=rv64gcv", "-o", self.folder / "k.o", text=text)
         return self.measure(vlen)
 
@@ -175,7 +179,7 @@ class Harness:
         tool("riscv64-linux-gnu-gcc", "-static", self.folder / "main.o", self.folder / "k.o", "-lm", "-o", program)
         listing = tool("riscv64-linux-gnu-objdump", "--disassemble=fw_k", "--no-show-raw-insn", program)
         code = {int(at, 16): text for at, text in re.findall(r"^ +([0-9a-f]+):\t([^#\n]*)", listing, re.MULTILINE)}
-        cpu = f"rv64,v=true,vext_spec=v1.0,vlen={vlen},rvv_ta_all_1s=true,rvv_ma_all_1s=true"
+        cpu = f"rv64,v=true,Zfh=true,vext_spec=v1.0,vlen={vlen},rvv_ta_all_1s=true,rvv_ma_all_1s=true"
         command = ["qemu-riscv64", "-cpu", cpu, "-d", "exec,nochain", "-dfilter", f"{min(code)}..{max(code)}"]
         single_steps = {"QEMU_SINGLESTEP": "1", "QEMU_ONE_INSN_PER_TB": "1"}
         subprocess.run([*command, "-D", log, program], env=os.environ | single_steps, check=True)
@@ -205,7 +209,7 @@ def race_loop(harness: Harness, source: str, program: str | Path, vlen: int) -> 
 def loops(folder: Path) -> list[list[str]]:
     table = []
     for name, (seed, step) in LOOPS.items():
-        harness = Harness(folder, C_FOLD.format(name="reference", seed=seed, step=step), f"{N}L, X")
+        harness = Harness.against(folder, C_FOLD.format(name="reference", seed=seed, step=step), f"{N}L, X")
         source, spec = C_FOLD.format(name="fw_k", seed=seed, step=step), folder / "k.sure"
         taps = re.sub(r"\bx\b", "x(i,j-1)", re.sub(r"\bs\b", "s(i-1,j)", step))
         spec.write_text(SPEC.format(seed=seed, step=taps))
@@ -215,7 +219,7 @@ def loops(folder: Path) -> list[list[str]]:
             met = free.instructions <= fast.instructions and tree.instructions <= 1.5 * free.instructions
             results.append((costs, met))
         table.append(line([name], results))
-    harness = Harness(folder, C_IAMAX.format(name="reference"), f"{N}L, X", exact=True)
+    harness = Harness.against(folder, C_IAMAX.format(name="reference"), f"{N}L, X", exact=True)
     results = []
     for vlen in MODELS:
         plain, fast, free, tree = costs = race_loop(harness, C_IAMAX.format(name="fw_k"), "iamax", vlen)
@@ -226,7 +230,7 @@ def loops(folder: Path) -> list[list[str]]:
 def staged(folder: Path, name: str) -> list[str]:
     """These have no target. A loop that calls `expf` has no peer, since only the kernel is traced."""
     size, source, arguments = STAGED[name]
-    harness = Harness(folder, source.format(name="reference"), arguments)
+    harness = Harness.against(folder, source.format(name="reference"), arguments)
     peer = (harness.clang(source.format(name="fw_k"), vlen, *FAST_M8) for vlen in MODELS)
     cells = ["" if "expf" in source else " / ".join(map(str, peer))]
     for order in ("any", "tree"):
@@ -256,7 +260,7 @@ class Rows:
             seed="A[i]" if self.loads_seeds else "0" if self.kind == "add" else "-1e30f",
             step=f"s + {term}" if self.kind == "add" else f"s > {term} ? s : {term}",
         )
-        return Harness(folder, reference, "X, A" if self.loads_seeds else "X")
+        return Harness.against(folder, reference, "X, A" if self.loads_seeds else "X")
 
     def reduction(self) -> str:
         result = f"vector<{self.rows}xf32>"

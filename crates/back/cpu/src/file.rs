@@ -1,16 +1,20 @@
-//! The file as a whole: its heading, its tables, and the functions that it exports.
+//! The file as a whole: its heading, its tables, and the kernel proper.
 
-use crate::function::{Captures, Unit};
+use crate::exports;
+use crate::function::Unit;
 use crate::names::{literal, scalar_type};
 use crate::stmt::BAD_SIZES;
-use foldwork_ir::{BufferId, Kernel, Role, identifier};
+use foldwork_abi::{Export, Takes};
+use foldwork_ir::{BufferId, Kernel, Role};
 use foldwork_passes::analysis::Ranges;
 use std::collections::HashSet;
 
-pub(crate) fn write(kernel: Kernel) -> String {
+pub(crate) fn write(kernel: Kernel, export: &Export) -> String {
     let ranges = Ranges::new(&kernel);
     let buffers: Vec<BufferId> = kernel.inputs().chain(kernel.outputs()).collect();
-    let (heading, symbol) = (heading(&kernel, &buffers), kernel.symbol());
+    let taken = kernel.params.iter().map(|var| Takes::Parameter(*var));
+    let taken: Vec<Takes> = taken.chain(buffers.iter().map(|id| Takes::Array(*id))).collect();
+    let name = if export.name == "kernel" { "kernel_" } else { "kernel" };
     let mut unread_outputs: HashSet<BufferId> = kernel.outputs().collect();
     for (buffer, _) in kernel.arena.loads(&kernel.arena.nodes_in(&kernel.body)) {
         unread_outputs.remove(&buffer);
@@ -21,7 +25,7 @@ pub(crate) fn write(kernel: Kernel) -> String {
     tables(&mut unit);
     let signature = unit.declare(params, buffers.iter().copied());
     unit.define(
-        &format!("static int kernel({})", signature.params("const struct pool *pool")),
+        &format!("static int {name}({})", signature.params("const struct pool *pool")),
         |function| {
             for requirement in &requires {
                 let condition = function.scalar(requirement.condition);
@@ -46,75 +50,26 @@ pub(crate) fn write(kernel: Kernel) -> String {
     );
     let prelude = include_str!("prelude.h");
     format!(
-        "{heading}\n{prelude}\n{}{}\n{}",
+        "{}\n{prelude}\n{}{}\n{}",
+        heading(export),
         unit.helpers.text,
         unit.definitions,
-        exports(&symbol, &signature)
+        exports::write(export, name, &signature, &taken)
     )
 }
 
-const KEYWORDS: &str = "alignas alignof asm auto bool break case char const constexpr continue default do \
-    double else enum extern false float for goto if inline int long nullptr register restrict return \
-    short signed sizeof static static_assert struct switch thread_local true typedef typeof union \
-    unsigned void volatile while";
-
-/// The prototype and each argument's shape. Every name has been through `identifier`, and every
-/// formula has lost what could close a comment.
-fn heading(kernel: &Kernel, buffers: &[BufferId]) -> String {
-    let arena = &kernel.arena;
-    let safe = |text: String| text.replace(['/', '\\', '\n', '\r', '?'], " ");
-    let params = kernel
-        .params
-        .iter()
-        .map(|&var| (format!("{} ", scalar_type(arena[var].ty)), &arena[var].name));
-    let arrays = buffers.iter().map(|&id| {
-        let constness = if arena[id].is_writable() { "" } else { "const " };
-        (format!("{constness}{} *", scalar_type(arena[id].ty)), &arena[id].name)
-    });
-    let mut taken: HashSet<String> = KEYWORDS.split(' ').map(String::from).collect();
-    let declare = |(ty, name): (String, &String)| {
-        let mut name = identifier(name);
-        while !taken.insert(name.clone()) {
-            name.push('_');
-        }
-        ty + &name
-    };
-    let prototype = params.chain(arrays).map(declare).collect::<Vec<_>>().join(", ");
+fn heading(export: &Export) -> String {
     let mut lines = vec![
         "Written by Foldwork.".to_owned(),
         String::new(),
-        format!("int {}({prototype});", kernel.symbol()),
+        export.declaration() + ";",
         String::new(),
     ];
-    for &id in buffers {
-        let shape: String =
-            arena[id].shape.iter().map(|&extent| format!("[{}]", arena.show(extent))).collect();
-        let role = if arena[id].is_writable() { "output" } else { "input " };
-        let replaced: Vec<String> = kernel
-            .in_place
-            .iter()
-            .filter(|pair| pair.0 == id)
-            .map(|pair| identifier(&arena[pair.1].name))
-            .collect();
-        let remark = if replaced.is_empty() {
-            String::new()
-        } else {
-            format!(", which may be the very array {}", replaced.join(" or "))
-        };
-        lines.push(safe(format!("  {role} {}{shape}{remark}", identifier(&arena[id].name))));
-    }
-    lines.extend(
-        kernel.requires.iter().map(|requirement| safe(format!("  needs  {}", requirement.text))),
-    );
-    lines.push(String::new());
+    lines.extend(export.about.clone());
     lines.push(
-        "Arrays are row-major, at any element alignment, and outputs overlap nothing else.".into(),
+        "Compile it as C or C++ with gcc or clang: cc -O2 -march=native -c, and link with -lm."
+            .into(),
     );
-    lines.push("It returns 0; or 1 for sizes that it cannot serve, 2 if memory runs out.".into());
-    if kernel.late_requirements().next().is_some() {
-        lines.push("It returns 3 or more if a size that it works out is not allowed.".into());
-    }
-    lines.push("Compile it with gcc or clang: cc -O2 -march=native -c, and link with -lm.".into());
     let body: String =
         lines.iter().map(|line| format!("{}\n", format!(" * {line}").trim_end())).collect();
     format!("/*\n{body} */\n")
@@ -131,21 +86,4 @@ fn tables(unit: &mut Unit) {
         text += &format!("\n__attribute__((unused)) static const {ty} {name}[] = {{\n{rows}}};\n");
     }
     unit.definitions += &text;
-}
-
-fn exports(symbol: &str, signature: &Captures) -> String {
-    let unpacked = signature.0.iter().enumerate().map(|(n, (ty, _))| {
-        if ty.contains('*') { format!("args[{n}], ") } else { format!("*(const {ty}*)args[{n}], ") }
-    });
-    let params: Vec<String> = signature.0.iter().map(|(ty, name)| format!("{ty}{name}")).collect();
-    format!(
-        "#ifdef FW_HOST\n\
-         int fw_entry(void *const *args, const struct pool *pool) {{ return kernel({}pool); }}\n\
-         #else\n\
-         int {symbol}({}) {{ return kernel({}); }}\n\
-         #endif\n",
-        unpacked.collect::<String>(),
-        params.join(", "),
-        signature.args("0"),
-    )
 }

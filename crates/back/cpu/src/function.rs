@@ -114,7 +114,7 @@ impl Unit {
             let constness = if self.arena[id].is_writable() { "" } else { "const " };
             let is_shared =
                 self.in_place.iter().any(|&(output, input)| output == id || input == id);
-            let alone = if is_shared { "" } else { "restrict " };
+            let alone = if is_shared { "" } else { "__restrict " };
             (format!("{constness}{} *{alone}", scalar_type(self.arena[id].ty)), self.buffer(id))
         });
         Captures(vars.chain(buffers).collect())

@@ -501,7 +501,7 @@ FW_INLINE $V $NAME($V a, $V b) { /* of sizes; -1 if either is negative, or on ov
 }
 //: allocate scalar
 FW_INLINE $V *$NAME(int64_t bytes) { /* aligned for vectors; the block itself is noted just before */
-    char *block = bytes < 0 || bytes > PTRDIFF_MAX - 128 ? 0 : malloc((size_t)bytes + 128);
+    char *block = bytes < 0 || bytes > PTRDIFF_MAX - 128 ? 0 : (char *)malloc((size_t)bytes + 128);
     if (!block) return 0;
 #ifdef __linux__
     /* Asks for huge pages: a fault for each small one costs more than most loops do. */

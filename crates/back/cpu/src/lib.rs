@@ -4,6 +4,7 @@
 //! fold becomes a vector [`reduction`], and a parallel loop runs an iteration in each of the [`lanes`].
 //! The outermost of either is shared among [`threads`].
 
+mod exports;
 mod expr;
 mod file;
 mod function;
@@ -15,6 +16,7 @@ mod reduction;
 mod stmt;
 mod threads;
 
+use foldwork_abi::Export;
 use foldwork_ir::{Kernel, Verified};
 
 /// C that exports the kernel's one single-threaded function. Compiled with `-DFW_HOST`, it exports
@@ -22,5 +24,10 @@ use foldwork_ir::{Kernel, Verified};
 ///
 /// The kernel must have been through the passes for the CPU, and must not use `VScale`.
 pub fn emit(kernel: &Verified) -> String {
-    file::write(Kernel::clone(kernel))
+    emit_as(kernel, &Export::plain(kernel))
+}
+
+/// The same, with the function that `export` describes.
+pub fn emit_as(kernel: &Verified, export: &Export) -> String {
+    file::write(Kernel::clone(kernel), export)
 }

@@ -60,6 +60,11 @@
 #pragma GCC diagnostic ignored "-Wunused-variable"
 #pragma GCC diagnostic ignored "-Wunused-but-set-variable"
 
+#ifdef __cplusplus
+#define FW_EXPORT extern "C"
+#else
+#define FW_EXPORT
+#endif
 #define FW_INLINE static inline __attribute__((always_inline, unused))
 #define FW_APART static __attribute__((noinline))
 #ifdef __clang__

@@ -162,7 +162,10 @@ impl Function<'_> {
         let (ty, name) = (scalar_type(buffer.ty), self.unit.buffer(id));
         match self.unit.arena.constant_length(id) {
             Some(count) if count <= STACK_BYTES / buffer.ty.bytes() as i64 => {
-                self.line(format!("_Alignas(FW_BYTES) {ty} {name}[{}];", count.max(1)));
+                self.line(format!(
+                    "{ty} {name}[{}] __attribute__((aligned(FW_BYTES)));",
+                    count.max(1)
+                ));
             }
             _ => {
                 let bytes = self.byte_length(&buffer.shape, buffer.ty);

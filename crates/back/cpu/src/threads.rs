@@ -66,7 +66,7 @@ pub(crate) fn define_task(
     unit.definitions +=
         &format!("\nstruct {name}_env {{ {fields}int64_t lo, hi, chunk; {result} *results; }};\n");
     unit.define(&format!("static void {name}_task(const void *shared, int64_t n)"), |task| {
-        task.line(format!("const struct {name}_env *env = shared;"));
+        task.line(format!("const struct {name}_env *env = (const struct {name}_env *)shared;"));
         task.line("const int64_t lo = env->lo + n * env->chunk, hi = env->hi - lo < env->chunk ? env->hi : lo + env->chunk;");
         task.line(keep(format!("{name}({})", captures.args_from("env->", "lo, hi"))));
     });

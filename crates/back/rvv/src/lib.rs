@@ -6,6 +6,7 @@ mod lower;
 mod machine;
 mod text;
 
+use foldwork_abi::Export;
 use foldwork_ir::Verified;
 use std::fmt;
 
@@ -19,6 +20,10 @@ pub struct Options {
     pub vlen: Option<u32>,
     /// The registers in a group of a loop's widest type. Without it, register pressure decides.
     pub lmul: Option<u32>,
+    /// All float arithmetic may be in `any` order, outside the folds too.
+    pub any_order: bool,
+    /// The machine may have no vector instructions for f16.
+    pub lacks_zvfh: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -32,10 +37,14 @@ pub struct Assembly {
 /// The exported function returns 0; or 1 for sizes or a VLEN that it cannot serve, 2 if memory
 /// runs out, and `3 + n` if late requirement `n` fails.
 pub fn emit(kernel: &Verified, options: Options) -> Result<Assembly, Error> {
+    emit_as(kernel, options, &Export::plain(kernel))
+}
+
+/// The same, with the function that `export` describes.
+pub fn emit_as(kernel: &Verified, options: Options, export: &Export) -> Result<Assembly, Error> {
     options.check()?;
-    let lowered = lower::lower(kernel, options);
-    let code = machine::finish(lowered.function);
-    Ok(Assembly { text: text::file(kernel, lowered.least_vlen, &code), notes: lowered.notes })
+    let lower::Lowered { function, needs, notes } = lower::lower(kernel, options, export);
+    Ok(Assembly { text: text::file(kernel, export, needs, &machine::finish(function)), notes })
 }
 
 impl Options {

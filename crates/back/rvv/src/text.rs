@@ -1,21 +1,26 @@
 //! Prints the assembly file.
 
+use crate::lower::Needs;
 use crate::machine::{Arg, Inst, Kind};
-use foldwork_ir::{BufferId, Kernel, Role, Type, identifier};
+use foldwork_abi::Export;
+use foldwork_ir::{BufferId, Kernel, Role};
 use std::collections::HashSet;
 
 const COMMENT_WIDTH: usize = 92;
 
-pub(crate) fn file(kernel: &Kernel, least_vlen: u32, code: &[Inst]) -> String {
-    let symbol = kernel.symbol();
-    let mut lines = header(kernel, least_vlen, code);
+pub(crate) fn file(kernel: &Kernel, export: &Export, needs: Needs, code: &[Inst]) -> String {
+    let symbol = &export.name;
+    let mut lines = header(export, needs, code);
     lines.extend([
         String::new(),
+        "    .option push".into(),
+        "    .option arch, +v".into(),
         "    .text".into(),
         "    .p2align 2".into(),
         format!("    .globl {symbol}"),
         format!("    .type {symbol}, @function"),
         format!("{symbol}:"),
+        "    .cfi_startproc".into(),
     ]);
     let targets: HashSet<_> = code.iter().filter_map(Inst::target).collect();
     for inst in code {
@@ -25,51 +30,32 @@ pub(crate) fn file(kernel: &Kernel, least_vlen: u32, code: &[Inst]) -> String {
             Kind::Comment => {
                 lines.extend(inst.comment.lines().flat_map(|line| paragraph("    ", line)))
             }
-            _ => lines.push(instruction(&symbol, inst)),
+            _ => lines.push(instruction(symbol, inst)),
         }
     }
-    lines.push(format!("    .size {symbol}, . - {symbol}"));
-    lines.extend(tables(kernel));
+    lines.extend([
+        "    .cfi_endproc".into(),
+        format!("    .size {symbol}, . - {symbol}"),
+        "    .option pop".into(),
+    ]);
+    lines.extend(tables(kernel, symbol));
     lines.push("    .section .note.GNU-stack, \"\", @progbits".into());
     lines.join("\n") + "\n"
 }
 
-fn header(kernel: &Kernel, least_vlen: u32, code: &[Inst]) -> Vec<String> {
+fn header(export: &Export, needs: Needs, code: &[Inst]) -> Vec<String> {
     let mut about = format!(
-        "Emitted by Foldwork for RV64GCV (-march=rv64gcv -mabi=lp64d), for any VLEN from \
-         {least_vlen} up. Arrays are row-major, and no output may overlap another array. \
-         Returns 0, or non-zero for sizes that it cannot serve."
+        "Emitted by Foldwork for RV64GCV{} (-mabi=lp64d), for any VLEN from {} up. It assembles \
+         under -march=rv64gc too, for a library that tests the processor before it calls.",
+        if needs.zvfh { " with Zvfh" } else { "" },
+        needs.vlen,
     );
     if code.iter().any(|inst| inst.kind == Kind::Call) {
         about += " Takes temporary memory from malloc.";
     }
-    let needs = kernel.requires.iter().map(|requirement| format!("Needs {}.", requirement.text));
-    let mut lines = vec![format!("# {}", prototype(kernel)), "#".into()];
-    lines.extend(
-        needs.fold(paragraph("", &about), |lines, text| [lines, paragraph("", &text)].concat()),
-    );
+    let mut lines = vec![format!("# {};", export.declaration()), "#".into()];
+    lines.extend(export.about.iter().chain([&about]).flat_map(|line| paragraph("", line)));
     lines
-}
-
-fn prototype(kernel: &Kernel) -> String {
-    let arena = &kernel.arena;
-    let params = kernel.params.iter().map(|&param| (arena[param].ty, "", "", &arena[param].name));
-    let inputs = kernel.inputs().map(|id| (arena[id].ty, "const ", "*", &arena[id].name));
-    let outputs = kernel.outputs().map(|id| (arena[id].ty, "", "*", &arena[id].name));
-    let arguments: Vec<String> = (params.chain(inputs).chain(outputs))
-        .map(|(ty, prefix, star, name)| {
-            format!("{prefix}{} {star}{}", c_type(ty), identifier(name))
-        })
-        .collect();
-    format!("int {}({});", kernel.symbol(), arguments.join(", "))
-}
-
-fn c_type(ty: Type) -> String {
-    match ty {
-        Type::F32 => "float".into(),
-        Type::F64 => "double".into(),
-        _ => format!("{}int{}_t", if ty.is_signed() { "" } else { "u" }, ty.bits()),
-    }
 }
 
 /// Users' names are in comments, so nothing that could end a line may stay in one.
@@ -101,6 +87,7 @@ fn instruction(symbol: &str, inst: &Inst) -> String {
 fn operand(symbol: &str, arg: &Arg) -> String {
     match arg {
         Arg::Def(reg) | Arg::Early(reg) | Arg::Use(reg) | Arg::Both(reg) => reg.to_string(),
+        Arg::Part(reg, offset) => format!("v{}", reg.number + offset),
         Arg::Mask(_) => "v0.t".into(),
         Arg::Choice(_) => "v0".into(),
         Arg::Imm(n) => n.to_string(),
@@ -116,12 +103,12 @@ fn table_name(symbol: &str, buffer: BufferId) -> String {
     format!(".L{symbol}_table{}", buffer.index())
 }
 
-fn tables(kernel: &Kernel) -> Vec<String> {
+fn tables(kernel: &Kernel, symbol: &str) -> Vec<String> {
     let mut lines = Vec::new();
     for (id, buffer) in kernel.arena.buffers() {
         let Role::Table(values) = &buffer.role else { continue };
         lines.extend(["    .section .rodata".into(), "    .p2align 3".into()]);
-        lines.push(format!("{}:", table_name(&kernel.symbol(), id)));
+        lines.push(format!("{}:", table_name(symbol, id)));
         let directive = ["byte", "half", "word", "dword"][buffer.ty.bytes().ilog2() as usize];
         for row in values.chunks(4) {
             let bits = row.iter().map(|value| value.bits() & u64::MAX >> (64 - buffer.ty.bits()));

@@ -171,29 +171,45 @@ impl<'a> Call<'a> {
     /// The kernel as text, with one exported function. A parameter that is set is built in, and the
     /// function refuses any other value for it. An input cannot be: it is always an argument.
     pub fn emit(mut self, format: Format) -> Result<String, Error> {
+        let has_types = matches!(format, Format::C | Format::Rvv | Format::Llvm);
+        if has_types && !self.program.front.stored().is_empty() {
+            return Ok(self.export(format, &Default::default(), None)?.code);
+        }
         let _mode = IeeeMode::enter();
         self.request.lacks_f64 = format == Format::Wgsl;
-        let (program, request) = (self.program, self.request()?);
-        let mut kernel = plan::show(program, request)?.kernel;
-        for (Tensor { name, .. }, supply) in program.inputs().iter().zip(&request.supplies) {
+        let kernel = self.with_sizes_built_in()?;
+        self.refuse_set_arguments(|name| kernel.inputs().any(|it| kernel.arena[it].name == name))?;
+        target::emit(kernel, format, &self.program.options)
+    }
+
+    pub(crate) fn with_sizes_built_in(&self) -> Result<Kernel, Error> {
+        let request = self.request()?;
+        let mut kernel = plan::show(self.program, request)?.kernel;
+        for (input, supply) in self.program.inputs().iter().zip(&request.supplies) {
+            if let Some(Supply::Fill(value)) = supply
+                && self.program.front.function().is_some_and(|function| !function.is_fixed)
+            {
+                build_in(&mut kernel, &input.name, value.bits() as i64);
+            }
+        }
+        request.sets.iter().rev().for_each(|(name, value)| build_in(&mut kernel, name, *value));
+        Ok(kernel)
+    }
+
+    /// A value for an input that the function `takes` would be dropped.
+    pub(crate) fn refuse_set_arguments(&self, takes: impl Fn(&str) -> bool) -> Result<(), Error> {
+        for (Tensor { name, .. }, supply) in
+            self.program.inputs().iter().zip(&self.request.supplies)
+        {
             let is_array = |supply: &_| matches!(supply, Supply::Array(layout) if !layout.is_list);
-            let is_argument = kernel.inputs().any(|input| kernel.arena[input].name == *name);
-            if is_argument && !supply.as_ref().is_none_or(is_array) {
+            if takes(name) && !supply.as_ref().is_none_or(is_array) {
                 return Err(Error::usage(format_args!(
                     "`{name}` is an argument of the emitted function, so it cannot be set here: pass \
                      it in the call, or write the number in the program"
                 )));
             }
         }
-        for (input, supply) in program.inputs().iter().zip(&request.supplies) {
-            if let Some(Supply::Fill(value)) = supply
-                && program.front.function().is_some_and(|function| !function.is_fixed)
-            {
-                build_in(&mut kernel, &input.name, value.bits() as i64);
-            }
-        }
-        request.sets.iter().rev().for_each(|(name, value)| build_in(&mut kernel, name, *value));
-        target::emit(kernel, format, &program.options)
+        Ok(())
     }
 
     /// The checked system at the call's sizes, and its inputs' data or why there is none, for this

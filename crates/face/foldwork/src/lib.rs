@@ -41,6 +41,8 @@ pub use call::{Call, Prepared};
 #[cfg(feature = "gpu")]
 pub use device::DeviceArray;
 pub use error::{Error, ErrorKind};
+#[doc(hidden)]
+pub use export::Exported;
 #[cfg(feature = "filters")]
 pub use filter::{Control, Filter, FilterCall, Filtered};
 pub use foldwork_data::{Element, Encoding, Number};

@@ -1,4 +1,7 @@
 //! A checked function: typed values, each after its operands.
+//!
+//! Memory is gone: a write gives a new value, as it does to a tensor. A loop is a run of values:
+//! each `Carried`, then `Loop`, the body, an `Assign` for each, `End`, and a `Final` for each.
 
 use crate::ops::{Binary, Unary};
 use crate::syntax::Flags;
@@ -8,8 +11,13 @@ use foldwork_diagnostic::Span;
 pub(crate) struct Graph {
     pub(crate) name: String,
     pub(crate) values: Vec<Value>,
-    /// Indices into `values`.
-    pub(crate) results: Vec<usize>,
+    pub(crate) outputs: Vec<Output>,
+}
+
+pub(crate) struct Output {
+    pub(crate) name: String,
+    /// An index into the graph's values. It has the output's type.
+    pub(crate) value: usize,
 }
 
 impl Graph {
@@ -28,6 +36,14 @@ impl Graph {
                     let narrows = !from.is_float() && from.bits() > ty.element.bits();
                     if narrows { inherits } else { !signed && from.is_float() }
                 }
+                Node::Scan { combine, .. } => combine.is_unsigned().unwrap_or(inherits),
+                Node::Read(_) | Node::Print => unsigned[operands[0]],
+                Node::Write(_) => unsigned[operands[0]] || unsigned[operands[1]],
+                &Node::Assign(carried) => {
+                    unsigned[carried] = inherits;
+                    inherits
+                }
+                &Node::Final(carried) => unsigned[carried],
                 _ => inherits,
             };
             unsigned.push(is_unsigned && !ty.element.is_float() && ty.element != Element::I1);
@@ -74,6 +90,44 @@ pub(crate) enum Node {
     Select,
     /// The operands are the source, the mask if `masked`, and the accumulator if there is one.
     Reduce(Reduction),
+    Fma,
+    /// 0, 1, 2, ...
+    Step,
+    /// Of the first operand. An exclusive one starts from the second.
+    Scan {
+        combine: Binary,
+        axis: usize,
+        inclusive: bool,
+    },
+    /// Elements of the first operand. The others say where each of its dimensions starts.
+    Read(Vec<Axis>),
+    /// The first operand, with the elements of the second wherever the third is true. The others
+    /// say where each of its dimensions starts.
+    Write(Vec<Axis>),
+    /// What a loop hands from one iteration to the next. It starts as the operand.
+    Carried,
+    /// Counts from 0 to its operand. `end` is the position of its `End`.
+    Loop {
+        end: usize,
+    },
+    /// Gives this carried value its next one.
+    Assign(usize),
+    End,
+    /// What this carried value is after its loop.
+    Final(usize),
+    /// An output with a leading dimension for each loop around it. The operands are what is printed,
+    /// and those loops' counters.
+    Print,
+}
+
+/// How a read or a write moves along one dimension of an array.
+#[derive(Clone, Copy)]
+pub(crate) struct Axis {
+    /// The vector's dimension that moves it, if one does, and by how much for each element.
+    pub(crate) along: Option<usize>,
+    pub(crate) step: i64,
+    /// It has not been shown to stay within the array.
+    pub(crate) may_stray: bool,
 }
 
 pub(crate) struct Reduction {

@@ -10,7 +10,7 @@ mod syntax;
 mod types;
 
 use foldwork_diagnostic::{Diagnostic, Source};
-use foldwork_ir::{Kernel, Order};
+use foldwork_ir::{Kernel, Order, Stored};
 use std::path::Path;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -23,11 +23,17 @@ pub struct Options<'a> {
 
 #[derive(Clone, Debug)]
 pub struct Lowered {
-    /// It has no parameters. Its inputs are named after the arguments, and its outputs `result0`,
-    /// `result1` and so on. An `i1` is held as a `u8`. Scalable extents use `Expr::VScale`.
+    /// It has no parameters. Its inputs are named after the arguments. Its outputs are `result0`,
+    /// `result1` and so on, each memref argument that it writes, then `print0`, `print1` and so on.
+    /// An `i1` is held as a `u8`. Scalable extents use `Expr::VScale`.
     pub kernel: Kernel,
     /// The order that was asked for; else `Any` if a flag lets a reduction be regrouped.
     pub order: Order,
+    /// The inputs and outputs of 16-bit floats, which the kernel holds as `f32`. It expects the
+    /// inputs to have been rounded.
+    pub stored: Vec<(String, Stored)>,
+    /// The tensor and memref arguments whose contents have no bearing on any output.
+    pub unread: Vec<String>,
 }
 
 /// Operations outside any function make a kernel that is named after the source's file.
@@ -43,7 +49,7 @@ pub fn lower(source: &Source, options: Options) -> Result<Lowered, Vec<Diagnosti
     let stem = Path::new(source.name()).file_stem().and_then(|stem| stem.to_str());
     let file = syntax::parse(source.text());
     let graph = check::check(file, options.function, stem.unwrap_or("kernel")).map_err(in_order)?;
-    Ok(lower::lower(graph, options.order))
+    Ok(lower::lower(&graph, options.order))
 }
 
 fn in_order(mut errors: Vec<Diagnostic>) -> Vec<Diagnostic> {

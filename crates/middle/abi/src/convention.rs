@@ -1,6 +1,6 @@
 //! How the kernel's arguments and its returned value stand to the program's names.
 
-use crate::signature::{self, Base, CType, MOST_PARAMETERS, Parameter};
+use crate::signature::{self, Base, CType, Parameter};
 use crate::{Error, Formula, Name, Names, Signature};
 use foldwork_ir::{Buffer, Kernel, Stored, Type};
 
@@ -68,9 +68,6 @@ impl Convention {
     ) -> Result<Convention, Error> {
         let emitted = || Signature::emitted(kernel, |name, ty| prototype.stored_or(name, ty));
         let signature = prototype.signature.clone().unwrap_or_else(emitted);
-        if prototype.signature.is_none() && signature.parameters.len() > MOST_PARAMETERS {
-            return Err(Error(format!("a kernel is limited to {MOST_PARAMETERS} parameters")));
-        }
         let (names, inputs) = (Names::of(kernel), kernel.inputs().count());
         let matcher = Matcher { kernel, prototype, names: &names, inputs };
         let (mut arguments, mut faults) = (Vec::new(), stray_bindings(&signature, prototype));
@@ -79,6 +76,10 @@ impl Convention {
             let text = prototype.bound(&parameter.name);
             let argument = match text.and_then(|text| text.split_once(':')) {
                 Some((before, after)) => matcher.in_place(parameter, before, after),
+                None if own.is_none() && matcher.is_updated(parameter, text) => {
+                    let name = text.unwrap_or(&parameter.name);
+                    matcher.in_place(parameter, name, name)
+                }
                 None => matcher.argument(parameter, text, own),
             };
             match argument {
@@ -93,6 +94,22 @@ impl Convention {
             faults = convention.gaps(kernel, has_value);
         }
         if faults.is_empty() { Ok(convention) } else { Err(Error(faults.join("\n"))) }
+    }
+
+    /// That of a kernel with no prototype but its own.
+    pub(crate) fn plain(kernel: &Kernel) -> Convention {
+        let (signature, names) =
+            (Signature::emitted(kernel, |_, ty| Stored::As(ty)), Names::of(kernel));
+        let argument = |(parameter, &(_, name)): (&Parameter, &(String, Name))| Argument {
+            name: parameter.name.clone(),
+            stored: parameter.ty.stored().expect("each holds numbers"),
+            formula: Formula::Name(name),
+            passing: if let Name::Array(n) = name { Passing::Array(n) } else { Passing::Scalar },
+            on_entry: None,
+        };
+        let arguments = signature.parameters.iter().zip(&names.0).map(argument).collect();
+        let returned = Some((Stored::As(Type::I32), Formula::Number(0i64.into())));
+        Convention { signature, names, inputs: kernel.inputs().count(), arguments, returned }
     }
 
     /// What the program needs and the kernel is not given.
@@ -140,6 +157,10 @@ impl Convention {
     /// Whether what the kernel returns is a status.
     pub fn returns_status(&self) -> bool {
         matches!(self.returned, Some((_, Formula::Number(_))))
+    }
+
+    pub(crate) fn returns_integer(&self) -> bool {
+        self.signature.returns.stored().is_some_and(|stored| stored.value_type().is_int())
     }
 
     /// How the kernel is given an array or a single number, if no arithmetic comes between.
@@ -255,6 +276,16 @@ impl Matcher<'_> {
                 argument(stored, formula, Passing::Scalar)
             }
         }
+    }
+
+    /// Whether it points to an argument that the program writes to, and so has as an output too.
+    fn is_updated(&self, parameter: &Parameter, bound: Option<&str>) -> bool {
+        let name = self.names.find(bound.unwrap_or(&parameter.name)).map(|it| self.names.text(it));
+        let mut outputs = self.kernel.outputs().map(|id| &*self.kernel.arena[id].name);
+        let mut inputs = self.kernel.inputs().map(|id| &*self.kernel.arena[id].name);
+        parameter.ty.is_pointer()
+            && outputs.any(|it| Some(it) == name)
+            && inputs.any(|it| Some(it) == name)
     }
 
     /// A pointer to the output `after`, which holds `before` on entry. The two may share a name.

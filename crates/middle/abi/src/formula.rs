@@ -41,7 +41,9 @@ impl Names {
     pub fn find(&self, text: &str) -> Option<Name> {
         let exact = self.0.iter().find(|(name, _)| name == text || identifier(name) == text);
         let mut loose = self.0.iter().filter(|(name, _)| name.eq_ignore_ascii_case(text));
-        exact.or_else(|| loose.next().filter(|_| loose.next().is_none())).map(|row| row.1)
+        exact
+            .or_else(|| loose.next().filter(|first| loose.all(|other| other.0 == first.0)))
+            .map(|row| row.1)
     }
 
     pub fn text(&self, wanted: Name) -> &str {

@@ -1,16 +1,19 @@
 //! How a C function of the user's choosing stands to a program.
 //!
 //! A [`Signature`] is its prototype. A [`Convention`] says what each parameter, and the returned
-//! value, means in the program's names.
+//! value, means in the program's names. `verify` calls a kernel by that, and an [`Export`] gives
+//! it to one of ours.
 
 mod convention;
+mod export;
 mod formula;
 mod signature;
 mod types;
 
 pub use convention::{Argument, Convention, Passing, Prototype};
+pub use export::{Export, Returns, Slot, Takes};
 pub use formula::{Formula, Name, Names};
-pub use signature::Signature;
+pub use signature::{MOST_PARAMETERS, Signature};
 pub use types::Types;
 
 use std::fmt;

@@ -5,7 +5,7 @@ use foldwork_ir::{Kernel, Stored, Type, identifier};
 use std::str::FromStr;
 
 /// The most that the driver of `verify` passes.
-pub(crate) const MOST_PARAMETERS: usize = 64;
+pub const MOST_PARAMETERS: usize = 64;
 
 /// A kernel's prototype, such as `float f(size_t N, const float *X)`.
 #[derive(Clone, Debug, PartialEq)]

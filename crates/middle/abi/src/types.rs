@@ -2,7 +2,7 @@
 
 use crate::signature::Parameter;
 use crate::{Formula, Name, Names, Prototype};
-use foldwork_ir::{Stored, Type};
+use foldwork_ir::{BinaryOp, CompareOp, Expr, Kernel, Stored, Type};
 
 pub struct Types {
     /// How each input is stored, where the prototype says so.
@@ -38,6 +38,37 @@ impl Prototype {
         let data: Vec<Option<Stored>> = data.map(stored).collect();
         let inputs: Vec<Option<Stored>> = given.iter().map(stored).collect();
         Types { arithmetic: arithmetic(&data, &inputs, &results), inputs }
+    }
+
+    /// Gives each length that no parameter takes the least value that the others require of it. A
+    /// function that counts to its argument `n` then has arrays of `n` elements.
+    pub fn tie_lengths(&self, kernel: &mut Kernel) {
+        let Some(signature) = &self.signature else { return };
+        let names = Names::of(kernel);
+        let held: Vec<Formula> =
+            signature.parameters.iter().flat_map(|it| self.held(it, &names)).collect();
+        let is_taken =
+            |n| held.iter().any(|it| it.leaves().contains(&&Formula::Name(Name::Size(n))));
+        let loose: Vec<_> =
+            (0..kernel.params.len()).filter(|n| !is_taken(*n)).map(|n| kernel.params[n]).collect();
+        for &length in &loose {
+            let Kernel { arena, requires, .. } = &mut *kernel;
+            let (own, zero) = (arena.var(length), arena.constant(0i64));
+            let mut least = zero;
+            requires.retain(|requirement| match arena[requirement.condition] {
+                Expr::Compare(CompareOp::Le, needed, size)
+                    if size == own && !arena.uses(needed, |var| loose.contains(&var)) =>
+                {
+                    least = arena.binary(BinaryOp::Max, least, needed);
+                    arena.as_const(needed).is_some()
+                }
+                _ => true,
+            });
+            if least != zero {
+                kernel.params.retain(|param| *param != length);
+                kernel.rewrite(|_, expr| (expr == Expr::Var(length)).then_some(least));
+            }
+        }
     }
 
     /// What a parameter stands for: two things, if it is used in place.

@@ -142,7 +142,7 @@ pub struct Arena {
     known: HashMap<Expr, ExprId>,
     vars: Vec<Var>,
     pub(crate) buffers: Vec<Buffer>,
-    /// The function and arguments of which a node is the expansion. Only formulas for people use it.
+    /// The function and arguments of which a node is the expansion. See [`Arena::call`].
     pub(crate) calls: HashMap<ExprId, (&'static str, Vec<ExprId>)>,
 }
 
@@ -204,6 +204,12 @@ impl Arena {
     /// Whether it loads from a writable buffer, so that a store may change its value.
     pub fn is_volatile(&self, id: ExprId) -> bool {
         self.nodes[id.index()].volatile
+    }
+
+    /// The function and the arguments of which `id` is the expansion, for formulas that people read
+    /// and for a target that has a better way to the same function.
+    pub fn call(&self, id: ExprId) -> Option<(&'static str, &[ExprId])> {
+        self.calls.get(&id).map(|(name, arguments)| (*name, &arguments[..]))
     }
 
     pub fn as_const(&self, id: ExprId) -> Option<Value> {

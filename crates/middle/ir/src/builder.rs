@@ -1,7 +1,8 @@
 //! Writing statements. Each loop or branch takes a closure that writes its body.
 
 use crate::{
-    Arena, Block, BufferId, ExprId, Fold, Join, Order, Parallel, Range, Role, State, Stmt, Type,
+    Arena, BinaryOp, Block, BufferId, ExprId, Fold, Join, Order, Parallel, Range, Role, State,
+    Stmt, Type,
 };
 use std::ops::{Deref, DerefMut};
 
@@ -63,6 +64,14 @@ impl<'a> Builder<'a> {
         let (range, index) = self.counter(name, count);
         let (body, ()) = self.nested(|inner| body(inner, index));
         self.push(Stmt::Parallel(Parallel { range, body }));
+    }
+
+    /// Independent iterations, one for the position of each element of `buffer`.
+    pub fn each_element(&mut self, buffer: BufferId, body: impl FnOnce(&mut Builder, ExprId)) {
+        let one = self.constant(1i64);
+        let extents = self[buffer].shape.clone().into_iter();
+        let count = extents.fold(one, |all, extent| self.binary(BinaryOp::Mul, all, extent));
+        self.parallel("element", count, body);
     }
 
     /// The same in order.

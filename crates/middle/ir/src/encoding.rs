@@ -1,6 +1,8 @@
-//! Reading an input as it is stored, so that it need not be converted and copied first.
+//! Reading and writing arrays as they are stored, so that they need not be converted and copied.
 
-use crate::{BufferId, Expr, Formula, Kernel, Term, Type};
+use crate::{
+    Block, BufferId, Builder, Expr, Formula, Kernel, Role, Stmt, Term, Type, each_stmt_mut,
+};
 
 /// How the elements of an array lie in memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -22,6 +24,10 @@ pub enum Stored {
 }
 
 impl Stored {
+    /// What [`Arena::call`](crate::Arena::call) calls the conversions between `f32` and the bits of a half.
+    pub const FROM_HALF: &str = "from_f16";
+    pub const TO_HALF: &str = "to_f16";
+
     /// The type whose bits lie in memory.
     pub fn raw_type(self) -> Type {
         match self {
@@ -44,7 +50,7 @@ impl Stored {
     pub fn decode<'f, 'a>(self, raw: Term<'f, 'a>) -> Term<'f, 'a> {
         match self {
             Stored::As(_) => raw,
-            Stored::Half => widen_half(raw),
+            Stored::Half => widen_half(raw).called(Stored::FROM_HALF, &[raw]),
             Stored::BFloat => (raw.cast(Type::U32) << 16).bitcast(Type::F32),
             Stored::Truth => raw.min(1),
         }
@@ -54,7 +60,10 @@ impl Stored {
     pub fn encode<'f, 'a>(self, number: Term<'f, 'a>) -> Term<'f, 'a> {
         match self {
             Stored::As(ty) => number.cast(ty),
-            Stored::Half => narrow_half(number.cast(Type::F32)),
+            Stored::Half => {
+                let single = number.cast(Type::F32);
+                narrow_half(single).called(Stored::TO_HALF, &[single])
+            }
             Stored::BFloat => narrow_bfloat(number.cast(Type::F32)),
             Stored::Truth => number.differs(0).cast(Type::U8),
         }
@@ -79,6 +88,51 @@ impl Kernel {
                 Some(convert(encoding.stored.decode(value), wanted).id)
             }
             _ => None,
+        });
+    }
+
+    /// Makes the kernel give `output` as `stored`. Each element is converted once, so a kernel that
+    /// reads its own output back keeps that in temporary memory.
+    pub fn set_output_encoding(&mut self, output: BufferId, stored: Stored) {
+        let own = self.arena[output].clone();
+        if stored == Stored::As(own.ty) {
+            return;
+        }
+        let mut is_read =
+            self.arena.loads(&self.arena.nodes_in(&self.body)).iter().any(|it| it.0 == output);
+        each_stmt_mut(&mut self.body, &mut |it| {
+            is_read |= matches!(*it, Stmt::Sort { buffer, .. } if buffer == output)
+        });
+        if is_read {
+            let wide = self.arena.new_buffer(own.name, own.ty, own.shape, Role::Temp);
+            self.move_accesses(output, wide);
+            let mut copying = Block::new();
+            Builder::new(&mut self.arena, &mut copying).each_element(wide, |builder, position| {
+                let value = builder.load(wide, position);
+                builder.store(output, position, value);
+            });
+            self.body = [vec![Stmt::Alloc(wide)], std::mem::take(&mut self.body), copying].concat();
+        }
+        self.arena.retype(output, stored.raw_type());
+        let formula = Formula::new(&mut self.arena);
+        each_stmt_mut(&mut self.body, &mut |stmt| match stmt {
+            Stmt::Store { buffer, value, .. } if *buffer == output => {
+                *value = stored.encode(formula.term(*value)).id
+            }
+            _ => {}
+        });
+    }
+
+    fn move_accesses(&mut self, from: BufferId, to: BufferId) {
+        self.rewrite(|arena, expr| match expr {
+            Expr::Load(buffer, index) if buffer == from => Some(arena.load(to, index)),
+            _ => None,
+        });
+        each_stmt_mut(&mut self.body, &mut |stmt| match stmt {
+            Stmt::Store { buffer, .. } | Stmt::Sort { buffer, .. } if *buffer == from => {
+                *buffer = to
+            }
+            _ => {}
         });
     }
 }
@@ -123,7 +177,7 @@ fn narrow_half<'f, 'a>(x: Term<'f, 'a>) -> Term<'f, 'a> {
     // The floats from 0.5 to 1 are as far apart as the subnormal halves, so the sum rounds for us.
     let subnormal = (x.abs() + 0.5).bitcast(Type::U32) & 0x7ff;
     let half = normal.min(0x7c00).unless(size.lt((127 - 14) << 23), subnormal);
-    (half.unless(x.is_nan(), 0x7e00) | ((bits >> 16) & 0x8000)).cast(Type::U16)
+    (half | ((bits >> 16) & 0x8000)).unless(x.is_nan(), 0x7e00).cast(Type::U16)
 }
 
 fn narrow_bfloat<'f, 'a>(x: Term<'f, 'a>) -> Term<'f, 'a> {

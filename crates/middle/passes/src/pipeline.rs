@@ -47,6 +47,8 @@ passes! {
     SLIDE "slide" loops::slide::run;
     FLATTEN "flatten" clean::flatten::run;
     STEP_TABLES "step-tables" loops::step_tables::run;
+    REUSE "reuse" loops::reuse::run;
+    KEEP "keep" loops::keep::run;
     TILES "tiles" loops::reorder;
     IN_PLACE "in-place" loops::in_place::run;
     LEGALISE "legalise" clean::legalise::run;
@@ -77,7 +79,9 @@ impl Target {
                 TILES,
                 IN_PLACE,
             ],
-            Target::Rvv => &[SIMPLIFY, PRUNE, SEGMENTS, FLATTEN, LEGALISE, WIDEN, INLINE_ALL],
+            Target::Rvv => {
+                &[SIMPLIFY, PRUNE, SEGMENTS, FLATTEN, LEGALISE, WIDEN, INLINE_ALL, REUSE, KEEP]
+            }
             Target::Llvm => &[SIMPLIFY, PRUNE, SEGMENTS, FLATTEN, LEGALISE],
             Target::Gpu => &[NESTED_ANY, SIMPLIFY, PRUNE, SEGMENTS, FLATTEN],
         };

@@ -25,7 +25,7 @@ pub use harness::Objects;
 pub use report::{Failure, Kind, Report, Verdict};
 
 use cases::Generator;
-use foldwork_abi::{Convention, Name};
+use foldwork_abi::{Convention, MOST_PARAMETERS, Name};
 use foldwork_ir::{CallError, Encoding, Kernel, Order, Stored, Value};
 use foldwork_qemu::{Machine, VLENS};
 use frame::Frames;
@@ -64,6 +64,9 @@ pub fn verify(objects: &Objects, request: &Request, progress: Progress) -> Resul
     let vlens: Vec<u32> = VLENS.into_iter().filter(|vlen| *vlen >= least).collect();
     let has_value = |name: &str| request.given(name, true).is_some();
     let frames = &Frames(Convention::new(&request.program, &request.prototype, has_value)?);
+    if frames.arguments.len() > MOST_PARAMETERS {
+        return Err(Error(format!("a kernel is limited to {MOST_PARAMETERS} parameters")));
+    }
     let request = &request.settled(frames)?;
     let roundoff = Roundoff::new(&request.program, frames);
     let generator = Generator::new(request, frames, roundoff);

@@ -3,9 +3,14 @@
 use super::{Lowering, class_of};
 use crate::machine::Arg::{Def, Offset, Table, Use};
 use crate::machine::{Arg, Class, Inst, Kind, Label, Reg};
-use foldwork_ir::{BufferId, Expr, ExprId, Kernel, Requirement, Role, Type};
+use foldwork_abi::{Export, Returns, Slot, Takes};
+use foldwork_ir::{
+    BinaryOp, BufferId, Expr, ExprId, Kernel, Requirement, Role, Stmt, Stored, Type, each_stmt,
+};
 
-pub(super) const CANNOT_SERVE: i64 = 1;
+const CANNOT_SERVE: i64 = 1;
+/// Its status is that of `CANNOT_SERVE`. Without a status, it must not pass for a call with nothing to do.
+pub(super) const VLEN_TOO_SMALL: i64 = -1;
 const OUT_OF_MEMORY: i64 = 2;
 const FIRST_LATE_REQUIREMENT: i64 = 3;
 
@@ -24,12 +29,19 @@ pub(super) enum Home {
 }
 
 impl Lowering {
-    pub(super) fn enter(&mut self, kernel: &Kernel) {
-        self.take_arguments(kernel);
+    pub(super) fn enter(&mut self, kernel: &Kernel, export: &Export) {
+        self.take_arguments(export);
+        if let Returns::Value(buffer, stored) = export.returns {
+            self.result = Some((buffer, self.registers.fresh(class_of(stored.raw_type()), 1)));
+        }
+        each_stmt(&kernel.body, &mut |stmt| {
+            if let Stmt::Alloc(buffer) = stmt {
+                self.find_home(*buffer);
+            }
+        });
         for (id, buffer) in kernel.arena.buffers() {
             match buffer.role {
-                Role::Input | Role::Output => {}
-                Role::Temp => self.find_home(id),
+                Role::Input | Role::Output | Role::Temp => {}
                 Role::Table(_) => {
                     let reg = self.compute(Class::Int, "lla", &[Table(id)]);
                     self.set_base(id, reg);
@@ -46,7 +58,7 @@ impl Lowering {
         extents.into_iter().for_each(|extent| self.check_extent(extent));
     }
 
-    pub(super) fn leave(&mut self) {
+    pub(super) fn leave(&mut self, returns: Returns) {
         let (status, exit) = (self.registers.fresh(Class::Int, 1), self.label("exit"));
         self.emit(Inst::constant(status, 0));
         self.place(exit);
@@ -55,13 +67,43 @@ impl Lowering {
                 self.call("free", pointer);
             }
         }
-        self.emit(Inst::copy(Reg::A0, status));
+        match (returns, self.result) {
+            (Returns::Status, _) => self.emit(Inst::copy(Reg::A0, status)),
+            (Returns::Value(_, stored), Some((_, result))) => self.give(result, stored),
+            _ => {}
+        }
         self.emit(Inst::pseudo(Kind::Return, []));
         for (n, label) in self.refusals.clone() {
             self.place(label);
-            self.emit(Inst::constant(status, n));
+            if returns != Returns::Status && n != CANNOT_SERVE {
+                self.emit(
+                    Inst::new("unimp", []).because("there is no status to tell the caller by"),
+                );
+                continue;
+            }
+            self.emit(Inst::constant(status, n.abs()));
+            if let (Returns::Value(_, stored), Some((_, result))) = (returns, self.result) {
+                let bits = self.registers.fresh(Class::Int, 1);
+                let (refusal, is_float) = (Returns::refusal(stored), result.class == Class::Float);
+                self.emit(Inst::constant(bits, if is_float { -1 } else { refusal.bits() as i64 }));
+                let refusal = if is_float { self.reinterpret(bits, refusal.ty()) } else { bits };
+                self.emit(Inst::copy(result, refusal));
+            }
             self.jump(exit);
         }
+    }
+
+    /// Puts the result where the caller looks for it.
+    fn give(&mut self, mut result: Reg, stored: Stored) {
+        if stored.is_half_width_float() {
+            let ones = self.registers.fresh(Class::Int, 1);
+            self.emit(Inst::constant(ones, -1 << 16));
+            let boxed = self.compute(Class::Int, "or", &[Use(result), Use(ones)]);
+            result = self.reinterpret(boxed, Type::F32);
+        } else if stored == Stored::As(Type::U32) {
+            result = self.wrap(result, Type::I32);
+        }
+        self.emit(Inst::copy(Reg::fixed(result.class, 10), result));
     }
 
     /// Where to go to return `status`.
@@ -118,33 +160,46 @@ impl Lowering {
     }
 
     /// By the LP64D convention: floats that find no register of their own go as integers do.
-    fn take_arguments(&mut self, kernel: &Kernel) {
-        let arrays: Vec<BufferId> = kernel.inputs().chain(kernel.outputs()).collect();
-        let types = kernel.params.iter().map(|&param| kernel.arena[param].ty);
+    fn take_arguments(&mut self, export: &Export) {
         let (mut ints, mut floats) = (0, 0);
         let mut regs = Vec::new();
-        for class in types.map(class_of).chain(arrays.iter().map(|_| Class::Int)) {
-            let class = if floats < 8 { class } else { Class::Int };
-            let used = if class == Class::Float { &mut floats } else { &mut ints };
+        for slot in &export.arguments {
+            let is_float = !slot.is_pointer && slot.stored.value_type().is_float() && floats < 8;
+            let (class, used) =
+                if is_float { (Class::Float, &mut floats) } else { (Class::Int, &mut ints) };
             regs.push(match *used {
                 n @ 0..8 => self.copy(Reg::fixed(class, 10 + n)),
-                n => {
-                    let offset = 8 * i64::from(n - 8);
-                    self.stack_argument(offset)
-                }
+                n => self.stack_argument(8 * i64::from(n - 8)),
             });
             *used += 1;
         }
-        let pointers = regs.split_off(kernel.params.len());
-        for (&param, reg) in kernel.params.iter().zip(regs) {
-            let reg = match self.arena[param].ty {
-                ty if ty.is_float() && reg.class == Class::Int => self.reinterpret(reg, ty),
-                Type::U32 => self.wrap(reg, Type::U32),
-                _ => reg,
-            };
-            self.bind(param, reg);
+        for (slot, reg) in export.arguments.iter().zip(regs) {
+            match slot.takes {
+                Takes::Nothing => {}
+                Takes::Array(buffer) => self.set_base(buffer, reg),
+                Takes::Parameter(var) => {
+                    let value = self.parameter(slot, reg);
+                    self.bind(var, value);
+                }
+            }
         }
-        arrays.into_iter().zip(pointers).for_each(|(buffer, reg)| self.set_base(buffer, reg));
+    }
+
+    /// A scalar argument as all scalars are held. That of a 16-bit float is its bits.
+    fn parameter(&mut self, slot: &Slot, reg: Reg) -> Reg {
+        let ty = slot.stored.raw_type();
+        if slot.is_pointer {
+            return self.load(ty, reg, 0);
+        } else if slot.stored.is_half_width_float() {
+            let bits =
+                if reg.class == Class::Float { self.reinterpret(reg, Type::I32) } else { reg };
+            return self.wrap(bits, ty);
+        }
+        match ty {
+            _ if ty.is_float() && reg.class == Class::Int => self.reinterpret(reg, ty),
+            Type::U32 => self.wrap(reg, ty),
+            _ => reg,
+        }
     }
 
     fn stack_argument(&mut self, offset: i64) -> Reg {
@@ -190,7 +245,8 @@ impl Lowering {
             Expr::Const(value) => value.as_int() < 0,
             expr => matches!(expr, Expr::Var(_) | Expr::Load(..)),
         };
-        if self.arena.nodes([extent]).into_iter().any(is_given) {
+        let is_clamped = matches!(self.arena[extent], Expr::Binary(BinaryOp::Max, _, least) if self.arena.as_int(least) == Some(0));
+        if !is_clamped && self.arena.nodes([extent]).into_iter().any(is_given) {
             let condition = self.build(extent, |extent| extent.ge(0));
             let text = format!("{} >= 0", self.arena.show(extent));
             self.require(&Requirement { condition, text }, CANNOT_SERVE);

@@ -17,32 +17,50 @@ mod vector;
 use crate::machine::{Arg, Class, Function, Inst, Kind, Label, Reg, Registers};
 use crate::{LEAST_VLEN, Options};
 use boundary::Home;
+use foldwork_abi::Export;
 use foldwork_ir::{Arena, BufferId, ExprId, Formula, Kernel, Range, Stmt, Term, Type, VarId};
 use scopes::{Held, Level};
 use std::collections::{HashMap, HashSet};
+use vector::Peak;
 
 pub(crate) struct Lowered {
     pub(crate) function: Function,
-    /// The code is right from this VLEN up, and refuses to run below it.
-    pub(crate) least_vlen: u32,
+    pub(crate) needs: Needs,
     pub(crate) notes: Vec<String>,
 }
 
-pub(crate) fn lower(kernel: &Kernel, options: Options) -> Lowered {
+/// What the code asks of the machine, beyond V.
+#[derive(Clone, Copy)]
+pub(crate) struct Needs {
+    /// It is right from this VLEN up, and refuses to run below it.
+    pub(crate) vlen: u32,
+    pub(crate) zvfh: bool,
+}
+
+pub(crate) fn lower(kernel: &Kernel, options: Options, export: &Export) -> Lowered {
     let mut lowering = Lowering {
         arena: kernel.arena.clone(),
         vlen: options.vlen.unwrap_or(LEAST_VLEN),
         lmul: options.lmul,
+        any_order: options.any_order,
+        has_zvfh: !options.lacks_zvfh,
         levels: vec![Level::default()],
+        used: kernel
+            .arena
+            .nodes_in(&kernel.body)
+            .into_iter()
+            .filter_map(|id| kernel.arena.as_var(id))
+            .collect(),
         checked_vlen: LEAST_VLEN,
         ..Lowering::default()
     };
-    lowering.enter(kernel);
+    lowering.enter(kernel, export);
     lowering.block(&kernel.body);
-    lowering.leave();
-    let Lowering { mut levels, registers, local_bytes, labels, checked_vlen, notes, .. } = lowering;
+    lowering.leave(export.returns);
+    let needs = Needs { vlen: lowering.checked_vlen, zvfh: lowering.uses_halves };
+    let Lowering { mut levels, registers, local_bytes, labels, notes, .. } = lowering;
     let function = Function { code: levels.remove(0).code, registers, local_bytes, labels };
-    Lowered { function, least_vlen: checked_vlen, notes }
+    Lowered { function, needs, notes }
 }
 
 #[derive(Default)]
@@ -51,17 +69,28 @@ struct Lowering {
     /// The least VLEN that the code may assume.
     vlen: u32,
     lmul: Option<u32>,
+    any_order: bool,
+    has_zvfh: bool,
+    uses_halves: bool,
     /// The open scopes, outermost first, and the one to which instructions go.
     levels: Vec<Level>,
     depth: usize,
     known: HashMap<ExprId, Held>,
     vars: HashMap<VarId, Held>,
+    /// The kernel's variables that something reads.
+    used: HashSet<VarId>,
     /// Advances whenever memory may have changed.
     epoch: u32,
     /// The address of each buffer that is in scope.
     bases: HashMap<BufferId, ExprId>,
     homes: Vec<(BufferId, Home)>,
     local_bytes: i64,
+    /// The output that is returned, and the register that stands for its element.
+    result: Option<(BufferId, Reg)>,
+    /// Those that still hold.
+    peaks: Vec<Peak>,
+    /// Each group that is part of a greater one, with that and its place in it.
+    halves: HashMap<Reg, (Reg, u32)>,
     registers: Registers,
     labels: u32,
     /// Where to go to return each status other than 0.
@@ -79,7 +108,16 @@ struct Lowering {
 
 impl Lowering {
     fn block(&mut self, block: &[Stmt]) {
-        block.iter().for_each(|stmt| self.stmt(stmt));
+        self.forget_peaks_in_memory();
+        for stmt in block {
+            if stmt.blocks().iter().any(|inner| inner.len() > 1) {
+                self.forget_peaks_in_memory();
+            }
+            self.stmt(stmt);
+            if !self.peaks.is_empty() && !stmt.writes().is_empty() {
+                self.forget_peaks_in_memory();
+            }
+        }
     }
 
     fn stmt(&mut self, stmt: &Stmt) {
@@ -112,7 +150,12 @@ impl Lowering {
         }
     }
 
-    fn emit(&mut self, inst: Inst) {
+    fn emit(&mut self, mut inst: Inst) {
+        for arg in &mut inst.args {
+            if let Some(&(whole, place)) = arg.reg().and_then(|reg| self.halves.get(&reg)) {
+                *arg = Arg::Part(whole, place);
+            }
+        }
         self.levels[self.depth].code.push(inst);
     }
 

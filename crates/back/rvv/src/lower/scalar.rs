@@ -30,10 +30,18 @@ impl Lowering {
     }
 
     pub(super) fn store(&mut self, buffer: BufferId, index: ExprId, value: ExprId) {
+        if let Some((_, result)) = self.result.filter(|result| result.0 == buffer) {
+            return self.set(result, value);
+        }
         let (reg, (base, offset)) = (self.scalar(value), self.address(buffer, index));
         self.op(access("s", self.arena.ty(value)), [Use(reg), Offset(base, offset)]);
         self.annotate(self.element(buffer, index));
         self.epoch += 1;
+    }
+
+    pub(super) fn load(&mut self, ty: Type, base: Reg, offset: i64) -> Reg {
+        let extension = if ty == ty.unsigned() && ty != Type::U64 { "u" } else { "" };
+        self.compute(class_of(ty), access("l", ty) + extension, &[Offset(base, offset)])
     }
 
     /// An element as a comment names it.
@@ -84,9 +92,7 @@ impl Lowering {
             }
             Expr::Load(buffer, index) => {
                 let (base, offset) = self.address(buffer, index);
-                let extension = if ty == ty.unsigned() && ty != Type::U64 { "u" } else { "" };
-                let name = access("l", ty) + extension;
-                let reg = self.compute(class_of(ty), name, &[Offset(base, offset)]);
+                let reg = self.load(ty, base, offset);
                 self.annotate(self.element(buffer, index));
                 reg
             }

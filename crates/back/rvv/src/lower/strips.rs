@@ -1,14 +1,14 @@
 //! Cuts a range into strips, and chooses how many registers a strip's values take.
 
 use super::Lowering;
-use super::boundary::CANNOT_SERVE;
+use super::boundary::VLEN_TOO_SMALL;
 use super::scopes::Scope;
 use super::vector::{Shape, Strip};
 use crate::machine::Arg::{Def, Use};
 use crate::machine::{self, Avl, Class, Inst, Kind, Reg};
-use foldwork_ir::{Expr, ExprId, Range, Type};
+use foldwork_ir::{Expr, ExprId, Range, Stored, Type};
 
-/// Strips in each trip of an unrolled loop.
+/// Strips, or pairs of them, in each trip of an unrolled loop.
 const UNROLL: i64 = 4;
 
 /// A strip of more operations gains too little from being repeated in the code.
@@ -25,6 +25,8 @@ pub(super) struct Stepping {
     /// Strips start this many steps apart. Without it they leave no gaps.
     pub(super) spacing: Option<i64>,
     pub(super) unrolled: bool,
+    /// Whether the body can take two whole strips at once, where it is unrolled.
+    pub(super) in_pairs: bool,
     /// Whether the lanes beyond a short strip hold partial results.
     pub(super) keeps_tail: bool,
 }
@@ -74,7 +76,13 @@ impl Lowering {
 
     /// Whether a strip that computes `roots` is short enough to repeat.
     pub(super) fn is_small(&self, roots: impl IntoIterator<Item = ExprId>) -> bool {
-        let is_leaf = |id| matches!(self.arena[id], Expr::Load(..) | Expr::Const(_) | Expr::Var(_));
+        let is_half = |id| {
+            self.has_zvfh
+                && matches!(self.arena.call(id), Some((Stored::FROM_HALF, &[raw])) if matches!(self.arena[raw], Expr::Load(..)))
+        };
+        let is_leaf = |id| {
+            matches!(self.arena[id], Expr::Load(..) | Expr::Const(_) | Expr::Var(_)) || is_half(id)
+        };
         self.arena.post_order(roots, is_leaf).len() <= SMALL_STRIP
     }
 
@@ -106,7 +114,7 @@ impl Lowering {
             self.checked_vlen = vlen;
             self.at(level, |this| {
                 let (granted, fail) =
-                    (this.registers.fresh(Class::Int, 1), this.refusal(CANNOT_SERVE));
+                    (this.registers.fresh(Class::Int, 1), this.refusal(VLEN_TOO_SMALL));
                 this.set_length(granted, count, shape);
                 this.jump_if("bne", granted, count, fail);
                 this.annotate(format!("needs VLEN >= {vlen}"));
@@ -142,18 +150,24 @@ impl Lowering {
             let (rest, done) = (this.label("strip"), this.label("done"));
             if stepping.unrolled {
                 let step = stepping.spacing.map_or(width, |spacing| this.arena.constant(spacing));
-                let enough = this.build(step, |step| step * UNROLL);
-                let least = this.build(step, |step| match stepping.spacing {
-                    Some(_) => step * (UNROLL - 1) + width,
-                    None => step * UNROLL,
-                });
+                let together = if stepping.in_pairs { 2 } else { 1 };
+                let stride = this.build(step, |step| step * together);
+                let enough = this.build(stride, |stride| stride * UNROLL);
+                let least = match stepping.spacing {
+                    Some(_) => this.build(step, |step| step * (UNROLL - 1) + width),
+                    None => enough,
+                };
                 let (least, head) = (this.scalar(least), this.label("whole"));
                 let shape = this.shape(stepping.width);
                 this.jump_if("blt", progress.left, least, rest);
                 this.emit(Inst::pseudo(Kind::Configure, []).needing(shape.config(None)));
                 this.place(head);
+                let mut whole = |this: &mut Self, strip: &mut Strip| {
+                    strip.is_pair = stepping.in_pairs;
+                    body(this, strip);
+                };
                 for _ in 0..UNROLL {
-                    this.strip(progress, shape, &mut body, |_| step);
+                    this.strip(progress, shape, &mut whole, |_| stride);
                 }
                 this.use_up(progress, enough);
                 this.jump_if("bge", progress.left, least, head);
@@ -205,6 +219,7 @@ impl Lowering {
         self.scoped(Scope::Plain, |this| {
             this.bind(range.index, first);
             let mut strip = Strip::new(range.index, this.arena.var(range.index), shape);
+            strip.range = Some(range);
             body(this, &mut strip);
             let step = step(this);
             this.advance(first, step);

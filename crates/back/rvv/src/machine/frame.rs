@@ -1,10 +1,14 @@
-//! The stack frame. From `sp` up: saved registers, scalar slots, local memory, vector slots, and
-//! local memory for vectors.
+//! The stack frame. From `sp` up: saved registers, the size of the vectors, scalar slots, local
+//! memory, vector slots, and local memory for vectors.
 
 use super::Arg::{At, Def, Imm, Offset, Use};
 use super::allocate::Slots;
+use super::unwind::{self, Vectors};
 use super::{Arg, Class, Inst, Kind, Reg, fits_immediate};
 use std::collections::BTreeSet;
+
+/// It holds nothing on entry or on return.
+const VECTOR_BYTES: Reg = Reg::fixed(Class::Int, 5);
 
 struct Frame {
     saved: Vec<Reg>,
@@ -24,19 +28,20 @@ pub(super) fn build(code: Vec<Inst>, slots: Slots, local_bytes: i64) -> Vec<Inst
         saved.insert(Reg::RA);
     }
     let aligned = |bytes: i64| (bytes + 15) & !15;
-    let slots_start = 8 * saved.len() as i64;
-    let locals_start = aligned(slots_start + 8 * slots.scalar);
     let vector_locals = code.iter().map(|inst| match inst.kind {
         Kind::VectorLocal(registers) => registers,
         _ => 0,
     });
+    let vectors = slots.vector + vector_locals.max().unwrap_or(0);
+    let slots_start = 8 * (saved.len() as i64 + i64::from(vectors > 0));
+    let locals_start = aligned(slots_start + 8 * slots.scalar);
     let mut frame = Frame {
         saved: saved.into_iter().collect(),
         slots_start,
         locals_start,
         fixed_bytes: aligned(locals_start + local_bytes),
         vector_slots: slots.vector,
-        vectors: slots.vector + vector_locals.max().unwrap_or(0),
+        vectors,
         out: Vec::with_capacity(code.len()),
     };
     if code.iter().flat_map(Inst::regs).any(|reg| reg == Reg::T5) {
@@ -49,20 +54,57 @@ pub(super) fn build(code: Vec<Inst>, slots: Slots, local_bytes: i64) -> Vec<Inst
 
 impl Frame {
     fn enter(&mut self) {
-        self.move_past_vectors("sub");
+        if self.vectors > 0 {
+            self.out.push(Inst::constant(VECTOR_BYTES, self.vectors));
+            self.times_vlenb(VECTOR_BYTES);
+            self.out.push(Inst::new("sub", [Def(Reg::SP), Use(Reg::SP), Use(VECTOR_BYTES)]));
+            self.describe(0, Vectors::In(VECTOR_BYTES));
+        }
+        if self.fixed_bytes == 0 {
+            return;
+        }
         self.add(Reg::SP, Reg::SP, -self.fixed_bytes);
+        self.describe(self.fixed_bytes, Vectors::In(VECTOR_BYTES));
+        if self.vectors > 0 {
+            self.scalar(Use(VECTOR_BYTES), self.slots_start - 8);
+            self.describe(self.fixed_bytes, Vectors::At(self.slots_start - 8));
+        }
         for (n, reg) in (0..).zip(self.saved.clone()) {
             self.scalar(Use(reg), 8 * n);
+            self.out.push(unwind::saved(
+                reg,
+                8 * n,
+                (self.vectors == 0).then_some(self.fixed_bytes),
+            ));
         }
     }
 
     fn leave(&mut self) {
+        if self.fixed_bytes == 0 {
+            return self.out.push(Inst::new("ret", []));
+        }
+        // Code that refuses a call comes after the return, and has the frame still.
+        self.out.push(unwind::directive("remember_state", []));
         for (n, reg) in (0..).zip(self.saved.clone()) {
             self.scalar(Def(reg), 8 * n);
+            self.out.push(unwind::directive("restore", [Use(reg)]));
+        }
+        if self.vectors > 0 {
+            self.scalar(Def(VECTOR_BYTES), self.slots_start - 8);
         }
         self.add(Reg::SP, Reg::SP, self.fixed_bytes);
-        self.move_past_vectors("add");
-        self.out.push(Inst::new("ret", []));
+        self.describe(0, Vectors::In(VECTOR_BYTES));
+        if self.vectors > 0 {
+            self.out.push(Inst::new("add", [Def(Reg::SP), Use(Reg::SP), Use(VECTOR_BYTES)]));
+            self.describe(0, Vectors::None);
+        }
+        self.out.extend([Inst::new("ret", []), unwind::directive("restore_state", [])]);
+    }
+
+    /// Says where the caller's `sp` is.
+    fn describe(&mut self, bytes: i64, vectors: Vectors) {
+        self.out
+            .push(unwind::caller(bytes, if self.vectors > 0 { vectors } else { Vectors::None }));
     }
 
     fn place(&mut self, inst: Inst) {
@@ -108,16 +150,6 @@ impl Frame {
             _ => (format!("vs{group}r.v"), "spill"),
         };
         self.out.push(Inst::new(name, [arg, At(Reg::T5)]).because(why));
-    }
-
-    fn move_past_vectors(&mut self, name: &str) {
-        // `t0` holds nothing on entry or on return.
-        let bytes = Reg::fixed(Class::Int, 5);
-        if self.vectors > 0 {
-            self.out.push(Inst::constant(bytes, self.vectors));
-            self.times_vlenb(bytes);
-            self.out.push(Inst::new(name, [Def(Reg::SP), Use(Reg::SP), Use(bytes)]));
-        }
     }
 
     fn times_vlenb(&mut self, reg: Reg) {

@@ -91,6 +91,8 @@ pub(crate) enum Arg {
     Use(Reg),
     /// Read and written; or written in part.
     Both(Reg),
+    /// Reads the registers of a group from this one on.
+    Part(Reg, u32),
     /// Masks the instruction, and so must be in `v0`.
     Mask(Reg),
     /// Steers a merge, and so must be in `v0`.
@@ -111,6 +113,7 @@ macro_rules! reg_of {
         match $arg {
             Arg::Def(reg) | Arg::Early(reg) | Arg::Use(reg) | Arg::Both(reg) => Some(reg),
             Arg::Mask(reg) | Arg::Choice(reg) | Arg::Offset(reg, _) | Arg::At(reg) => Some(reg),
+            Arg::Part(reg, _) => Some(reg),
             Arg::Imm(_) | Arg::Target(_) | Arg::Table(_) | Arg::Text(_) => None,
         }
     };
@@ -262,6 +265,6 @@ impl Inst {
     }
 
     pub(crate) fn falls_through(&self) -> bool {
-        self.name != "j" && self.kind != Kind::Return
+        !matches!(&*self.name, "j" | "unimp") && self.kind != Kind::Return
     }
 }

@@ -10,12 +10,13 @@ mod frame;
 mod inst;
 mod legalise;
 mod live;
+mod unwind;
 
 pub(crate) use inst::{Arg, Avl, Class, Config, Inst, Kind, Label, Reg, Registers};
 pub(crate) use legalise::fits_immediate;
 
 pub(crate) struct Function {
-    /// It ends with the status in `a0`, at an instruction of [`Kind::Return`].
+    /// It ends with its result in `a0` or `fa0`, at an instruction of [`Kind::Return`].
     pub(crate) code: Vec<Inst>,
     pub(crate) registers: Registers,
     /// What [`Kind::Local`] may address.

@@ -6,6 +6,7 @@ use foldwork_ir::{
     BinaryOp, CompareOp, Encoding, Fold, Formula, Kernel, Order, Parallel, Range, Role, Stmt,
     Stored, Term, Type, UnaryOp, Value, math,
 };
+use foldwork_rvv::Options;
 
 pub(crate) const UNARY: [UnaryOp; 8] = {
     use UnaryOp::*;
@@ -33,6 +34,9 @@ fn formulas<'f, 'a>([a, b, u]: [Term<'f, 'a>; 3]) -> Vec<Term<'f, 'a>> {
         all.extend(COMPARE.map(|op| x.compare(op, y).cast(ty)));
         all.push(a.lt(b).select(x, y));
     }
+    all.extend(TYPES.map(|to| a.cast(to) * b.cast(to)));
+    all.push(a.cast(ty.unsigned()).cast(Type::I64) * b.cast(Type::I64));
+    all.extend([Stored::Half, Stored::BFloat].map(|stored| stored.encode(a)));
     let (p, q, r) = (a.lt(b), a.le(1), u.lt(2));
     all.extend([p & q, p | r, p ^ q, !p, p.select(q, r)].map(|truth| truth.cast(Type::U8)));
     all.push(r.select(a, b));
@@ -109,13 +113,15 @@ fn every_operation_on_every_type() {
 #[ignore = "needs qemu"]
 fn inputs_in_other_encodings() {
     let (mut suite, rng) = (Suite::default(), &mut Rng::with_seed(4));
-    for (n, stored) in TYPES.map(Stored::As).into_iter().chain([Stored::Half]).enumerate() {
+    for (n, stored) in
+        TYPES.map(Stored::As).into_iter().chain([Stored::Half, Stored::BFloat]).enumerate()
+    {
         let mut kernel = table([Type::F32, Type::F64][n % 2], true, |[a, b, u]| vec![a - b * u]);
         for (input, big_endian) in kernel.inputs().zip([true, false]).collect::<Vec<_>>() {
             kernel.set_encoding(input, Encoding { stored, big_endian });
         }
         let cases = [1, 70, 530].map(|size| Case::draw(&kernel, &[size], Values::Hard, rng));
-        suite.add(kernel, &[FREE, lmul(8)], cases.into());
+        suite.add(kernel, &[FREE, lmul(8), Options { lacks_zvfh: true, ..FREE }], cases.into());
     }
     suite.check();
 }

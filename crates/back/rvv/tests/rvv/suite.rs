@@ -12,14 +12,15 @@ pub(crate) const TYPES: [Type; 10] = {
     [F32, F64, I8, I16, I32, I64, U8, U16, U32, U64]
 };
 
-pub(crate) const FREE: Options = Options { vlen: None, lmul: None };
+pub(crate) const FREE: Options =
+    Options { vlen: None, lmul: None, any_order: false, lacks_zvfh: false };
 
 pub(crate) const fn lmul(lmul: u32) -> Options {
-    Options { vlen: None, lmul: Some(lmul) }
+    Options { lmul: Some(lmul), ..FREE }
 }
 
 pub(crate) const fn vlen(vlen: u32) -> Options {
-    Options { vlen: Some(vlen), lmul: None }
+    Options { vlen: Some(vlen), ..FREE }
 }
 
 #[derive(Clone)]

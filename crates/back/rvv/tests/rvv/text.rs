@@ -41,7 +41,7 @@ fn only_any_order_fuses() {
 
 #[test]
 fn lmul_1_reduces_each_strip() {
-    let article = Options { vlen: Some(256), lmul: Some(1) };
+    let article = Options { vlen: Some(256), lmul: Some(1), ..Options::default() };
     for (kind, order, mnemonic) in [
         ("maxnumf", Order::Sequential, "vfredmax.vs"),
         ("add", Order::Sequential, "vfredosum.vs"),

@@ -1,5 +1,8 @@
 //! The arguments that give a kernel's C prototype, which `emit` and `verify` share.
 
+use crate::arguments::Choices;
+use crate::console::Result;
+use foldwork::Program;
 use foldwork_verify::{Prototype, Signature};
 
 #[derive(clap::Args)]
@@ -12,14 +15,20 @@ pub(super) struct PrototypeArguments {
     bindings: Vec<(String, String)>,
 }
 
-fn binding(typed: &str) -> Result<(String, String), &'static str> {
+fn binding(typed: &str) -> std::result::Result<(String, String), &'static str> {
     let (name, expression) = typed.split_once('=').ok_or("expected NAME=EXPR")?;
     Ok((name.trim().to_owned(), expression.trim().to_owned()))
 }
 
 impl PrototypeArguments {
-    pub(super) fn get(&self) -> Prototype {
+    pub(super) fn is_given(&self) -> bool {
+        self.signature.is_some() || !self.bindings.is_empty()
+    }
+
+    pub(super) fn of(&self, program: &Program, choices: &Choices) -> Result<Prototype> {
         let (signature, bindings) = (self.signature.clone(), self.bindings.clone());
-        Prototype { signature, bindings, ..Prototype::default() }
+        let mut prototype = Prototype { signature, bindings, ..Prototype::default() };
+        program.complete(&mut prototype, choices.stored_types())?;
+        Ok(prototype)
     }
 }

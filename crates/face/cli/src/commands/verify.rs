@@ -86,10 +86,13 @@ impl Verify {
             Order::Tree => ir::Order::Tree,
             _ => ir::Order::Any,
         };
-        let (program, prototype) = (Program::open(&self.against, &options)?, self.prototype.get());
-        let call = self.choices.call(&program)?.typed_by(&prototype, objects.float_type());
+        let program = Program::open(&self.against, &options)?;
+        let prototype = self.prototype.of(&program, &self.choices)?;
+        let call = self.choices.hardware_call(&program)?.typed_by(&prototype, objects.float_type());
         let is_set = |name: &str| self.choices.settings.iter().any(|setting| setting.name == name);
         let (settings, defaults) = call.data()?.into_iter().partition(|(name, _)| is_set(name));
+        let mut kernel = call.lower()?;
+        program.tie_lengths(&prototype, &mut kernel);
         Ok(Request {
             prototype,
             settings,
@@ -99,7 +102,7 @@ impl Verify {
             tolerance: self.tolerance,
             absolute_tolerance: self.atol,
             least_vlen: options.vlen,
-            ..Request::new(call.lower()?, order)
+            ..Request::new(kernel, order)
         })
     }
 }

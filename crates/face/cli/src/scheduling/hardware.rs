@@ -34,10 +34,16 @@ impl HardwareArguments {
 
     /// For any other target or format. `how` is the way to ask for Verilog.
     pub(crate) fn refuse_any(&self, choices: &Choices, how: &str) -> Result<()> {
+        self.refuse_options(how)?;
+        choices.refuse_stored_types()
+    }
+
+    /// The same, where stored types have a use.
+    pub(crate) fn refuse_options(&self, how: &str) -> Result<()> {
         if self.schedule.question()? != Question::default() {
             return Err(Failure::new(format_args!("a schedule or an array is only for `{how}`")));
         }
-        choices.refuse_stored_types()
+        Ok(())
     }
 }
 

@@ -13,6 +13,7 @@ mod filters;
 mod gpu;
 mod integers;
 mod layers;
+mod library;
 mod limits;
 mod manual;
 mod numbers;

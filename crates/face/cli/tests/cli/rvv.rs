@@ -27,6 +27,51 @@ fn scalable_vectors_follow_the_machine() {
     assert_eq!(report["outputs"]["result0"], json!(32.0));
 }
 
+/// The second result is the same function of a term less the greatest, which is 0.
+#[test]
+#[ignore = "needs qemu"]
+fn exp_in_any_order_keeps_its_bound() {
+    let bench = Bench::new();
+    bench.write(
+        "k.sure",
+        "N = 4; input X[N];
+        system ((i) | 0 <= i < N) { x(i) = min(X[i], 0); m(i) = max(m(i-1), x(i)); }
+        input ((i) | i = -1) : m(i) = -inf;
+        output Y[N] ((i) | 0 <= i < N) : Y[i] = exp(X[i]);
+        output Z[N] ((i) | 0 <= i < N) : Z[i] = exp(x(i) - m(N-1));",
+    );
+    let numbers: Vec<f32> = (0..40_000).map(|n| n as f32 * 0.005_003 - 110.0).collect();
+    bench.write("x.csv", numbers.iter().map(|x| format!("{x}\n")).collect::<String>());
+    let report = bench.json("foldwork run k.sure x.csv --type f32 --order any --target rvv");
+    for (name, ceiling, slope) in [("Y", f32::INFINITY, 0.0), ("Z", 0.0, 0.05)] {
+        for (x, found) in numbers.iter().zip(report["outputs"][name].as_array().unwrap()) {
+            let (x, found) =
+                (f64::from(x.min(ceiling)), found.as_f64().unwrap_or(f64::INFINITY) as f32);
+            let nearest = x.exp() as f32;
+            let error = (f64::from(found) - x.exp()).abs() / f64::from(nearest.next_up() - nearest);
+            assert!(
+                found == nearest || error <= 1.1 + slope * x.abs(),
+                "{name}: {error} ulp at {x}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_maximum_that_only_a_selection_needs_has_no_pass() {
+    let bench = Bench::new();
+    bench.write(
+        "k.sure",
+        "N = 4; input X[N]; input P[N]; data P = iota;
+        system ((i) | 0 <= i < N) { m(i) = max(m(i-1), X[i]); a(i) = select(gt(X[i], m(i-1)), P[i], a(i-1)); }
+        input ((i) | i = -1) : m(i) = -inf;
+        input ((i) | i = -1) : a(i) = 0;
+        output I[1] ((i) | i = N-1) : I[0] = a(i);",
+    );
+    let text = bench.ok("foldwork emit k.sure --order any --to rvv");
+    assert!(text.contains("## a over") && !text.contains("## m over"), "{text}");
+}
+
 #[test]
 fn explain_says_what_a_row_costs() {
     let bench = Bench::new();

@@ -2,9 +2,9 @@
 
 use super::{Binding, Front, Interface, Lowered, Purpose, Request, Supply, Tensor, Variant};
 use crate::array::{Layout, element_of};
-use crate::{Error, Options, Order, integers};
+use crate::{Element, Error, Options, Order, integers};
 use foldwork_diagnostic::{Diagnostic, Source};
-use foldwork_ir::{BufferId, Kernel};
+use foldwork_ir::{BufferId, Expr, Formula, Kernel, Stored};
 
 pub(super) struct Mlir {
     kernel: Kernel,
@@ -12,6 +12,8 @@ pub(super) struct Mlir {
     /// Each with its shape at the chosen vector length.
     inputs: Vec<(Tensor, Vec<usize>)>,
     outputs: Vec<Tensor>,
+    /// The arrays of 16-bit floats, which the kernel holds as `f32`.
+    stored: Vec<(String, Stored)>,
     /// The vector length, if a shape depends on it.
     vlen: Option<u32>,
 }
@@ -27,16 +29,19 @@ impl Mlir {
             function: options.function.as_deref(),
             order: options.order.map(Order::to_ir),
         };
-        let foldwork_mlir::Lowered { kernel, order } = foldwork_mlir::lower(source, choices)
-            .map_err(|errors| Error::program(source, &errors))?;
+        let foldwork_mlir::Lowered { kernel, order, stored, unread } =
+            foldwork_mlir::lower(source, choices)
+                .map_err(|errors| Error::program(source, &errors))?;
         let mut fixed = kernel.clone();
         fixed.fix_vscale(options.vscale());
-        let inputs = fixed.inputs().map(|id| tensor(&fixed, id)).collect::<Result<_, _>>()?;
+        let inputs = fixed.inputs().map(|id| tensor(&fixed, id));
+        let mut inputs: Vec<_> = inputs.collect::<Result<_, _>>()?;
+        inputs.iter_mut().for_each(|(input, _)| input.has_data = unread.contains(&input.name));
         let outputs = fixed.outputs().map(|id| Ok(tensor(&fixed, id)?.0));
         let outputs = outputs.collect::<Result<_, Error>>()?;
         let scalable = kernel.inputs().any(|input| kernel.shape(input, &[]).is_err());
         let vlen = scalable.then(|| options.vlen_or_least());
-        Ok(Mlir { kernel, order: Order::from_ir(order), inputs, outputs, vlen })
+        Ok(Mlir { kernel, order: Order::from_ir(order), inputs, outputs, stored, vlen })
     }
 
     /// An array has the input's shape, axes of extent 1 aside. A list only has as many elements.
@@ -67,6 +72,15 @@ fn tensor(kernel: &Kernel, buffer: BufferId) -> Result<(Tensor, Vec<usize>), Err
     Ok((tensor, shape))
 }
 
+fn round_loads(kernel: &mut Kernel, input: BufferId, stored: Stored) {
+    kernel.rewrite(|arena, expr| {
+        let Expr::Load(buffer, index) = expr else { return None };
+        let formula = Formula::new(arena);
+        (buffer == input)
+            .then(|| stored.decode(stored.encode(formula.term(index).load_from(input))).id)
+    });
+}
+
 impl Front for Mlir {
     fn interface(&self) -> Interface {
         let inputs = self.inputs.iter().map(|(input, _)| input.clone()).collect();
@@ -74,9 +88,10 @@ impl Front for Mlir {
     }
 
     fn bind(&self, request: &Request, purpose: Purpose) -> Result<Binding, Error> {
-        let mut missing = Vec::new();
-        for ((input, shape), supply) in self.inputs.iter().zip(&request.supplies) {
+        let (mut missing, mut supplies) = (Vec::new(), request.supplies.clone());
+        for ((input, shape), supply) in self.inputs.iter().zip(&mut supplies) {
             match supply {
+                None if input.has_data => *supply = Some(Supply::Fill(0i64.into())),
                 Some(Supply::Array(layout)) => self.check_shape(input, shape, layout)?,
                 Some(Supply::Iota) => {
                     let last = shape.iter().product::<usize>().saturating_sub(1);
@@ -89,7 +104,6 @@ impl Front for Mlir {
         if !missing.is_empty() {
             return Err(Error::usage(format_args!("there is no data for {}", missing.join(", "))));
         }
-        let supplies = request.supplies.clone();
         Ok(Binding { params: Vec::new(), supplies, variant: Variant::default() })
     }
 
@@ -97,7 +111,21 @@ impl Front for Mlir {
         self.bind(request, Purpose::Show).map(|_| Vec::new())
     }
 
-    fn lower(&self, _: &Request, _: &Variant) -> Result<Lowered, Error> {
-        Ok(Lowered { kernel: self.kernel.clone(), order: self.order })
+    fn stored(&self) -> &[(String, Stored)] {
+        &self.stored
+    }
+
+    fn lower(&self, request: &Request, _: &Variant) -> Result<Lowered, Error> {
+        let mut kernel = self.kernel.clone();
+        for (input, supply) in self.kernel.inputs().zip(&request.supplies) {
+            let row = self.stored.iter().find(|row| row.0 == kernel.arena[input].name);
+            match (row, supply) {
+                (Some((_, Stored::Half)), Some(Supply::Array(layout)))
+                    if layout.encoding.element == Element::F16 => {}
+                (Some(&(_, stored)), Some(_)) => round_loads(&mut kernel, input, stored),
+                _ => {}
+            }
+        }
+        Ok(Lowered { kernel, order: self.order })
     }
 }

@@ -12,7 +12,7 @@ pub use python::{Exception, Function, function_dtype};
 use crate::array::Layout;
 use crate::{Element, Error, Options, Order, Precision, Program, Target, catalog};
 use foldwork_diagnostic::{Diagnostic, Source};
-use foldwork_ir::{Kernel, Type, Value};
+use foldwork_ir::{Kernel, Stored, Type, Value};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -104,6 +104,8 @@ pub(crate) struct Request {
     pub(crate) supplies: Vec<Option<Supply>>,
     /// The type to compute in, if it is not left to the inputs.
     pub(crate) precision: Option<Precision>,
+    /// For each input, how a prototype has it; or nothing at all.
+    pub(crate) declared: Vec<Option<Stored>>,
     /// The kernel is for the GPU.
     pub(crate) lacks_f64: bool,
 }
@@ -113,7 +115,13 @@ impl Request {
     pub(crate) fn new(program: &Program) -> Request {
         let supplies = vec![None; program.inputs().len()];
         let Options { precision, target, .. } = program.options;
-        Request { sets: Vec::new(), supplies, precision, lacks_f64: target == Target::Gpu }
+        Request {
+            sets: Vec::new(),
+            supplies,
+            declared: Vec::new(),
+            precision,
+            lacks_f64: target == Target::Gpu,
+        }
     }
 
     pub(crate) fn wants_integers(&self) -> bool {
@@ -192,6 +200,16 @@ pub(crate) trait Front: Send + Sync {
     /// The types in which a kernel of some variant computes that system.
     fn typing(&self, _: &Request, _: &Variant) -> Result<foldwork_sure::Typing, Error> {
         Err(Error::usage("only a .sure program is a system of recurrences"))
+    }
+
+    /// Whether its own sizes and data are only a sample, as the catalog's and a Python function's are.
+    fn is_sample(&self) -> bool {
+        false
+    }
+
+    /// The inputs and outputs that the text stores in another type than the kernel has them in.
+    fn stored(&self) -> &[(String, Stored)] {
+        &[]
     }
 
     /// Makes it take the transpose of an input in place of the input.

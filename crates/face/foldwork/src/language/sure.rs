@@ -165,6 +165,10 @@ fn own_supply(input: &sure::Tensor, shape: &[i64]) -> Result<Supply, Diagnostic>
 }
 
 impl Front for Sure {
+    fn is_sample(&self) -> bool {
+        self.is_built_in
+    }
+
     fn interface(&self) -> Interface {
         let parameter = |each: &sure::Parameter| Parameter {
             name: each.name.clone(),

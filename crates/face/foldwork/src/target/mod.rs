@@ -9,6 +9,7 @@ mod rvv_native;
 mod wgsl;
 
 use crate::{Error, Format, Options, Order, Target};
+use foldwork_abi::Export;
 use foldwork_diagnostic::Source;
 use foldwork_ir::{Arguments, Kernel, Verified};
 use foldwork_passes::pipeline::{self, Target as Pipeline};
@@ -143,6 +144,23 @@ pub(crate) fn emit(kernel: Kernel, format: Format, options: &Options) -> Result<
         Format::Verilog => return Err(crate::hardware::needs_array()),
         Format::Ir => at_stage(kernel, options)?.to_string(),
     })
+}
+
+/// The same for a kernel that has been given a prototype.
+pub(crate) fn emit_as(
+    kernel: Kernel,
+    format: Format,
+    options: &Options,
+    export: &Export,
+) -> Result<String, Error> {
+    match format {
+        Format::C => Ok(foldwork_cpu::emit_as(
+            &optimise(kernel, Pipeline::Cpu, Some(options.vscale()))?,
+            export,
+        )),
+        Format::Rvv => Ok(rvv::assemble_as(kernel, options, export)?.text),
+        _ => emit(kernel, format, options),
+    }
 }
 
 /// The kernel after the pass that the options name, or else as the target's back end gets it.

@@ -1,7 +1,8 @@
 //! RISC-V vector assembly as a target, run under qemu.
 
 use super::{Pipeline, Report, Runner, optimise};
-use crate::{Error, Options, Target};
+use crate::{Error, Options, Order, Target};
+use foldwork_abi::Export;
 use foldwork_ir::{Arguments, Kernel, Verified};
 use foldwork_qemu::{Call, Executable, Machine, Toolchain};
 use foldwork_rvv::Assembly;
@@ -13,8 +14,25 @@ struct Emulated {
 
 /// The code asks the machine for the size of scalable vectors, so it serves every greater VLEN too.
 pub(super) fn assemble(kernel: Kernel, options: &Options) -> Result<Assembly, Error> {
-    let options = foldwork_rvv::Options { vlen: options.vlen, lmul: options.lmul };
-    foldwork_rvv::emit(&optimise(kernel, Pipeline::Rvv, None)?, options).map_err(Error::usage)
+    assemble_for(kernel, choices(options))
+}
+
+pub(super) fn assemble_as(
+    kernel: Kernel,
+    options: &Options,
+    export: &Export,
+) -> Result<Assembly, Error> {
+    foldwork_rvv::emit_as(&optimise(kernel, Pipeline::Rvv, None)?, choices(options), export)
+        .map_err(Error::usage)
+}
+
+fn assemble_for(kernel: Kernel, choices: foldwork_rvv::Options) -> Result<Assembly, Error> {
+    foldwork_rvv::emit(&optimise(kernel, Pipeline::Rvv, None)?, choices).map_err(Error::usage)
+}
+
+fn choices(options: &Options) -> foldwork_rvv::Options {
+    let any_order = options.order == Some(Order::Any);
+    foldwork_rvv::Options { vlen: options.vlen, lmul: options.lmul, any_order, lacks_zvfh: false }
 }
 
 /// `sized` is `kernel` with the size of scalable vectors fixed.
@@ -24,7 +42,8 @@ pub(super) fn build(
     options: &Options,
 ) -> Result<Box<dyn Runner>, Error> {
     if super::rvv_native::suits(&kernel, options) {
-        return super::rvv_native::build(sized, &assemble(kernel, options)?.text);
+        let choices = foldwork_rvv::Options { lacks_zvfh: true, ..choices(options) };
+        return super::rvv_native::build(sized, &assemble_for(kernel, choices)?.text);
     }
     let machine = Machine::new(options.vlen_or_least()).map_err(explain)?;
     let assembly = assemble(kernel, options)?;

@@ -2,12 +2,13 @@
 
 use super::{Checked, fail};
 use crate::syntax::{Literal, Word};
-use crate::types::{Element, Type};
+use crate::types::{Element, Kind, Type};
 
 /// Row-major; a single element stands for all.
 pub(super) fn elements(literal: &Literal, ty: &Type) -> Checked<Vec<u64>> {
-    if literal.dense != ty.vector {
-        let form = if ty.vector { "`dense<...>`" } else { "a plain number" };
+    let is_shaped = ty.kind != Kind::Scalar;
+    if literal.dense != is_shaped {
+        let form = if is_shaped { "`dense<...>`" } else { "a plain number" };
         return fail(format!("a constant of {ty} is written as {form}"), literal.span);
     }
     let listed = !literal.shape.is_empty();

@@ -1,15 +1,23 @@
 //! Chooses the function, resolves its names, and builds its graph.
 
+mod arrays;
+mod build;
 mod constant;
+mod contract;
+mod loops;
+mod operations;
 mod rules;
+mod views;
 
-use crate::graph::{Graph, Node, Value};
+use crate::graph::{Graph, Node, Output};
 use crate::limits;
 use crate::ops::Op;
 use crate::syntax::{File, Function, Operation, Statement, Word};
-use crate::types::{Element, Type};
+use crate::types::{Kind, Type};
+use build::Builder;
 use foldwork_diagnostic::{Diagnostic, Span};
 use std::collections::{HashMap, HashSet};
+use views::{Root, View};
 
 type Checked<T> = Result<T, Box<Diagnostic>>;
 
@@ -47,7 +55,7 @@ pub(crate) fn check(
     if !checker.errors.is_empty() {
         return Err(checker.errors);
     }
-    Ok(Graph { name: name.to_owned(), values: checker.values, results: checker.results })
+    Ok(Graph { name: name.to_owned(), values: checker.graph.values, outputs: checker.outputs })
 }
 
 fn choose<'a>(mut functions: Vec<Function<'a>>, wanted: Option<&str>) -> Checked<Function<'a>> {
@@ -82,12 +90,33 @@ fn defined_twice(sigil: char, name: Word, first: Span) -> Box<Diagnostic> {
     Box::new(error.at(name.span).label(first, "first here"))
 }
 
+/// What a name stands for.
+#[derive(Clone)]
+struct Named {
+    ty: Type,
+    meaning: Meaning,
+}
+
+#[derive(Clone)]
+enum Meaning {
+    Value(usize),
+    /// Any memref, or a slice of a tensor.
+    View(View),
+}
+
 #[derive(Default)]
 struct Checker<'a> {
-    values: Vec<Value>,
-    results: Vec<usize>,
-    /// Where each name first appears, and its value unless an error hides that.
-    names: HashMap<&'a str, (Span, Option<usize>)>,
+    graph: Builder,
+    outputs: Vec<Output>,
+    /// Where each name first appears, and its values unless an error hides them.
+    names: HashMap<&'a str, (Span, Option<Vec<Named>>)>,
+    /// The names in scope, the oldest first.
+    defined: Vec<&'a str>,
+    /// Each memref argument's cell, and the input that it starts as.
+    memrefs: Vec<(usize, usize)>,
+    /// The counter of each open loop, and its number of iterations.
+    loops: Vec<(usize, usize)>,
+    operations: usize,
     /// Whether an undefined name is a new input.
     open: bool,
     errors: Vec<Diagnostic>,
@@ -97,16 +126,13 @@ impl<'a> Checker<'a> {
     fn function(&mut self, function: &Function<'a>) {
         for (name, ty) in &function.arguments {
             if name.text.is_empty() {
-                self.report(fail(
-                    "each argument needs a name, as in `%x: f32`",
-                    function.name.span,
-                ));
-                return;
+                let complaint = "each argument needs a name, as in `%x: f32`";
+                return self.report(fail(complaint, function.name.span));
             }
-            let value = ty.as_ref().map(|ty| self.input(*name, ty));
-            self.define(*name, value);
+            let input = ty.as_ref().and_then(|ty| self.input(*name, ty));
+            self.define(*name, input.map(|input| vec![input]));
         }
-        let Some(returned) = self.body(&function.body) else {
+        let Some((returned, results)) = self.body(&function.body, Op::Return) else {
             if function.body.iter().all(|statement| statement.operation.is_some()) {
                 self.report(fail("this function does not end in `return`", function.name.span));
             }
@@ -118,127 +144,143 @@ impl<'a> Checker<'a> {
             let error = Diagnostic::error(format!("this returns ({})", listed(&given)))
                 .at(returned.name.span)
                 .label(function.name.span, format!("declared to return ({})", listed(&declared)));
-            self.report(Err(Box::new(error)));
-        } else if given.is_empty() {
-            self.report(fail("this function returns nothing to compute", returned.name.span));
+            return self.report(Err(Box::new(error)));
         }
+        self.finish(results.unwrap_or_default(), returned.name.span);
     }
 
     /// Undefined values are the inputs. Without a `return`, unused values are the results.
     fn fragment(&mut self, statements: &[Statement<'a>]) {
         self.open = true;
-        if let Some(returned) = self.body(statements) {
-            if returned.operands.is_empty() {
-                self.report(fail("this returns nothing to compute", returned.name.span));
-            }
-            return;
+        if let Some((returned, results)) = self.body(statements, Op::Return) {
+            return self.finish(results.unwrap_or_default(), returned.name.span);
         }
-        let used: HashSet<usize> = self.values.iter().flat_map(|v| v.operands.clone()).collect();
-        self.results = (0..self.values.len()).filter(|id| !used.contains(id)).collect();
-        let computed = |id: &usize| !matches!(self.values[*id].node, Node::Constant(_));
-        if self.results.iter().any(computed) {
-            self.results.retain(computed);
+        let mut used = HashSet::new();
+        note_operands(statements, &mut used);
+        let unused = self.defined.iter().filter(|name| !used.contains(*name));
+        let mut results: Vec<Named> =
+            unused.flat_map(|name| self.names[name].1.clone()).flatten().collect();
+        let is_computed = |named: &Named| match named.meaning {
+            Meaning::Value(id) => !matches!(self.graph.values[id].node, Node::Constant(_)),
+            Meaning::View(_) => true,
+        };
+        if results.iter().any(is_computed) {
+            results.retain(is_computed);
+        }
+        let last = statements.iter().rev().find_map(|statement| statement.operation.as_ref());
+        self.finish(results, last.map(|operation| operation.name.span).unwrap_or_default());
+    }
+
+    /// The outputs are what is returned, the memref arguments that have been written, and the prints.
+    fn finish(&mut self, results: Vec<Named>, span: Span) {
+        let mut outputs = Vec::new();
+        for (n, result) in results.iter().enumerate() {
+            match self.value_of(result, span) {
+                Ok(value) => outputs.push(Output { name: format!("result{n}"), value }),
+                Err(error) => self.report(Err(error)),
+            }
+        }
+        for &(cell, input) in &self.memrefs {
+            let value = self.graph.cells[cell];
+            if value != input && outputs.iter().all(|output| output.value != value) {
+                outputs.push(Output { name: self.graph.values[input].name.clone(), value });
+            }
+        }
+        self.outputs.splice(..0, outputs);
+        if self.outputs.is_empty() && self.errors.is_empty() {
+            self.report(fail("this returns nothing, and writes and prints nothing", span));
         }
     }
 
-    /// Gives the `return`, if there is one.
-    fn body<'s>(&mut self, statements: &'s [Statement<'a>]) -> Option<&'s Operation<'a>> {
-        if let Some(over) =
-            statements.iter().skip(limits::OPERATIONS).find_map(|s| s.operation.as_ref())
-        {
-            let message = format!("a function is limited to {} operations", limits::OPERATIONS);
-            self.report(fail(message, over.name.span));
-        }
-        let mut returned = None;
+    /// Gives the operation that ends the block, if there is one, with its operands.
+    fn body<'s>(
+        &mut self,
+        statements: &'s [Statement<'a>],
+        terminator: Op,
+    ) -> Option<(&'s Operation<'a>, Option<Vec<Named>>)> {
+        let mut last: Option<(&Operation, _)> = None;
         for Statement { results, operation } in statements {
-            let outcome = match operation {
-                Some(operation) if returned.is_some() => {
-                    fail("this operation comes after `return`", operation.name.span)
+            self.operations += 1;
+            let outcome = match (operation, &last) {
+                (Some(operation), _) if self.operations == limits::OPERATIONS + 1 => {
+                    let most = limits::OPERATIONS;
+                    fail(format!("a function is limited to {most} operations"), operation.name.span)
                 }
-                Some(operation) if operation.op == Op::Return => {
-                    self.results = self.operands(operation).unwrap_or_default();
-                    returned = Some(operation);
+                _ if self.operations > limits::OPERATIONS => Ok(None),
+                (Some(operation), Some((end, _))) => fail(
+                    format!("this operation comes after `{}`", end.name.text),
+                    operation.name.span,
+                ),
+                (Some(operation), None) if operation.op == terminator => {
+                    last = Some((operation, self.operands(operation)));
                     Ok(None)
                 }
-                Some(operation) => self.value(operation, results),
-                None => Ok(None),
+                (Some(operation), None) => self.statement(operation, results),
+                (None, _) => Ok(None),
             };
-            let value = outcome.as_ref().ok().copied().flatten();
+            let mut values = outcome.as_ref().ok().cloned().flatten().map(Vec::into_iter);
             self.report(outcome.map(|_| ()));
-            results.iter().for_each(|name| self.define(*name, value));
+            for &(name, count) in results {
+                self.define(name, values.as_mut().map(|it| it.take(count as usize).collect()));
+            }
         }
-        returned
+        last
     }
 
-    /// Gives nothing where an earlier error hides an operand.
-    fn value(&mut self, operation: &Operation<'a>, names: &[Word]) -> Checked<Option<usize>> {
-        let (mask, operation) = match operation.op {
-            Op::Mask => match masked_reduction(operation)? {
-                Some(reduction) => (Some(&operation.operands[0]), reduction),
-                None => return Ok(None),
-            },
-            _ => (None, operation),
-        };
-        let mask = mask.map(|(name, ty)| self.operand(*name, ty));
-        let operands = self.operands(operation);
-        let (mut node, ty) = rules::node(operation)?;
-        if let [_, extra, ..] = names {
-            return fail(format!("`{}` has one result", operation.name.text), extra.span);
-        }
-        let Some(mut operands) = operands else { return Ok(None) };
-        if let (Node::Reduce(reduction), Some(mask)) = (&mut node, mask) {
-            let Some(mask) = mask else { return Ok(None) };
-            reduction.masked = true;
-            operands.insert(1, mask);
-        }
-        let name = names.first().map_or("unnamed", |name| name.text).to_owned();
-        self.values.push(Value { name, span: operation.name.span, ty, node, operands });
-        Ok(Some(self.values.len() - 1))
-    }
-
-    fn operands(&mut self, operation: &Operation<'a>) -> Option<Vec<usize>> {
+    fn operands(&mut self, operation: &Operation<'a>) -> Option<Vec<Named>> {
         let each = operation.operands.iter().map(|(name, ty)| self.operand(*name, ty));
         each.collect::<Vec<_>>().into_iter().collect()
     }
 
-    fn operand(&mut self, name: Word<'a>, ty: &Type) -> Option<usize> {
-        let Some(&(first, value)) = self.names.get(name.text) else {
-            let value = self.open.then(|| self.input(name, ty));
-            if value.is_none() {
-                self.report(fail(
-                    format!("`%{}` is not defined before this", name.text),
-                    name.span,
-                ));
+    fn operand(&mut self, name: Word<'a>, ty: &Type) -> Option<Named> {
+        let (stem, number) = name.text.split_once('#').unwrap_or((name.text, "0"));
+        let Some((first, values)) = self.names.get(stem) else {
+            let is_input = self.open && self.loops.is_empty() && ty.kind != Kind::Unstated;
+            if !is_input {
+                self.report(fail(format!("`%{stem}` is not defined before this"), name.span));
             }
-            self.define(name, value);
-            return value;
+            let name = Word { text: stem, ..name };
+            let input = if is_input { self.input(name, ty) } else { None };
+            self.define(name, input.clone().map(|input| vec![input]));
+            return input;
         };
-        let actual = &self.values[value?].ty;
-        if actual != ty {
-            let error = Diagnostic::error(format!("`%{}` is used as {ty}", name.text))
+        let values = values.as_ref()?;
+        let error = match number.parse().ok().and_then(|n: usize| values.get(n)) {
+            Some(named) if named.ty == *ty || ty.kind == Kind::Unstated => {
+                return Some(named.clone());
+            }
+            Some(named) => Diagnostic::error(format!("`%{}` is used as {ty}", name.text))
                 .at(name.span)
-                .label(first, format!("but it is {actual}"));
-            self.report(Err(Box::new(error)));
+                .label(*first, format!("but it is {}", named.ty)),
+            None => Diagnostic::error(format!("`%{stem}` has no result {number}")).at(name.span),
+        };
+        self.report(Err(Box::new(error)));
+        None
+    }
+
+    fn input(&mut self, name: Word, ty: &Type) -> Option<Named> {
+        if !ty.is_static() {
+            let error =
+                Diagnostic::error(format!("the argument `%{}` has a dynamic shape", name.text));
+            self.report(Err(Box::new(
+                error.at(name.span).help("write its sizes in place of each `?`"),
+            )));
             return None;
         }
-        value
+        self.graph.begin(name.text, name.span);
+        let input = self.graph.push(ty.clone(), Node::Input, Vec::new());
+        let named = self.graph.named(ty, input);
+        if let Meaning::View(View { root: Root::Cell(cell), .. }) = named.meaning {
+            self.memrefs.push((cell, input));
+        }
+        Some(named)
     }
 
-    fn input(&mut self, name: Word, ty: &Type) -> usize {
-        let (name, span) = (name.text.to_owned(), name.span);
-        self.values.push(Value {
-            name,
-            span,
-            ty: ty.clone(),
-            node: Node::Input,
-            operands: Vec::new(),
-        });
-        self.values.len() - 1
-    }
-
-    fn define(&mut self, name: Word<'a>, value: Option<usize>) {
-        if let Some((first, Some(_))) = self.names.insert(name.text, (name.span, value)) {
+    fn define(&mut self, name: Word<'a>, values: Option<Vec<Named>>) {
+        self.defined.push(name.text);
+        if let Some((first, Some(_))) = self.names.insert(name.text, (name.span, values)) {
             self.report(Err(defined_twice('%', name, first)));
+            self.defined.pop();
         }
     }
 
@@ -247,44 +289,11 @@ impl<'a> Checker<'a> {
     }
 }
 
-/// The reduction within a `vector.mask`, unless an error in it has been reported.
-fn masked_reduction<'s, 'a>(mask: &'s Operation<'a>) -> Checked<Option<&'s Operation<'a>>> {
-    let inside = mask.region.iter().map(|statement| statement.operation.as_ref());
-    let Some(inside) = inside.collect::<Option<Vec<_>>>() else { return Ok(None) };
-    let reduction = match inside.as_slice() {
-        [only] => only,
-        [first, last] if last.op == Op::Yield => {
-            let yielded = last.operands.iter().map(|operand| operand.0.text);
-            if !yielded.eq(mask.region[0].results.iter().map(|name| name.text)) {
-                return fail("this must yield the masked operation's result", last.name.span);
-            }
-            first
-        }
-        _ => return fail("`vector.mask` must hold one reduction", mask.name.span),
-    };
-    if !matches!(reduction.op, Op::Reduction | Op::MultiReduction) {
-        let message = format!("`vector.mask` must hold a reduction, not `{}`", reduction.name.text);
-        return fail(message, reduction.name.span);
+fn note_operands<'a>(statements: &[Statement<'a>], used: &mut HashSet<&'a str>) {
+    for operation in statements.iter().flat_map(|statement| &statement.operation) {
+        used.extend(operation.operands.iter().flat_map(|(name, _)| name.text.split('#').next()));
+        note_operands(&operation.region, used);
     }
-    let (name, ty) = match mask.operands.as_slice() {
-        [only] => only,
-        [_, extra, ..] => {
-            return fail("a masked reduction has no pass-through value", extra.0.span);
-        }
-        [] => return fail("`vector.mask` needs a mask", mask.name.span),
-    };
-    if let Some((_, source)) = reduction.operands.first()
-        && *ty != source.with_element(Element::I1)
-    {
-        let wanted = source.with_element(Element::I1);
-        return fail(format!("the mask of a {source} is a {wanted}, not {ty}"), name.span);
-    }
-    if mask.results != reduction.results {
-        let message =
-            format!("this must give ({}), as its reduction does", listed(&reduction.results));
-        return fail(message, mask.name.span);
-    }
-    Ok(Some(reduction))
 }
 
 fn listed(items: &[impl ToString]) -> String {

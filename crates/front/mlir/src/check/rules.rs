@@ -2,9 +2,9 @@
 
 use super::{Checked, constant, fail, listed};
 use crate::graph::{Node, Reduction};
-use crate::ops::{Cast, Class, FLOAT_PREDICATES, INTEGER_PREDICATES, KINDS, Op};
+use crate::ops::{Binary, Cast, Class, FLOAT_PREDICATES, INTEGER_PREDICATES, KINDS, Op};
 use crate::syntax::{Operation, Word};
-use crate::types::{Dim, Element, Type};
+use crate::types::{Dim, Element, Kind, Type};
 use foldwork_diagnostic::{Diagnostic, Span};
 
 /// What an operation computes, and the type of that.
@@ -12,17 +12,20 @@ pub(super) fn node(operation: &Operation) -> Checked<(Node, Type)> {
     let name = operation.name;
     let result = match operation.results.as_slice() {
         _ if operation.op == Op::Yield => {
-            return fail("`vector.yield` belongs in a `vector.mask`", name.span);
+            return fail(format!("`{}` must end a region", name.text), name.span);
         }
         [result] if operation.region.is_empty() => result,
         _ => return fail(format!("`{}` has one result and no region", name.text), name.span),
     };
+    if !result.is_static() || result.kind == Kind::Memref {
+        return fail(format!("`{}` cannot give {result}", name.text), name.span);
+    }
     let rule = Rule { operation, result };
     let node = match operation.op {
         Op::MultiReduction | Op::Reduction => rule.reduction(),
         Op::Constant => rule.constant(),
         Op::CreateMask | Op::ConstantMask => rule.mask(),
-        Op::Vscale => rule.signature(&[], &Type::scalar(Element::Index)).map(|()| Node::Vscale),
+        Op::Vscale => rule.signature(&[], &Type::INDEX).map(|()| Node::Vscale),
         Op::Broadcast => rule.broadcast(),
         Op::Transpose => rule.transpose(),
         Op::ShapeCast => rule.shape_cast(),
@@ -34,7 +37,13 @@ pub(super) fn node(operation: &Operation) -> Checked<(Node, Type)> {
         Op::Unary(function) => rule.uniform(1, Class::Float).map(|()| Node::Unary(function)),
         Op::Binary(function, class) => rule.uniform(2, class).map(|()| Node::Binary(function)),
         Op::Cast(cast) => rule.cast(cast),
-        Op::Return | Op::Yield | Op::Mask => rule.fail("cannot stand here"),
+        Op::Fma => rule.uniform(3, Class::Float).map(|()| Node::Fma),
+        // Any value will do for poison.
+        Op::Poison => rule.signature(&[], result).map(|()| Node::Constant(vec![0])),
+        Op::Step if result.rank() == 1 => {
+            rule.signature(&[], &result.with_element(Element::Index)).map(|()| Node::Step)
+        }
+        _ => rule.fail("cannot stand here"),
     };
     Ok((node?, result.clone()))
 }
@@ -49,13 +58,8 @@ impl Rule<'_, '_> {
         let source = self.source()?;
         let properties = &self.operation.properties;
         let kind = self.required(properties.kind, "kind")?;
-        let &(_, combine, class) = find(&KINDS, |row| row.0, kind, "kind of reduction")?;
-        if let Some(class) = class.filter(|class| *class != Class::of(source.element)) {
-            let message =
-                format!("`{}` reduces {}, not {}", kind.text, class.plural(), source.element);
-            return fail(message, kind.span);
-        }
-        if !source.vector {
+        let combine = combiner(kind, source.element)?;
+        if !source.is_vector() {
             return self.fail(&format!("reduces a vector, not {source}"));
         }
         let axes = match (self.operation.op, properties.fastmath) {
@@ -91,9 +95,10 @@ impl Rule<'_, '_> {
 
     fn mask(&self) -> Checked<Node> {
         let dims = if self.result.rank() == 0 { &[Dim::UNIT][..] } else { &self.result.dims };
-        let mask = Type { vector: true, ..self.result.with_element(Element::I1) };
+        let mask = Type::vector(Element::I1, self.result.dims.clone());
         if self.operation.op == Op::CreateMask {
-            self.signature(&vec![&Type::scalar(Element::Index); dims.len()], &mask)?;
+            let index = Type::INDEX;
+            self.signature(&vec![&index; dims.len()], &mask)?;
             return Ok(Node::CreateMask);
         }
         self.signature(&[], &mask)?;
@@ -111,7 +116,7 @@ impl Rule<'_, '_> {
         let (source, result) = (self.source()?, self.result);
         let mut pairs = source.dims.iter().rev().zip(result.dims.iter().rev());
         let fits = pairs.all(|(from, to)| from == to || *from == Dim::UNIT);
-        if !fits || !result.vector || source.rank() > result.rank() {
+        if !fits || !result.is_vector() || source.rank() > result.rank() {
             let error = Diagnostic::error(format!("cannot broadcast {source} to {result}"))
                 .at(self.operation.name.span)
                 .help("the source must match the last dimensions or be 1 in them; to repeat along rows, `vector.shape_cast` it to end in `x1` first");
@@ -128,7 +133,7 @@ impl Rule<'_, '_> {
             return fail(format!("this must list each dimension of {source}"), self.numbers()?.1);
         }
         let dims = axes.iter().map(|axis| source.dims[*axis]).collect();
-        self.signature(&[source], &Type { dims, vector: true, ..*source })?;
+        self.signature(&[source], &Type::vector(source.element, dims))?;
         Ok(Node::Transpose(axes))
     }
 
@@ -152,7 +157,9 @@ impl Rule<'_, '_> {
             return fail(format!("this position is outside {whole}"), span);
         }
         let mut part = Type::shaped(whole.element, whole.dims[position.len()..].to_vec());
-        part.vector |= given.vector;
+        if given.is_vector() {
+            part.kind = Kind::Vector;
+        }
         if extracts {
             self.signature(&[whole], &part).map(|()| Node::Extract(position.to_vec()))
         } else {
@@ -170,7 +177,7 @@ impl Rule<'_, '_> {
     }
 
     fn select(&self) -> Checked<Node> {
-        let shape = if self.source()?.vector { self.result } else { self.source()? };
+        let shape = if self.source()?.is_vector() { self.result } else { self.source()? };
         self.signature(&[&shape.with_element(Element::I1), self.result, self.result], self.result)?;
         Ok(Node::Select)
     }
@@ -275,6 +282,17 @@ impl Rule<'_, '_> {
 
     fn fail<T>(&self, complaint: &str) -> Checked<T> {
         fail(format!("`{}` {complaint}", self.operation.name.text), self.operation.name.span)
+    }
+}
+
+/// The operation that a kind of reduction stands for.
+pub(super) fn combiner(kind: Word, element: Element) -> Checked<Binary> {
+    let &(_, combine, class) = find(&KINDS, |row| row.0, kind, "kind of reduction")?;
+    match class.filter(|class| *class != Class::of(element)) {
+        Some(class) => {
+            fail(format!("`{}` reduces {}, not {element}", kind.text, class.plural()), kind.span)
+        }
+        None => Ok(combine),
     }
 }
 

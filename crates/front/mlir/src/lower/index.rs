@@ -1,7 +1,8 @@
 //! Coordinates in vectors, and row-major positions.
 
+use crate::graph::Axis;
 use crate::types::Dim;
-use foldwork_ir::{Arena, BinaryOp, BufferId, Expr, ExprId};
+use foldwork_ir::{Arena, BinaryOp, BufferId, Expr, ExprId, Formula};
 
 /// One `i64` for each dimension. That of a dimension of size 1 is always the constant 0.
 pub(super) type Point = Vec<ExprId>;
@@ -73,6 +74,31 @@ pub(super) fn element(
     let rest = (plain < point.len()).then(|| position(arena, &point[plain..], &dims[plain..]));
     let subscripts: Vec<ExprId> = point[..plain].iter().copied().chain(rest).collect();
     arena.position(buffer, &subscripts)
+}
+
+/// The point in an array of `dims` that a point of a vector is read from or written to, and whether
+/// that lies within the array. If not, the nearest that does is given.
+pub(super) fn follow(
+    arena: &mut Arena,
+    axes: &[Axis],
+    starts: &[ExprId],
+    point: &[ExprId],
+    dims: &[Dim],
+) -> (Point, ExprId) {
+    let extents: Vec<ExprId> = dims.iter().map(|dim| extent(arena, &[*dim])).collect();
+    let formula = Formula::new(arena);
+    let (mut reached, mut inside) = (Point::new(), formula.constant(true));
+    for (n, axis) in axes.iter().enumerate() {
+        let (start, extent) = (formula.term(starts[n]), formula.term(extents[n]));
+        let mut at =
+            axis.along.map_or(start, |along| start + formula.term(point[along]) * axis.step);
+        if axis.may_stray {
+            inside = inside & at.ge(0) & at.lt(extent);
+            at = at.min(extent - 1).max(0);
+        }
+        reached.push(if dims[n] == Dim::UNIT { at.like(0) } else { at }.id);
+    }
+    (reached, inside.id)
 }
 
 /// The point of a `to` vector that has the row-major position of `point` in a `from` vector.

@@ -1,6 +1,7 @@
 //! Operations on single elements. MLIR's integers have no sign, and are held in the IR's signed
-//! types; an `i1` is a truth value.
+//! types; an `i1` is a truth value, and a float of 16 bits an `f32` that has been rounded.
 
+use super::fma;
 use crate::ops::{Binary, Unary};
 use crate::types::Element;
 use foldwork_ir::{BinaryOp, Term, Type, math};
@@ -12,7 +13,7 @@ pub(super) fn ir_type(element: Element) -> Type {
         Element::I16 => Type::I16,
         Element::I32 => Type::I32,
         Element::I64 | Element::Index => Type::I64,
-        Element::F32 => Type::F32,
+        Element::F16 | Element::BF16 | Element::F32 => Type::F32,
         Element::F64 => Type::F64,
     }
 }
@@ -36,22 +37,41 @@ pub(super) fn element<'f, 'a>(x: Term<'f, 'a>, element: Element) -> Term<'f, 'a>
     if element == Element::I1 { (x & 1).differs(0) } else { x.cast(ir_type(element)) }
 }
 
+/// The nearest number that an element holds, if that is a float of 16 bits.
+pub(super) fn rounded<'f, 'a>(x: Term<'f, 'a>, element: Element) -> Term<'f, 'a> {
+    element.half_format().map_or(x, |format| format.decode(format.encode(x)))
+}
+
+pub(super) fn bitcast<'f, 'a>(x: Term<'f, 'a>, from: Element, to: Element) -> Term<'f, 'a> {
+    let bits = from.half_format().map_or(x, |format| format.encode(x));
+    match to.half_format() {
+        Some(format) => format.decode(bits.bitcast(Type::U16)),
+        None => bits.bitcast(ir_type(to)),
+    }
+}
+
 pub(super) fn convert<'f, 'a>(x: Term<'f, 'a>, to: Element, signed: bool) -> Term<'f, 'a> {
     if x.ty().is_float() && !to.is_float() {
         let ty = ir_type(to);
         return element(x.cast(if signed { ty.signed() } else { ty.unsigned() }), to);
     }
-    element(number(x, signed), to)
+    if x.ty() == Type::F64 && to.half_format().is_some() {
+        return rounded(fma::narrow_to_odd(x), to);
+    }
+    rounded(element(number(x, signed), to), to)
 }
 
-pub(super) fn unary<'f, 'a>(function: Unary, x: Term<'f, 'a>) -> Term<'f, 'a> {
-    match function {
-        Unary::Neg => -x,
-        Unary::Abs => x.abs(),
+pub(super) fn unary<'f, 'a>(function: Unary, x: Term<'f, 'a>, element: Element) -> Term<'f, 'a> {
+    let result = match function {
+        Unary::Neg => return -x,
+        Unary::Abs => return x.abs(),
         Unary::Sqrt => x.sqrt(),
+        Unary::Rsqrt => x.like(1.0) / x.sqrt(),
+        Unary::Tanh => math::tanh(x),
         Unary::Exp => math::exp(x),
         Unary::Log => math::log(x),
-    }
+    };
+    rounded(result, element)
 }
 
 /// The IR's operation, and whether it reads integers as signed.
@@ -88,7 +108,9 @@ pub(super) fn binary<'f, 'a>(
     if ty == Element::I1 && op.accepts(Type::Bool) {
         return a.binary(op, b);
     }
-    element(number(a, signed).binary(op, number(b, signed)), ty)
+    let result = element(number(a, signed).binary(op, number(b, signed)), ty);
+    let is_exact = !matches!(op, BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul | BinaryOp::Div);
+    if is_exact { result } else { rounded(result, ty) }
 }
 
 pub(super) fn compare<'f, 'a>(predicate: &str, a: Term<'f, 'a>, b: Term<'f, 'a>) -> Term<'f, 'a> {

@@ -124,6 +124,17 @@ impl<'a> Cursor<'a> {
         Some(Word { text: &word.text[1..], ..word })
     }
 
+    /// A value's name, with the `#1` that picks one of several results.
+    pub(super) fn value(&mut self) -> Option<Word<'a>> {
+        let start = *self;
+        self.name('%')?;
+        if self.at == self.end {
+            self.name('#');
+        }
+        let span = self.span_from(start);
+        Some(Word { text: &self.text[span.start + 1..span.end], span })
+    }
+
     /// A string that closes on its line. The text leaves the quotes out, and escapes as they are.
     pub(super) fn string(&mut self) -> Option<Word<'a>> {
         let mut bytes = self.rest().strip_prefix('"')?.bytes().enumerate();

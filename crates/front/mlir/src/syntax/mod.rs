@@ -1,11 +1,14 @@
 //! Parses MLIR's custom and generic forms into one tree. This file reads what stands around the
 //! operations: modules, functions, aliases and locations.
 
+mod affine;
+mod arrays;
 mod cursor;
 mod operation;
 mod properties;
 mod types;
 
+pub(crate) use affine::{Map, Term};
 pub(crate) use cursor::Word;
 pub(crate) use properties::{Flags, Literal, Properties};
 
@@ -17,8 +20,8 @@ use foldwork_diagnostic::Diagnostic;
 use std::collections::HashMap;
 
 pub(crate) fn parse(text: &str) -> File<'_> {
-    let mut parser =
-        Parser { cursor: Cursor::new(text), aliases: HashMap::new(), errors: Vec::new(), depth: 0 };
+    let (aliases, attributes, errors) = Default::default();
+    let mut parser = Parser { cursor: Cursor::new(text), aliases, attributes, errors, depth: 0 };
     let mut file = File::default();
     parser.items(&mut file);
     while !parser.cursor.at_end() {
@@ -52,7 +55,8 @@ pub(crate) struct Function<'a> {
 }
 
 pub(crate) struct Statement<'a> {
-    pub(crate) results: Vec<Word<'a>>,
+    /// Each name, with the number of results that it stands for.
+    pub(crate) results: Vec<(Word<'a>, u64)>,
     /// Missing where an error has been reported in it.
     pub(crate) operation: Option<Operation<'a>>,
 }
@@ -64,12 +68,16 @@ pub(crate) struct Operation<'a> {
     pub(crate) operands: Vec<(Word<'a>, Type)>,
     pub(crate) results: Vec<Type>,
     pub(crate) properties: Properties<'a>,
+    /// The region's arguments, and its statements.
+    pub(crate) arguments: Vec<Word<'a>>,
     pub(crate) region: Vec<Statement<'a>>,
 }
 
 struct Parser<'a> {
     cursor: Cursor<'a>,
     aliases: HashMap<&'a str, Option<Type>>,
+    /// Where each attribute alias is spelled out. It is read only if something needs it.
+    attributes: HashMap<&'a str, Cursor<'a>>,
     errors: Vec<Diagnostic>,
     depth: usize,
 }
@@ -86,8 +94,11 @@ impl<'a> Parser<'a> {
     fn item(&mut self, file: &mut File<'a>) -> Parsed<()> {
         if self.cursor.sees("{-#") {
             return self.cursor.skip_group();
-        } else if self.cursor.name('#').is_some() {
+        } else if self.sees_transform() {
+            return self.skip_operation();
+        } else if let Some(alias) = self.cursor.name('#') {
             self.cursor.expect("=")?;
+            self.attributes.insert(alias.text, self.cursor);
             self.cursor.skip_group()?;
             while !self.cursor.at_end() && !self.cursor.starts_line() {
                 self.cursor.skip_group()?;
@@ -110,6 +121,33 @@ impl<'a> Parser<'a> {
             self.statement(&mut file.loose);
         }
         self.skip_location()
+    }
+
+    /// A script that told `mlir-opt` what to do stays in its output.
+    fn sees_transform(&self) -> bool {
+        let mut ahead = self.cursor;
+        ahead.word().or_else(|| ahead.string()).is_some_and(|it| it.text.starts_with("transform."))
+    }
+
+    fn skip_operation(&mut self) -> Parsed<()> {
+        self.cursor.token();
+        while !(self.cursor.at_end() || self.cursor.sees("}") || self.sees_operation()) {
+            self.cursor.skip_group()?;
+        }
+        Ok(())
+    }
+
+    /// Reads an attribute where it stands, or where the alias that stands here spells it out.
+    fn through_alias<T>(&mut self, read: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+        let mut after = self.cursor;
+        let Some(alias) = after.name('#') else { return read(self) };
+        let Some(&spelling) = self.attributes.get(alias.text) else {
+            return fail(format!("`#{}` is not defined before this", alias.text), alias.span);
+        };
+        self.cursor = spelling;
+        let outcome = read(self);
+        self.cursor = after;
+        outcome
     }
 
     /// Keeps a function's errors with it, so that they do not stop another function from running.
@@ -220,12 +258,9 @@ impl<'a> Parser<'a> {
         statements.push(Statement { results, operation });
     }
 
-    fn result_names(&mut self, results: &mut Vec<Word<'a>>) -> Parsed<()> {
+    fn result_names(&mut self, results: &mut Vec<(Word<'a>, u64)>) -> Parsed<()> {
         while let Some(name) = self.cursor.name('%') {
-            results.push(name);
-            if self.cursor.eat(":") {
-                self.cursor.natural()?;
-            }
+            results.push((name, if self.cursor.eat(":") { self.cursor.natural()? } else { 1 }));
             if !self.cursor.eat(",") {
                 return self.cursor.expect("=");
             }

@@ -2,17 +2,18 @@
 
 use super::cursor::{Parsed, Word, fail};
 use super::{Operation, Parser, Properties, Statement};
-use crate::ops::Op;
+use crate::ops::{Array, Op};
 use crate::types::{Element, Type};
 use foldwork_diagnostic::Diagnostic;
 
 /// An operation before its operands are paired with their types.
 #[derive(Default)]
-struct Parts<'a> {
-    operands: Vec<Word<'a>>,
-    operand_types: Vec<Option<Type>>,
-    results: Vec<Option<Type>>,
-    properties: Properties<'a>,
+pub(super) struct Parts<'a> {
+    pub(super) operands: Vec<Word<'a>>,
+    pub(super) operand_types: Vec<Option<Type>>,
+    pub(super) results: Vec<Option<Type>>,
+    pub(super) properties: Properties<'a>,
+    arguments: Vec<Word<'a>>,
     region: Vec<Statement<'a>>,
 }
 
@@ -31,14 +32,19 @@ impl<'a> Parser<'a> {
         };
         let op = Op::named(name.text).ok_or_else(|| unsupported(name))?;
         let mut parts = Parts::default();
-        if quoted.is_some() {
-            self.generic(&mut parts)?;
-        } else {
-            self.custom_head(op, &mut parts)?;
-            self.custom_types(op, &mut parts)?;
+        match op {
+            _ if quoted.is_some() => self.generic(op, &mut parts)?,
+            Op::Array(array) => self.array_operation(array, &mut parts)?,
+            Op::For => self.custom_loop(&mut parts)?,
+            Op::Print => self.custom_print(&mut parts)?,
+            Op::Affine(_) => self.custom_affine(&mut parts)?,
+            _ => {
+                self.custom_head(op, &mut parts)?;
+                self.custom_types(op, &mut parts)?;
+            }
         }
         self.skip_location()?;
-        let Parts { operands, operand_types, results, properties, region } = parts;
+        let Parts { operands, operand_types, results, properties, arguments, region } = parts;
         if operands.len() != operand_types.len() {
             let (wanted, given) = (operand_types.len(), operands.len());
             let noun = if wanted == 1 { "operand" } else { "operands" };
@@ -52,15 +58,21 @@ impl<'a> Parser<'a> {
             operands,
             results,
             properties,
+            arguments,
             region,
         }))
     }
 
-    fn generic(&mut self, parts: &mut Parts<'a>) -> Parsed<()> {
+    fn generic(&mut self, op: Op, parts: &mut Parts<'a>) -> Parsed<()> {
         parts.operands = self.list("(", ")", Parser::operand)?;
         self.inherent_properties(&mut parts.properties)?;
-        if self.cursor.eat("(") {
-            parts.region = self.braced(Parser::statements)?;
+        if op == Op::Array(Array::Fill) && self.cursor.sees("(") {
+            self.cursor.skip_group()?;
+        } else if self.cursor.eat("(") {
+            let mut block = super::Function::default();
+            self.braced(|parser| parser.body(&mut block))?;
+            parts.arguments = block.arguments.into_iter().map(|argument| argument.0).collect();
+            parts.region = block.body;
             self.cursor.expect(")")?;
         }
         self.dictionary(&mut parts.properties)?;
@@ -71,11 +83,60 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
+    /// `%i = %from to %to step %by iter_args(%a = %first) -> (types) { ... }`
+    fn custom_loop(&mut self, parts: &mut Parts<'a>) -> Parsed<()> {
+        let mut assignment = |parser: &mut Self| {
+            parts.arguments.push(parser.operand()?);
+            parser.cursor.expect("=")?;
+            parser.operand()
+        };
+        parts.operands.push(assignment(self)?);
+        for keyword in ["to", "step"] {
+            self.keyword(keyword)?;
+            parts.operands.push(self.operand()?);
+        }
+        if self.cursor.eat_keyword("iter_args") {
+            parts.operands.extend(self.list("(", ")", assignment)?);
+            self.cursor.expect("->")?;
+            parts.results = self.result_types()?;
+        }
+        let counter = if self.cursor.eat(":") { self.type_or_report()? } else { Some(Type::INDEX) };
+        parts.operand_types = [vec![counter; 3], parts.results.clone()].concat();
+        parts.region = self.braced(Parser::statements)?;
+        self.dictionary(&mut parts.properties)
+    }
+
+    fn custom_print(&mut self, parts: &mut Parts<'a>) -> Parsed<()> {
+        if self.sees_operand() {
+            parts.operands.push(self.operand()?);
+            self.cursor.expect(":")?;
+            parts.operand_types.push(self.type_or_report()?);
+        }
+        while self.cursor.eat_keyword("str") || self.cursor.eat_keyword("punctuation") {
+            self.cursor.skip_group()?;
+        }
+        self.dictionary(&mut parts.properties)
+    }
+
+    /// `#map(%dimensions)[%symbols]`
+    fn custom_affine(&mut self, parts: &mut Parts<'a>) -> Parsed<()> {
+        parts.properties.maps = vec![self.affine_map()?];
+        parts.operands = self.list("(", ")", Parser::operand)?;
+        if self.cursor.sees("[") {
+            parts.operands.extend(self.list("[", "]", Parser::operand)?);
+        }
+        parts.operand_types = vec![Some(Type::INDEX); parts.operands.len()];
+        parts.results = vec![Some(Type::INDEX)];
+        self.dictionary(&mut parts.properties)
+    }
+
     /// Everything before the colon.
     fn custom_head(&mut self, op: Op, parts: &mut Parts<'a>) -> Parsed<()> {
         let Parts { operands, properties, .. } = parts;
         match op {
-            Op::MultiReduction | Op::Reduction => {
+            Op::Contract => self.through_alias(|parser| parser.dictionary(properties))?,
+            Op::Poison if self.cursor.sees("<") => self.cursor.skip_group()?,
+            Op::MultiReduction | Op::Reduction | Op::Scan => {
                 properties.kind = Some(self.kind()?);
                 self.cursor.expect(",")?;
             }
@@ -92,7 +153,7 @@ impl<'a> Parser<'a> {
             }
             _ => {}
         }
-        if !matches!(op, Op::Constant | Op::Vscale) && self.sees_operand() {
+        if !matches!(op, Op::Constant | Op::Vscale | Op::Poison | Op::Step) && self.sees_operand() {
             operands.push(self.operand()?);
             while self.cursor.eat(",") && !self.cursor.sees("[") {
                 operands.push(self.operand()?);
@@ -132,7 +193,7 @@ impl<'a> Parser<'a> {
         let count = parts.operands.len();
         let implied = match op {
             Op::Return | Op::Yield if count == 0 => Some(Vec::new()),
-            Op::Vscale => Some(vec![Some(Type::scalar(Element::Index))]),
+            Op::Vscale => Some(vec![Some(Type::INDEX)]),
             Op::Constant if !self.cursor.sees(":") => {
                 let words = parts.properties.value.iter().flat_map(|value| &value.words);
                 let truth = words.into_iter().all(|word| matches!(word.text, "true" | "false"));
@@ -161,8 +222,23 @@ impl<'a> Parser<'a> {
                 parts.operand_types = [first].into_iter().chain(passthru).collect();
                 return Ok(());
             }
-            Op::Constant | Op::ConstantMask | Op::Vscale => (vec![], first),
-            Op::CreateMask => (vec![Some(Type::scalar(Element::Index)); count], first),
+            Op::Scan => {
+                self.cursor.expect(",")?;
+                parts.results = vec![first, self.type_or_report()?];
+                parts.operand_types = parts.results.clone();
+                return Ok(());
+            }
+            Op::Contract => {
+                self.cursor.expect(",")?;
+                let (second, sum) = (self.type_or_report()?, self.type_after("into")?);
+                (vec![first, second, sum.clone()], sum)
+            }
+            Op::Fma => (vec![first.clone(); 3], first),
+            Op::For | Op::Print | Op::Affine(_) | Op::Array(_) => {
+                unreachable!("each has its own reader")
+            }
+            Op::Constant | Op::ConstantMask | Op::Vscale | Op::Poison | Op::Step => (vec![], first),
+            Op::CreateMask => (vec![Some(Type::INDEX); count], first),
             Op::FromElements => (vec![like(|ty| Type::scalar(ty.element)); count], first),
             Op::Unary(_) => (vec![first.clone()], first),
             Op::Binary(..) => (vec![first.clone(); 2], first),
@@ -194,34 +270,38 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    fn type_after(&mut self, keyword: &str) -> Parsed<Option<Type>> {
-        if !self.cursor.eat_keyword(keyword) {
-            return self.cursor.expected(&format!("`{keyword}`"));
+    pub(super) fn keyword(&mut self, keyword: &str) -> Parsed<()> {
+        if self.cursor.eat_keyword(keyword) {
+            Ok(())
+        } else {
+            self.cursor.expected(&format!("`{keyword}`"))
         }
+    }
+
+    pub(super) fn type_after(&mut self, keyword: &str) -> Parsed<Option<Type>> {
+        self.keyword(keyword)?;
         self.type_or_report()
     }
 
     /// A name that `=` follows belongs to the next operation.
     fn sees_operand(&self) -> bool {
         let mut ahead = self.cursor;
-        ahead.name('%').is_some() && !ahead.sees("=")
+        ahead.name('%').is_some() && !ahead.sees("=") && !self.sees_operation()
     }
 
-    /// Only unsupported operations have several results, so `%r#1` may stand for `%r`.
-    fn operand(&mut self) -> Parsed<Word<'a>> {
-        let name = self.cursor.name('%');
-        let name = name.map_or_else(|| self.cursor.expected("a value, such as `%x`"), Ok)?;
-        self.cursor.name('#');
-        Ok(name)
+    pub(super) fn operand(&mut self) -> Parsed<Word<'a>> {
+        self.cursor.value().map_or_else(|| self.cursor.expected("a value, such as `%x`"), Ok)
     }
 }
 
 fn unsupported(name: Word) -> Box<Diagnostic> {
     let dialect = name.text.split('.').next().unwrap_or_default();
     let help = match Op::names_in(dialect) {
+        _ if dialect == "linalg" => {
+            "vectorise it first, as `transform.structured.vectorize` does under `mlir-opt --transform-interpreter`".to_owned()
+        }
         names if names.is_empty() || dialect == "func" => {
-            "a program is straight-line `vector`, `arith` and `math` code on a function's arguments"
-                .to_owned()
+            "a program is one function of `vector`, `arith` and `math` code, with `scf.for` for its loops".to_owned()
         }
         names => format!("the supported `{dialect}` operations are {}", names.join(", ")),
     };

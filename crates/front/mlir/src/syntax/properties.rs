@@ -1,7 +1,7 @@
 //! Reads the attributes that give an operation its meaning, and passes over the others.
 
-use super::Parser;
 use super::cursor::{Parsed, Word, fail};
+use super::{Map, Parser};
 use crate::limits;
 use crate::types::Type;
 use foldwork_diagnostic::{Diagnostic, Span};
@@ -17,6 +17,14 @@ pub(crate) struct Properties<'a> {
     /// Likewise.
     pub(crate) rounding: Option<Word<'a>>,
     pub(crate) value: Option<Literal<'a>>,
+    /// A permutation map, the map of an `affine` operation, or a contraction's three.
+    pub(crate) maps: Vec<Map>,
+    pub(crate) in_bounds: Vec<bool>,
+    /// For each dimension of a contraction, whether it is reduced.
+    pub(crate) reduced: Vec<bool>,
+    pub(crate) inclusive: Option<bool>,
+    /// A slice's offsets, sizes and strides. An operand gives each that is missing.
+    pub(crate) window: [Vec<Option<u64>>; 3],
     pub(super) symbol: Option<Word<'a>>,
     pub(super) private: bool,
     pub(super) function_results: Option<Vec<Option<Type>>>,
@@ -80,7 +88,26 @@ impl<'a> Parser<'a> {
             }
             "predicate" => properties.predicate = Some(self.cursor.literal()?),
             "roundingmode" => properties.rounding = Some(self.cursor.literal()?),
-            "value" => properties.value = Some(self.constant()?),
+            "value" if !self.cursor.sees("#ub.") => {
+                properties.value = Some(self.through_alias(Parser::constant)?)
+            }
+            "permutation_map" | "map" => properties.maps = vec![self.affine_map()?],
+            "indexing_maps" => {
+                properties.maps = self.through_alias(|it| it.list("[", "]", Parser::affine_map))?
+            }
+            "iterator_types" => {
+                properties.reduced = self.through_alias(|it| it.list("[", "]", Parser::iterator))?
+            }
+            "in_bounds" => properties.in_bounds = self.list("[", "]", Parser::truth)?,
+            "inclusive" => properties.inclusive = Some(self.truth()?),
+            "reduction_dim" => {
+                let start = self.cursor;
+                properties.numbers =
+                    Some((vec![self.cursor.natural()?], self.cursor.span_from(start)));
+            }
+            "static_offsets" => properties.window[0] = self.static_entries()?,
+            "static_sizes" => properties.window[1] = self.static_entries()?,
+            "static_strides" => properties.window[2] = self.static_entries()?,
             "sym_name" => properties.symbol = self.cursor.string(),
             "sym_visibility" => properties.private = !self.cursor.sees("\"public\""),
             "function_type" => {
@@ -94,6 +121,44 @@ impl<'a> Parser<'a> {
             self.cursor.skip_group()?;
         }
         Ok(())
+    }
+
+    fn truth(&mut self) -> Parsed<bool> {
+        if self.cursor.eat_keyword("true") {
+            Ok(true)
+        } else if self.cursor.eat_keyword("false") {
+            Ok(false)
+        } else {
+            self.cursor.expected("`true` or `false`")
+        }
+    }
+
+    /// Whether it is `reduction`, and not `parallel`.
+    fn iterator(&mut self) -> Parsed<bool> {
+        let word = if self.cursor.eat("#vector.iterator_type<") {
+            self.cursor.word().filter(|_| self.cursor.eat(">"))
+        } else {
+            self.cursor.string()
+        };
+        match word.map(|word| word.text) {
+            Some(kind @ ("parallel" | "reduction")) => Ok(kind == "reduction"),
+            _ => self.cursor.expected("`\"parallel\"` or `\"reduction\"`"),
+        }
+    }
+
+    /// `array<i64: ...>`, in which the least `i64` stands for an operand.
+    fn static_entries(&mut self) -> Parsed<Vec<Option<u64>>> {
+        ["array", "<", "i64"].iter().try_for_each(|mark| self.cursor.expect(mark))?;
+        if self.cursor.eat(">") {
+            return Ok(Vec::new());
+        }
+        self.list(":", ">", |parser| {
+            if parser.cursor.eat("-9223372036854775808") {
+                Ok(None)
+            } else {
+                parser.cursor.natural().map(Some)
+            }
+        })
     }
 
     /// `<add>`, or the bare `add` that prose often has.

@@ -4,7 +4,7 @@
 use super::Parser;
 use super::cursor::{Parsed, Word, fail};
 use crate::limits;
-use crate::types::{Dim, Element, Type};
+use crate::types::{Dim, Element, Kind, Type};
 use foldwork_diagnostic::Diagnostic;
 
 impl<'a> Parser<'a> {
@@ -17,29 +17,43 @@ impl<'a> Parser<'a> {
         }
         let start = self.cursor;
         let name = self.cursor.expect_word("a type")?;
-        if name.text != "vector" {
-            return match Element::named(name.text) {
-                Some(element) => Ok(Some(Type::scalar(element))),
-                None => self.unsupported(name, ""),
-            };
-        }
-        self.cursor.expect("<")?;
-        let dims = self.dims()?;
-        let name = self.cursor.expect_word("a size or an element type")?;
-        let Some(element) = Element::named(name.text) else {
-            self.unsupported(name, "")?;
-            return self.cursor.expect(">").map(|()| None);
+        let kind = match (name.text, Element::named(name.text)) {
+            ("vector", _) => Kind::Vector,
+            ("tensor", _) => Kind::Tensor,
+            ("memref", _) => Kind::Memref,
+            (_, Some(element)) => return Ok(Some(Type::scalar(element))),
+            _ => return self.unsupported(name, ""),
         };
+        self.cursor.expect("<")?;
+        let dims = self.dims(kind)?;
+        let name = self.cursor.expect_word("a size or an element type")?;
+        let element = Element::named(name.text);
+        if element.is_none() {
+            self.unsupported(name, "")?;
+        }
+        if kind == Kind::Memref && self.cursor.sees(",") {
+            while !self.cursor.sees(">") && !self.cursor.at_end() {
+                self.cursor.skip_group()?;
+            }
+        }
         self.cursor.expect(">")?;
-        let ty = Type { element, dims, vector: true };
+        let Some(element) = element else { return Ok(None) };
+        let ty = Type { element, dims, kind };
         let Some(message) = past_limits(&ty) else { return Ok(Some(ty)) };
         self.report(fail(message, self.cursor.span_from(start)));
         Ok(None)
     }
 
-    fn dims(&mut self) -> Parsed<Vec<Dim>> {
+    fn dims(&mut self, kind: Kind) -> Parsed<Vec<Dim>> {
         let mut dims = Vec::new();
-        while self.cursor.sees_digit() || self.cursor.sees("[") {
+        while self.cursor.sees_digit()
+            || self.cursor.sees(if kind == Kind::Vector { "[" } else { "?" })
+        {
+            if self.cursor.eat("?") {
+                dims.push(Dim::DYNAMIC);
+                self.cursor.expect("x")?;
+                continue;
+            }
             let scalable = self.cursor.eat("[");
             dims.push(Dim { size: self.cursor.natural()?, scalable });
             if scalable {
@@ -51,10 +65,7 @@ impl<'a> Parser<'a> {
     }
 
     fn unsupported(&mut self, name: Word, sigil: &str) -> Parsed<Option<Type>> {
-        let help = match name.text {
-            "memref" | "tensor" => "pass and return vectors: each is bound to an array",
-            _ => "the element types are f32, f64, i1, i8, i16, i32, i64 and index",
-        };
+        let help = "the element types are f16, bf16, f32, f64, i1, i8, i16, i32, i64 and index";
         let error = Diagnostic::error(format!("unsupported type `{sigil}{}`", name.text));
         self.report(Err(Box::new(error.at(name.span).help(help))));
         if self.cursor.sees("<") {
@@ -83,14 +94,19 @@ impl<'a> Parser<'a> {
 }
 
 fn past_limits(ty: &Type) -> Option<String> {
+    let (noun, most) = if ty.is_vector() {
+        ("vector", limits::ELEMENTS)
+    } else {
+        ("array", limits::ARRAY_ELEMENTS)
+    };
     if ty.rank() > limits::RANK {
-        Some(format!("this vector has {} dimensions; the limit is {}", ty.rank(), limits::RANK))
+        Some(format!("this {noun} has {} dimensions; the limit is {}", ty.rank(), limits::RANK))
     } else if ty.scalable_dims() > limits::SCALABLE_DIMS {
         Some(format!("a vector is limited to {} scalable dimensions", limits::SCALABLE_DIMS))
     } else if ty.count() == 0 {
-        Some("a vector's dimensions must be at least 1".to_owned())
-    } else if ty.count() > limits::ELEMENTS {
-        Some(format!("this vector has more than the limit of {} elements", limits::ELEMENTS))
+        Some(format!("this {noun}'s dimensions must be at least 1"))
+    } else if ty.count() > most && (ty.is_vector() || ty.is_static()) {
+        Some(format!("this {noun} has more than the limit of {most} elements"))
     } else {
         None
     }

@@ -10,9 +10,18 @@ fn errors(text: &str) -> String {
 /// A program, and after `=>` a part of its only error.
 const FAULTS: &str = "\
  => holds no operations
-%r = vector.contract {a = 1} %a, %b : vector<4xf32> => unsupported operation `vector.contract`
-%r = \"math.tanh\"(%a) : (f32) -> f32 => operations are absf, sqrt, exp, log
-%r = arith.addf %a, %b : vector<4xf16> => unsupported type `f16`
+%r = vector.gather {a = 1} %a, %b : vector<4xf32> => unsupported operation `vector.gather`
+%r = linalg.matvec ins(%a, %b : tensor<2x2xf32>, tensor<2xf32>) => vectorise it first
+%r = vector.contract %a, %b, %c : vector<4xf32>, vector<4xf32> into f32 => needs three `indexing_maps`
+%r = vector.transfer_read %t[%i], %p : tensor<?xf32>, vector<4xf32> => `%t` has a dynamic shape
+%r = vector.transfer_read %t[%i, %i], %p : tensor<4xf32>, vector<4xf32> => not (tensor<4xf32>, index, index, f32)
+%r = vector.transfer_read %t[%i], %p {permutation_map = #m} : tensor<4xf32>, vector<4xf32> => `#m` is not defined
+%r = vector.transfer_read %t[%i], %p : tensor<4xf32>, vector<4xf64> => cannot move
+%r = tensor.extract_slice %t[0] [2] [1] : tensor<4xf32> to tensor<3xf32> => sizes that are not those of
+%r = scf.for %i = %a to %b step %c iter_args(%s = %x) -> f32 { } => must yield (f32), not ()
+%r:2 = vector.scan <add>, %x, %s {inclusive = true, reduction_dim = 1} : vector<4xf32>, vector<f32> => no such dimension
+%r = \"math.erf\"(%a) : (f32) -> f32 => operations are absf, sqrt, rsqrt
+%r = arith.addf %a, %b : vector<4xf80> => unsupported type `f80`
 %r = arith.addf %a, %b : vector<4xi32> => works on floats, not i32
 %r = arith.addf %a : f32 => needs 2 operands, not 1
 %r = arith.addf %a, %b => expected `:`, found the end of the file
@@ -68,8 +77,8 @@ fn each_fault_gets_one_error_that_names_it() {
 #[test]
 fn one_run_reports_every_independent_error_in_order() {
     let found = errors(
-        "func.func @f(%m: memref<4xf32>, %x: f32) -> f32 {
-           %a:2 = scf.for %i = %l to %u step %s iter_args(%p = %x, %q = %x)
+        "func.func @f(%m: complex<f32>, %x: f32) -> f32 {
+           %a:2 = scf.while (%p = %x, %q = %x) : (f32, f32)
                -> (f32, f32) {
              scf.yield %p, %q : f32, f32
            }
@@ -104,7 +113,12 @@ fn input_past_a_limit_is_refused() {
 
 #[test]
 fn damaged_programs_give_errors_or_valid_kernels() {
-    let text = include_str!("programs/assorted.mlir");
+    damage(include_str!("programs/assorted.mlir"));
+    damage(include_str!("programs/tiled_memrefs.mlir"));
+    damage(include_str!("programs/tiled_tensors.mlir"));
+}
+
+fn damage(text: &str) {
     let pieces: Vec<&str> = text.split_inclusive(|c: char| !c.is_alphanumeric()).collect();
     let mut random = fastrand::Rng::with_seed(3);
     for _ in 0..1000 {

@@ -2,6 +2,7 @@ mod elementwise;
 mod errors;
 mod forms;
 mod kinds;
+mod memory;
 mod shapes;
 
 use foldwork_diagnostic::Source;

@@ -164,7 +164,10 @@ impl Lowering<'_> {
                 );
             }
             (other, _) => {
-                return error(span, format!("`.{name}` of {} cannot be compiled", other.describe()));
+                return error(
+                    span,
+                    format!("`.{name}` of {} cannot be compiled", other.describe()),
+                );
             }
         })
     }

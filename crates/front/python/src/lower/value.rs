@@ -250,7 +250,11 @@ impl Value {
                 return Err(format!("{} that differs from path to path", a.describe()));
             }
             (a, b) => {
-                return Err(format!("{} on one path and {} on another", a.describe(), b.describe()));
+                return Err(format!(
+                    "{} on one path and {} on another",
+                    a.describe(),
+                    b.describe()
+                ));
             }
         }
         Ok(())

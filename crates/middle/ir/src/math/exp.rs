@@ -14,7 +14,7 @@ const LOG10_2_REST: f64 = -2.803_728_127_785_170_4e-18;
 
 /// Polynomials for `(e^r - 1 - r) / r^2` that make the greatest relative error of `e^r` least, for
 /// `|r| <= ln 2 / 2`: 3.1e-9 and 3.7e-18.
-const EXP_TAIL_F32: [f64; 5] = [
+pub const EXP_TAIL_F32: [f64; 5] = [
     0.49999993371771484,
     0.16666519511222683,
     0.04166840134750841,
@@ -175,7 +175,7 @@ fn precise_log2<'f, 'a>(x: Term<'f, 'a>) -> (Term<'f, 'a>, Term<'f, 'a>) {
 }
 
 /// ln 2 in two parts, the first so short that its product with an exponent is exact.
-fn ln2_parts(ty: Type) -> (f64, f64) {
+pub fn ln2_parts(ty: Type) -> (f64, f64) {
     let high = leading(LN_2, if ty == Type::F32 { 15 } else { 40 });
     (high, LN_2 - high + LN_2_REST)
 }

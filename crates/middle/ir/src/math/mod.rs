@@ -11,7 +11,7 @@ mod wide_angle;
 
 pub(crate) use angle::reduce_angle;
 pub use angle::{NEAR_ANGLE, expand_reduce_angle};
-pub use exp::{exp, exp2, expm1, log, log1p, log2, log10, pow, tanh};
+pub use exp::{EXP_TAIL_F32, exp, exp2, expm1, ln2_parts, log, log1p, log2, log10, pow, tanh};
 pub use size::{copysign, hypot};
 pub use trig::{atan2, cos, sin, tan};
 

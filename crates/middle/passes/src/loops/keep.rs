@@ -3,11 +3,18 @@
 //! It is kept in the elements that the later loop is about to write, so it takes no memory.
 
 use crate::analysis::constant_stride;
-use foldwork_ir::{Arena, Block, Expr, ExprId, Fold, Parallel, Range, Stmt};
+use foldwork_ir::{Arena, Block, ExprId, Fold, Kernel, Parallel, Range, Stmt, each_stmt_mut};
 use std::collections::{HashMap, HashSet};
 
 /// Nodes that cost more than a store and two loads do.
 const COSTLY: usize = 24;
+
+pub(crate) fn run(Kernel { arena, body, .. }: &mut Kernel) {
+    terms(arena, body);
+    each_stmt_mut(body, &mut |stmt| {
+        stmt.blocks_mut().into_iter().for_each(|block| terms(arena, block))
+    });
+}
 
 pub(crate) fn terms(arena: &mut Arena, block: &mut Block) {
     for n in (1..block.len()).rev() {
@@ -25,15 +32,10 @@ fn keep(arena: &mut Arena, fold: &mut Fold, each: &mut Parallel) -> Option<Stmt>
     let (steps, range) = (fold.range, each.range);
     let is_result = |var| fold.states.iter().any(|state| state.result == var);
     let stride = constant_stride(arena, index, range.index);
-    let reads_target = arena
-        .nodes_in(&[Stmt::Fold(fold.clone()), each.body[0].clone()])
-        .into_iter()
-        .any(|id| matches!(arena[id], Expr::Load(from, _) if from == buffer));
     if (steps.start, steps.end) != (range.start, range.end)
         || fold.parts.is_empty()
         || stride != Some(1)
         || arena.uses(index, is_result)
-        || reads_target
     {
         return None;
     }
@@ -51,6 +53,15 @@ fn keep(arena: &mut Arena, fold: &mut Fold, each: &mut Parallel) -> Option<Stmt>
     }
 
     let place = arena.substitute(index, &[(range.index, step)]);
+    // In place, the term may read the very element that it replaces, if nothing else does.
+    let others = Stmt::Fold(fold.clone()).exprs().into_iter().chain([as_step]);
+    let target =
+        |nodes: Vec<ExprId>| arena.loads(&nodes).into_iter().filter(|load| load.0 == buffer);
+    if target(arena.post_order(others, |id| id == term)).next().is_some()
+        || target(arena.nodes([term])).any(|load| load.1 != place)
+    {
+        return None;
+    }
     let mut kept = HashMap::from([(term, arena.load(buffer, place))]);
     let mut stmt = Stmt::Fold(fold.clone());
     arena.replace_in(std::slice::from_mut(&mut stmt), &mut kept);

@@ -8,9 +8,10 @@
 mod bundle;
 mod cells;
 pub(crate) mod in_place;
-mod keep;
+pub(crate) mod keep;
 pub(crate) mod lanes;
 mod panel;
+pub(crate) mod reuse;
 pub(crate) mod shapes;
 pub(crate) mod slide;
 pub(crate) mod step_tables;

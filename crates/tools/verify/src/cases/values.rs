@@ -7,7 +7,6 @@ use crate::formats::Format;
 use fastrand::Rng;
 use foldwork_abi::Name;
 use foldwork_ir::{BinaryOp, BufferId, Expr, Kernel, Stored, Type, Value};
-use std::iter::repeat;
 use std::rc::Rc;
 
 /// The values of a scalar for which libraries have shortcuts.
@@ -130,7 +129,7 @@ impl Generator<'_> {
                 }
             };
             if matches!(plan.layout, Layout::Gaps(Strides::Zero(arrays), _) if arrays.has(n)) {
-                values = repeat(values[count - 1]).take(count).collect();
+                values = vec![values[count - 1]; count];
             }
             source.input(values)
         };

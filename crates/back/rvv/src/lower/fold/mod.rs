@@ -27,6 +27,7 @@ impl Lowering {
     pub(super) fn fold(&mut self, fold: &Fold) {
         let mut fold = fold.clone();
         fold.range = self.pin_range(fold.range);
+        self.note_peaks(&fold);
         let Some(shares) = self.shares(&fold) else {
             if !fold.states.is_empty() {
                 self.note_in_order(&fold);
@@ -62,7 +63,10 @@ impl Lowering {
         }
         let mut shares = Vec::new();
         let (mut totals, mut singles, mut doubles) = (Vec::new(), Vec::new(), Vec::new());
-        for part in &fold.parts {
+        // A maximum that only a selection compares with is no part of the selection's own pass.
+        let is_used = |n: &usize| self.used.contains(&fold.states[*n].result);
+        let is_wanted = |part: &&Part| !matches!(part, Part::Reduction(it) if !is_used(&it.state));
+        for part in fold.parts.iter().filter(is_wanted) {
             let reduction = match part {
                 Part::Reduction(reduction) => reduction,
                 Part::Selection(selection) => {

@@ -219,10 +219,17 @@ impl Lowering {
         let all = || totals.iter().zip(&methods).zip(&partials).map(|((&t, &m), &p)| (t, m, p));
         let unrolled = small && !methods.contains(&Method::Chain);
         let keeps_tail = methods.contains(&Method::Lanes);
+        let loads = self
+            .byte_loads(range, totals)
+            .filter(|_| methods.iter().all(|it| *it == Method::Lanes));
+        let sums: Vec<(Total, Reg)> = all().map(|(total, _, partial)| (total, partial)).collect();
         self.strips(
             range,
-            Stepping { width, spacing: None, unrolled, keeps_tail },
+            Stepping { width, spacing: None, unrolled, in_pairs: loads.is_some(), keeps_tail },
             |this, strip| {
+                if let Some(loads) = loads.as_ref().filter(|_| strip.is_pair) {
+                    return this.gather_pair(strip, loads, &sums);
+                }
                 for (total, method, partial) in all() {
                     match method {
                         Method::Lanes => this.gather(strip, total.op, total.term, partial, true),

@@ -124,6 +124,7 @@ impl Lowering {
         self.scoped(Scope::Plain, |this| {
             let sources = this.vectorise(most_lanes, |this| {
                 let stepping = Stepping {
+                    in_pairs: false,
                     width: Reg::ZERO,
                     spacing: None,
                     unrolled: false,

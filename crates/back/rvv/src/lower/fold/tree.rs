@@ -73,7 +73,13 @@ impl Lowering {
             let lane = this.name("lane", slab, Type::I64);
             let steps = Range { start: this.build(block.start, |start| start + lane), ..block };
             let unrolled = this.is_small(sums.totals.iter().map(|total| total.term));
-            let stepping = Stepping { width, spacing: Some(lanes), unrolled, keeps_tail: true };
+            let stepping = Stepping {
+                width,
+                spacing: Some(lanes),
+                unrolled,
+                in_pairs: false,
+                keeps_tail: true,
+            };
             this.unless_empty(steps, |this| {
                 this.strips(steps, stepping, |this, strip| {
                     for (&total, &partial) in sums.totals.iter().zip(&partials) {

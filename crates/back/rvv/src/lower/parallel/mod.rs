@@ -1,6 +1,7 @@
 //! Parallel loops. In a nest, one loop gets the lanes, and the others stay loops.
 
 mod choice;
+mod reciprocals;
 mod rows;
 
 use super::Lowering;
@@ -16,7 +17,11 @@ impl Lowering {
             return;
         }
         if self.takes_lanes(each) {
-            self.by_strip(each);
+            match self.with_reciprocals(each) {
+                Some((suits, fast)) => self
+                    .either(suits, |this, suits| this.by_strip(if suits { &fast } else { each })),
+                None => self.by_strip(each),
+            }
         } else if !self.by_row_group(each) {
             self.count(each.range, |this| this.block(&each.body));
         }
@@ -45,6 +50,7 @@ impl Lowering {
                 for (first, lanes) in strips {
                     let mut strip =
                         Strip::new(range.index, first, this.fixed_shape(lanes, this.ratio));
+                    strip.range = Some(range);
                     this.scoped(Scope::Plain, |this| this.vector_block(&mut strip, body));
                 }
                 return;
@@ -52,8 +58,13 @@ impl Lowering {
             this.unless_empty(range, |this| {
                 let trips = this.build(range.end, |end| end - range.start);
                 let width = this.first_length(trips);
-                let stepping =
-                    Stepping { width, spacing: None, unrolled: small, keeps_tail: false };
+                let stepping = Stepping {
+                    width,
+                    spacing: None,
+                    unrolled: small,
+                    in_pairs: false,
+                    keeps_tail: false,
+                };
                 this.strips(range, stepping, |this, strip| this.vector_block(strip, body));
             });
         });

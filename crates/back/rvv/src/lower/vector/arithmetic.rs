@@ -107,7 +107,25 @@ impl Lowering {
         partial: Reg,
         may_fuse: bool,
     ) {
+        let inst = self.gathering(strip, op, term, partial, may_fuse);
+        self.emit(inst);
+    }
+
+    /// All of [`Lowering::gather`] but its last instruction, which it gives.
+    pub(super) fn gathering(
+        &mut self,
+        strip: &mut Strip,
+        op: BinaryOp,
+        term: ExprId,
+        partial: Reg,
+        may_fuse: bool,
+    ) -> Inst {
         let ty = self.arena.ty(term);
+        if op == BinaryOp::Add
+            && let Some(inst) = self.widening_add(strip, term, partial)
+        {
+            return inst;
+        }
         let (name, a, b) = match self.arena[term] {
             Expr::Binary(BinaryOp::Mul, a, b) if op == BinaryOp::Add && may_fuse => {
                 let (a, b) = if strip.varies(&self.arena, b) { (a, b) } else { (b, a) };
@@ -117,8 +135,7 @@ impl Lowering {
             }
             _ => (mnemonic(op, ty) + ".vv", Use(partial), self.vector(strip, term)),
         };
-        let inst = Inst::new(name, [Both(partial), a, Use(b)]);
-        self.emit(inst.needing(strip.shape.config(Some(ty.bits()))));
+        Inst::new(name, [Both(partial), a, Use(b)]).needing(strip.shape.config(Some(ty.bits())))
     }
 
     fn any_operand(

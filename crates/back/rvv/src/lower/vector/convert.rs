@@ -51,7 +51,7 @@ impl Lowering {
     }
 
     /// Between integer types.
-    fn resize(&mut self, shape: Shape, mut reg: Reg, from: Type, to: Type) -> Reg {
+    pub(super) fn resize(&mut self, shape: Shape, mut reg: Reg, from: Type, to: Type) -> Reg {
         if to.bits() > from.bits() {
             let extension = if from.is_signed() { "s" } else { "z" };
             let name = format!("v{extension}ext.vf{}", to.bits() / from.bits());

@@ -2,16 +2,21 @@
 
 mod arithmetic;
 mod convert;
+mod exp;
 mod memory;
+mod pairs;
 mod stmts;
+mod widening;
 
 pub(super) use arithmetic::mnemonic;
+pub(super) use exp::Peak;
 
 use super::{Lowering, expand};
 use crate::machine::Arg::{Def, Early, Imm, Use};
 use crate::machine::{Arg, Avl, Class, Config, Inst, Reg};
-use foldwork_ir::{Arena, Expr, ExprId, Memo, Type, Value, VarId};
+use foldwork_ir::{Arena, Expr, ExprId, Memo, Range, Stored, Type, Value, VarId};
 use std::collections::HashMap;
+use widening::Product;
 
 /// The lanes on which instructions work. Types of all widths have as many, since they share a ratio.
 #[derive(Clone, Copy)]
@@ -34,6 +39,10 @@ pub(super) struct Strip {
     /// The index in lane 0.
     pub(super) first: ExprId,
     pub(super) shape: Shape,
+    /// All the iterations of its loop, where that is known.
+    pub(super) range: Option<Range>,
+    /// It stands for two whole strips.
+    pub(super) is_pair: bool,
     /// The lanes that may touch memory, if not all.
     mask: Option<Reg>,
     vars: HashMap<VarId, Reg>,
@@ -45,7 +54,17 @@ pub(super) struct Strip {
 impl Strip {
     pub(super) fn new(index: VarId, first: ExprId, shape: Shape) -> Strip {
         let (vars, values, heights) = Default::default();
-        Strip { index, first, shape, mask: None, vars, values, heights }
+        Strip {
+            index,
+            first,
+            shape,
+            range: None,
+            is_pair: false,
+            mask: None,
+            vars,
+            values,
+            heights,
+        }
     }
 
     pub(super) fn bind(&mut self, var: VarId, reg: Reg) {
@@ -76,6 +95,15 @@ impl Strip {
         }
         self.heights[&root] > 0
     }
+}
+
+/// An expression for which the machine has a better way than node by node.
+#[derive(Clone, Copy)]
+enum Shortcut {
+    FromHalf(ExprId),
+    ToHalf(ExprId),
+    Exp(ExprId),
+    Product(Product),
 }
 
 impl Lowering {
@@ -166,14 +194,29 @@ impl Lowering {
 
     /// The tallest operand that `id` still lacks. Taking that first keeps the fewest groups waiting.
     fn next_operand(&mut self, strip: &mut Strip, id: ExprId) -> Option<ExprId> {
-        let expr = self.arena[id];
-        match expr {
-            Expr::Load(_, index) if self.lane_stride(strip, index).is_some() => None,
-            _ if self.is_lane_index(strip, id) => None,
-            expr => (expr.operands().rev())
-                .filter(|&operand| strip.heights[&operand] > 0)
-                .filter(|&operand| strip.values.get(operand).is_none())
-                .max_by_key(|operand| strip.heights[operand]),
+        let operands = match (self.shortcut(strip, id), self.arena[id]) {
+            (Some(Shortcut::FromHalf(x) | Shortcut::ToHalf(x) | Shortcut::Exp(x)), _) => vec![x],
+            (Some(Shortcut::Product(product)), _) => product.0.map(|factor| factor.id).into(),
+            (_, Expr::Load(_, index)) if self.lane_stride(strip, index).is_some() => return None,
+            _ if self.is_lane_index(strip, id) => return None,
+            (_, expr) => expr.operands().collect(),
+        };
+        let lacking =
+            operands.into_iter().rev().filter(|&operand| strip.values.get(operand).is_none());
+        lacking
+            .filter(|operand| strip.heights[operand] > 0)
+            .max_by_key(|operand| strip.heights[operand])
+    }
+
+    fn shortcut(&self, strip: &mut Strip, id: ExprId) -> Option<Shortcut> {
+        match self.arena.call(id) {
+            Some((_, &[x])) if !strip.varies(&self.arena, x) => None,
+            Some((Stored::FROM_HALF, &[x])) if self.has_zvfh => Some(Shortcut::FromHalf(x)),
+            Some((Stored::TO_HALF, &[x])) if self.has_zvfh => Some(Shortcut::ToHalf(x)),
+            Some(("exp", &[x])) if self.any_order && self.arena.ty(x) == Type::F32 => {
+                Some(Shortcut::Exp(x))
+            }
+            _ => self.narrow_product(strip, id).map(Shortcut::Product),
         }
     }
 
@@ -192,6 +235,13 @@ impl Lowering {
             let lanes = self.lanewise(strip.shape, ty, "vid.v", &[]);
             let first = Use(self.scalar(strip.first));
             return self.lanewise(strip.shape, ty, "vadd.vx", &[Use(lanes), first]);
+        }
+        match self.shortcut(strip, id) {
+            Some(Shortcut::FromHalf(x)) => return self.widen_half(strip, x),
+            Some(Shortcut::ToHalf(x)) => return self.narrow_to_half(strip, x),
+            Some(Shortcut::Exp(x)) => return self.fused_exp(strip, x),
+            Some(Shortcut::Product(product)) => return self.widening_multiply(strip, product, ty),
+            None => {}
         }
         if let Some(expanded) = expand::expansion(&mut self.arena, id) {
             return self.vector(strip, expanded);

@@ -77,7 +77,17 @@ impl Python {
     fn argument(&self, place: usize, request: &Request) -> Argument {
         let precision = request.precision.map(Precision::to_ir);
         let usual = self.usual.signature.0[place];
+        let declared = request.declared.get(place).copied().flatten();
         match (&request.supplies[place], usual) {
+            (None, _) if let Some(stored) = declared => {
+                let own = if stored == Stored::Truth { Type::Bool } else { stored.value_type() };
+                let dtype = precision.filter(|ty| ty.is_float() && own.is_float()).unwrap_or(own);
+                match usual {
+                    Argument::Array { rank, .. } => Argument::Array { dtype, rank },
+                    _ if dtype.is_float() => Argument::Number(Kind::strong(dtype)),
+                    _ => Argument::Number(Kind::INT),
+                }
+            }
             (Some(Supply::Array(layout)), _) => {
                 let given = function_dtype(layout.encoding.element);
                 let needed = self.needs_integers(place).then_some(Type::I64);
@@ -237,6 +247,10 @@ fn element(kind: Kind) -> Element {
 }
 
 impl Front for Python {
+    fn is_sample(&self) -> bool {
+        true
+    }
+
     fn interface(&self) -> Interface {
         let Outline { params, names, ties, outputs, extents, .. } = &*self.usual;
         let sizes =
