@@ -3,7 +3,7 @@
 use crate::datapath::Formula;
 use crate::module::{FALSE, Module, Signal, TRUE};
 use crate::shape::Shape;
-use foldwork_ir::{BinaryOp, CompareOp, Type, UnaryOp, Value};
+use foldwork_ir::{BinaryOp, CompareOp, Type, UnaryOp, Value, math};
 use foldwork_sure::{Binary, Step, Unary};
 
 /// What a formula reads.
@@ -70,12 +70,13 @@ impl Module {
         self.unit(hint, to, &module, &[operand])
     }
 
-    fn unary(&mut self, hint: &str, op: Unary, a: &Signal, shape: Shape) -> Signal {
+    pub(crate) fn unary(&mut self, hint: &str, op: Unary, a: &Signal, shape: Shape) -> Signal {
         let (word, operation) = match op {
             Unary::Neg => ("negated", UnaryOp::Neg),
             Unary::Abs => ("abs", UnaryOp::Abs),
             Unary::Sqrt => ("root", UnaryOp::Sqrt),
-            Unary::Exp | Unary::Log => unreachable!("the datapath refuses it"),
+            Unary::Exp => return self.expand(&format!("{hint}_exp"), math::exp, a),
+            Unary::Log => return self.expand(&format!("{hint}_log"), math::log, a),
         };
         if let Some(value) = a.constant {
             return Signal::of(operation.apply(value));
@@ -95,7 +96,13 @@ impl Module {
         self.wire(hint, shape, value)
     }
 
-    fn binary(&mut self, hint: &str, op: Binary, [a, b]: [&Signal; 2], shape: Shape) -> Signal {
+    pub(crate) fn binary(
+        &mut self,
+        hint: &str,
+        op: Binary,
+        [a, b]: [&Signal; 2],
+        shape: Shape,
+    ) -> Signal {
         let (word, operation) = match op {
             Binary::Add => ("sum", Some(BinaryOp::Add)),
             Binary::Sub => ("difference", Some(BinaryOp::Sub)),

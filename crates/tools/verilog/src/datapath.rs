@@ -6,11 +6,9 @@
 
 use crate::Blueprint;
 use crate::shape::Shape;
-use foldwork_diagnostic::Diagnostic;
 use foldwork_ir::Type;
 use foldwork_poly::{Affine, Polyhedron};
 use foldwork_schedule::Error;
-use foldwork_schedule::design::Design;
 use foldwork_sure::{Binary, Expr, Step, Tensor, Unary};
 
 const ALL_BITS: u32 = 64;
@@ -36,10 +34,7 @@ pub(crate) struct Formula<'a> {
 }
 
 impl<'a> Datapath<'a> {
-    pub(crate) fn new(
-        blueprint: &Blueprint<'a>,
-        design: &Design,
-    ) -> Result<Datapath<'a>, Diagnostic> {
+    pub(crate) fn new(blueprint: &Blueprint<'a>) -> Result<Datapath<'a>, Error> {
         let Blueprint { system, typing, .. } = *blueprint;
         let input = |(tensor, stored): (&Tensor, &Option<Type>)| match stored {
             Some(ty) => Shape::whole(*ty).cast(typing.element),
@@ -64,12 +59,6 @@ impl<'a> Datapath<'a> {
             output_faces: outputs.collect::<Result<_, _>>()?,
         };
         let demands = datapath.spread_demands(blueprint);
-        let built = design.units.iter().map(|unit| &datapath.equations[unit.equation]);
-        let faces = datapath
-            .input_faces
-            .iter()
-            .filter(|face| face.owner.is_some_and(|owner| demands[owner] > 0));
-        built.chain(faces).chain(&datapath.output_faces).try_for_each(Formula::check_operations)?;
         datapath.spread_ranges(&demands);
         Ok(datapath)
     }
@@ -146,18 +135,6 @@ impl<'a> Formula<'a> {
             demands: vec![0; steps.len()],
             owner,
         })
-    }
-
-    fn check_operations(&self) -> Result<(), Diagnostic> {
-        let lacking = self.steps.iter().find_map(|step| match step {
-            Step::Unary(Unary::Exp, _) => Some("exp"),
-            Step::Unary(Unary::Log, _) => Some("log"),
-            _ => None,
-        });
-        let Some(name) = lacking else { return Ok(()) };
-        let error =
-            Diagnostic::error(format!("Verilog has no circuit for `{name}`")).at(self.expr.span);
-        Err(error.note("it has + - * /, sqrt, abs, min, max, gt and select"))
     }
 
     /// The low bits of a sum or a product depend only on the low bits of its operands. A conversion

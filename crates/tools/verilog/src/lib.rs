@@ -7,7 +7,7 @@
 //! |---|---|
 //! | How wide each value is | `shape`, `datapath` |
 //! | Wires, registers and instances, as text | `module`, `library` |
-//! | Operations | `arithmetic` |
+//! | Operations | `arithmetic`, `elementary` |
 //! | The counters, and the site that each cell is at | `control`, `sites` |
 //! | The cells, and the array with its ports | `cell`, `array`, `ports`, `late` |
 //! | Simulation | `bench`, `simulator` |
@@ -18,6 +18,7 @@ mod bench;
 mod cell;
 mod control;
 mod datapath;
+mod elementary;
 mod header;
 mod late;
 mod library;
@@ -68,7 +69,7 @@ pub struct Verilog {
 pub fn emit(blueprint: Blueprint) -> Result<Verilog, Diagnostic> {
     let design: &Design = blueprint.array.design.as_ref().map_err(Clone::clone)?;
     let cycles = limits::admit(&blueprint, design)?;
-    let datapath = datapath::Datapath::new(&blueprint, design)?;
+    let datapath = datapath::Datapath::new(&blueprint)?;
     let prefix = module::identifier(blueprint.name);
     let built = array::build(&blueprint, design, &datapath, &prefix)?;
     let top = format!("{prefix}_array");

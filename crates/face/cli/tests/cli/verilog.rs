@@ -17,10 +17,6 @@ fn stated_types_are_the_widths_of_the_ports() {
 #[test]
 fn what_cannot_be_built_is_refused() {
     let bench = with_arrays();
-    bench.write(
-        "growth.sure",
-        "system ((i) | 0 <= i < 1) {} output Y[1] ((i) | 0 <= i < 1) : Y[0] = exp(2);",
-    );
     for (arguments, parts) in [
         ("asum", &["needs a direction"][..]),
         ("asum --project all", &["choose one direction"]),
@@ -31,7 +27,6 @@ fn what_cannot_be_built_is_refused() {
         ("nrm2 --project 1,0 --type i32", &["no `sqrt`"]),
         ("sort.sure --project 1,0 --tau 1,1", &["--no-flux"]),
         ("logsumexp --project 1", &["uniform", "logsumexp.sure"]),
-        ("growth.sure --project 1", &["no circuit for `exp`"]),
         ("smith_waterman.sure --project 1,1 --array 2", &["tiles cannot run"]),
     ] {
         bench.refuses(&format!("foldwork emit {arguments} --to verilog -o a.v"), parts);

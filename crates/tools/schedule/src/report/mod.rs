@@ -133,7 +133,7 @@ impl<'a> Report<'a> {
         };
         let Candidate { linear, latency, .. } = self.suggestion.insert(candidates.swap_remove(0));
         let offsets =
-            linear.shifted(&self.analysis.system).map(|(v, n)| format!(" --offset {v}={n}"));
+            linear.shifted(self.analysis.system).map(|(v, n)| format!(" --offset {v}={n}"));
         let (tau, offsets) = (joined(&linear.tau, ","), joined(offsets, ""));
         if let Some(last) = self.errors.last_mut() {
             last.help =

@@ -86,6 +86,31 @@ fn floats_are_ieee() {
 
 #[test]
 #[ignore = "needs iverilog and verilator"]
+fn exp_and_log_have_the_bits_of_the_other_targets() {
+    let mut x = vec![
+        0.0,
+        -0.0,
+        1.0,
+        f64::NAN,
+        f64::INFINITY,
+        -f64::INFINITY,
+        1e-42,
+        1e-310,
+        88.8,
+        -100.0,
+        -740.0,
+    ];
+    x.extend((0..20).map(|n| f64::from(n * n) * 0.37 - 20.0));
+    let inputs = [data("A", &x, &[x.len()]), data("B", &x, &[x.len()])];
+    for precision in [Precision::F32, Precision::F64] {
+        let program = open(&elementwise(&["exp(@)", "log(#)", "@ * exp(2)"]), Some(precision));
+        hold(&program, &inputs, &along(&[1], &[]));
+        inspect(&program, &inputs, &along(&[1], &[]), None);
+    }
+}
+
+#[test]
+#[ignore = "needs iverilog and verilator"]
 fn integers_wrap_and_keep_their_signs() {
     let formulas = [
         "@ + #",
