@@ -164,6 +164,7 @@ impl Array {
         words.try_reserve_exact(byte_length.div_ceil(8)).map_err(|_| {
             Error::machine(format_args!("there is not enough memory for `{name}`, {shape:?}"))
         })?;
+        foldwork_data::prefer_large_pages(words.spare_capacity_mut());
         words.resize(byte_length.div_ceil(8), 0);
         Ok(Array { element, shape: shape.to_vec(), words, byte_length })
     }

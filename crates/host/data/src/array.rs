@@ -48,6 +48,23 @@ pub(crate) fn pages(shape: &[usize], element: Element) -> io::Result<MmapMut> {
     })
 }
 
+/// Asks that memory which is about to be filled come in large pages. Faulting in the small ones of
+/// an image costs as much as decoding it.
+pub fn prefer_large_pages<T>(memory: &mut [T]) {
+    const PAGE: usize = 1 << 21;
+    let start = memory.as_mut_ptr().cast::<u8>();
+    let before = start.align_offset(PAGE);
+    let length = size_of_val(memory).saturating_sub(before) / PAGE * PAGE;
+    if length > 0 {
+        // SAFETY: the range lies within `memory`, and this advice changes no contents.
+        #[cfg(target_os = "linux")]
+        #[allow(unsafe_code)]
+        let _ = unsafe {
+            rustix::mm::madvise(start.add(before).cast(), length, rustix::mm::Advice::LinuxHugepage)
+        };
+    }
+}
+
 /// Calls the instance of a function for elements of `size` bytes, which then move as one word.
 macro_rules! for_size {
     ($size:expr, $function:ident($($argument:expr),*)) => {

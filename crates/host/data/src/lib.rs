@@ -13,7 +13,7 @@ mod reader;
 mod tape;
 mod text;
 
-pub use array::Array;
+pub use array::{Array, prefer_large_pages};
 pub use element::{Element, Encoding, Number};
 pub use input::{Dialect, Loaded, Location, TextType, Wanted, contents, read};
 pub use output::Output;

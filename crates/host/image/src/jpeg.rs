@@ -6,13 +6,15 @@ use crate::metadata::{Own, Resolution, Unit};
 use crate::{Metadata, Picture, Samples, WriterOptions};
 use codecs::ImageDecoder;
 use codecs::codecs::jpeg::JpegDecoder;
-use jpeg_encoder::{
-    ChromaSubsamplingMethod, ColorType, Encoder, PixelDensity, PixelDensityUnit, SamplingFactor,
-};
+use libjpeg_turbo_rs::{Encoder, PixelFormat, Subsampling};
 use std::io::{self, Cursor, Error};
 use zune_jpeg::zune_core::{bytestream::ZCursor, colorspace::ColorSpace, options::DecoderOptions};
 
 const QUALITY: u8 = 95;
+/// What libjpeg reads.
+const LONGEST_SIDE: usize = 65_500;
+/// One segment, less its length and its name.
+const LONGEST_EXIF: usize = 65_535 - 8;
 
 pub(crate) fn decode(bytes: &[u8]) -> io::Result<Picture<'static>> {
     let mut general = JpegDecoder::new(Cursor::new(bytes)).map_err(damaged)?;
@@ -27,7 +29,10 @@ pub(crate) fn decode(bytes: &[u8]) -> io::Result<Picture<'static>> {
     if direct.input_colorspace() != Some(ColorSpace::YCbCr) {
         return header.still(general);
     }
-    header.with_samples(width, height, Samples::U8(direct.decode().map_err(Error::other)?.into()))
+    let mut samples = vec![0; 4 * width as usize * height as usize];
+    foldwork_data::prefer_large_pages(&mut samples);
+    direct.decode_into(&mut samples).map_err(Error::other)?;
+    header.with_samples(width, height, Samples::U8(samples.into()))
 }
 
 /// The resolution and the subsampling, from the segments before the first scan.
@@ -62,9 +67,9 @@ fn read_segments(bytes: &[u8]) -> io::Result<Metadata> {
 }
 
 pub(crate) fn encode(picture: &Picture, options: WriterOptions) -> io::Result<Vec<u8>> {
-    let (Ok(width), Ok(height)) = (picture.width.try_into(), picture.height.try_into()) else {
-        return Err(Error::other("a JPEG has at most 65535 pixels on a side"));
-    };
+    if picture.width.max(picture.height) > LONGEST_SIDE {
+        return Err(Error::other(format!("a JPEG has at most {LONGEST_SIDE} pixels on a side")));
+    }
     let (mut samples, metadata) = (picture.shallow(), &picture.metadata);
     if !all(&samples, |pixel| pixel[3] == u8::MAX) {
         let advice = "the result has transparency, which a JPEG cannot hold; write a .png, or give --back '#ffffff' to lay it on that colour";
@@ -72,45 +77,33 @@ pub(crate) fn encode(picture: &Picture, options: WriterOptions) -> io::Result<Ve
     }
     let is_grey = metadata.channels.is_grey() && all(&samples, |[r, g, b, _]| (r == g) & (g == b));
 
-    let mut file = Vec::new();
-    let mut encoder = Encoder::new(&mut file, options.quality.unwrap_or(QUALITY));
-    let sampling = if let Own::Jpeg([across, down]) = metadata.own {
-        SamplingFactor::from_factors(across, down)
-    } else {
-        None
+    let (format, sampling) = match metadata.own {
+        _ if is_grey => {
+            samples = Channels { colour: Colour::Grey, has_alpha: false }.pack(&samples).into();
+            (PixelFormat::Grayscale, Subsampling::S444)
+        }
+        Own::Jpeg([2, 2]) => (PixelFormat::Rgba, Subsampling::S420),
+        Own::Jpeg([2, 1]) => (PixelFormat::Rgba, Subsampling::S422),
+        _ => (PixelFormat::Rgba, Subsampling::S444),
     };
-    encoder.set_sampling_factor(sampling.unwrap_or(SamplingFactor::F_1_1));
-    encoder.set_chroma_subsampling_method(ChromaSubsamplingMethod::Average);
-    metadata.resolution.into_iter().for_each(|resolution| encoder.set_density(density(resolution)));
-    if let Some(exif) = &metadata.exif {
-        let too_long = |_| {
-            Error::other("the EXIF block is longer than a JPEG can hold; write a .png or a .tiff")
-        };
-        encoder.add_exif_metadata(exif).map_err(too_long)?;
+    let encoder =
+        Encoder::new(&samples, picture.width, picture.height, format).force_baseline(true);
+    let mut encoder = encoder.quality(options.quality.unwrap_or(QUALITY)).subsampling(sampling);
+    if let Some(Resolution { density, unit }) = metadata.resolution.map(Resolution::in_round_unit) {
+        let [across, down] = density.map(|each| each.round().max(1.0) as u16);
+        encoder = encoder.density(unit as u8, across, down);
     }
-    metadata
-        .profile_for(is_grey)
-        .into_iter()
-        .try_for_each(|profile| encoder.add_icc_profile(profile))
-        .map_err(Error::other)?;
-    let written = if is_grey {
-        let grey = Channels { colour: Colour::Grey, has_alpha: false };
-        encoder.encode(&grey.pack(&samples), width, height, ColorType::Luma)
-    } else {
-        encoder.encode(&samples, width, height, ColorType::Rgba)
-    };
-    written.map_err(Error::other)?;
-    Ok(file)
-}
-
-fn density(resolution: Resolution) -> PixelDensity {
-    let Resolution { density, unit } = resolution.in_round_unit();
-    let unit = match unit {
-        Unit::None => PixelDensityUnit::PixelAspectRatio,
-        Unit::Inch => PixelDensityUnit::Inches,
-        Unit::Centimetre => PixelDensityUnit::Centimeters,
-    };
-    PixelDensity { density: density.map(|each| each.round().max(1.0) as u16).into(), unit }
+    match &metadata.exif {
+        Some(exif) if exif.len() > LONGEST_EXIF => {
+            return Err(Error::other(
+                "the EXIF block is too long for a JPEG; write a .png or a .tiff",
+            ));
+        }
+        Some(exif) => encoder = encoder.exif_data(exif),
+        None => {}
+    }
+    let encoder = metadata.profile_for(is_grey).into_iter().fold(encoder, Encoder::icc_profile);
+    encoder.encode().map_err(Error::other)
 }
 
 fn flatten(samples: &mut [u8], background: [u8; 3]) {

@@ -22,6 +22,7 @@ pub(crate) struct Resolution {
     pub(crate) unit: Unit,
 }
 
+/// In the order of JPEG's numbers for them.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Unit {
     /// The density gives only a pixel's shape.
