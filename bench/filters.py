@@ -10,6 +10,7 @@ import ctypes
 import functools
 import json
 import os
+import resource
 import subprocess
 import sys
 import tempfile
@@ -54,6 +55,13 @@ def processor_seconds(call: Callable[[], object]) -> float:
     start = time.thread_time()
     call()
     return time.thread_time() - start
+
+
+def child_seconds(*arguments: str) -> float:
+    """The processor time of a command, in the system and out of it."""
+    start = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    foldwork(*arguments)
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - start
 
 
 def peers_of(name: str, image: Array, out: Array) -> Peers:
@@ -108,9 +116,9 @@ def jpeg(folder: Path) -> None:
     def read(path: str) -> Array:
         return np.asarray(cv2.imread(path))
 
-    timers = {
-        "ours": python_timer(functools.partial(foldwork, "run", "median3", source, "--out", ours, "--threads", "1")),
-        "theirs": python_timer(lambda: cv2.imwrite(theirs, cv2.medianBlur(read(source), 3))),
+    timers: dict[str, Callable[[], float]] = {
+        "ours": functools.partial(child_seconds, "run", "median3", source, "--out", ours, "--threads", "1"),
+        "theirs": lambda: processor_seconds(lambda: cv2.imwrite(theirs, cv2.medianBlur(read(source), 3))),
     }
     times = race(timers, 4.0)
     assert cv2.PSNR(read(ours), read(theirs)) > 40
