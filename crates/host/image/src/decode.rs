@@ -8,7 +8,7 @@ use codecs::metadata::{LoopCount, Orientation};
 use codecs::{
     AnimationDecoder, DynamicImage, ImageBuffer, ImageDecoder, ImageError, ImageFormat, Limits,
 };
-use foldwork_data::{Array, Location, Wanted};
+use foldwork_data::Location;
 use std::io::{self, Cursor, Error};
 use std::iter;
 use std::ops::Deref;
@@ -23,7 +23,8 @@ pub(crate) type Pictures<'a> = Box<dyn Iterator<Item = io::Result<Picture<'stati
 pub struct Source(Contents);
 
 enum Contents {
-    Array(Array),
+    /// It is mapped only while it is read, since it is as large as its picture.
+    Array(Location),
     Encoded(Box<dyn Deref<Target = [u8]>>),
 }
 
@@ -34,14 +35,13 @@ impl Source {
         if !npy::is_named(path) {
             return Ok(Source(Contents::Encoded(Box::new(foldwork_data::contents(&location)?))));
         }
-        let loaded = foldwork_data::read(&[location], Wanted { rank: 3, ..Wanted::default() });
-        Ok(Source(Contents::Array(loaded.map_err(|error| Error::other(error.message))?.array)))
+        Ok(Source(Contents::Array(location)))
     }
 
     /// Each page or frame, upright and whole. There is at least one, or an error; an error is the last.
     pub fn pictures(&self) -> impl Iterator<Item = io::Result<Picture<'static>>> {
         match &self.0 {
-            Contents::Array(array) => Box::new(iter::once(npy::decode(array))),
+            Contents::Array(location) => Box::new(iter::once(npy::read(location))),
             Contents::Encoded(bytes) => pictures(bytes),
         }
     }

@@ -4,7 +4,7 @@ use crate::decode::check_size;
 use crate::layout::{Channels, Colour, unpack};
 use crate::metadata::Own;
 use crate::{Metadata, Picture, Samples};
-use foldwork_data::{Array, Element, Output};
+use foldwork_data::{Element, Location, Output, Wanted};
 use std::io::{self, Error};
 use std::path::Path;
 
@@ -12,7 +12,10 @@ pub(crate) fn is_named(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy"))
 }
 
-pub(crate) fn decode(array: &Array) -> io::Result<Picture<'static>> {
+pub(crate) fn read(location: &Location) -> io::Result<Picture<'static>> {
+    let wanted = Wanted { rank: 3, ..Wanted::default() };
+    let loaded = foldwork_data::read(std::slice::from_ref(location), wanted);
+    let array = loaded.map_err(|error| Error::other(error.message))?.array;
     let (height, width, count) = match *array.shape() {
         [height, width] => (height, width, 1),
         [height, width, count @ (1 | 3 | 4)] => (height, width, count),
