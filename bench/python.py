@@ -1,6 +1,6 @@
 """The installed Python package: the cost of a call, speed against numpy and Numba, and Dask.
 
-Arguments pick among `calls`, `folds`, `integers` and `dask`.
+Arguments pick among `calls`, `folds`, `integers`, `axes` and `dask`.
 """
 
 import functools
@@ -124,6 +124,67 @@ def integers() -> None:
     print_table(["Speed / `x.sum()`", "2^12", "2^16", "2^20", "2^24"], rows)
 
 
+def exponential_average(x: Array, alpha: float) -> Array:
+    y = np.empty_like(x)
+    level = x[0]
+    for i in range(len(x)):
+        level += alpha * (x[i] - level)
+        y[i] = level
+    return y
+
+
+def window_average(x: Array, width: int) -> Array:
+    y = np.empty_like(x)
+    total = 0.0
+    for i in range(len(x)):
+        total += x[i]
+        if i >= width:
+            total -= x[i - width]
+        y[i] = total / min(i + 1, width)
+    return y
+
+
+def column_by_column(function: Callable[[Array, Any], Array]) -> Callable[[Array, Any], Array]:
+    one = numba.njit(function)
+
+    def columns(a: Array, argument: Any) -> Array:
+        result = np.empty_like(a)
+        for j in range(a.shape[1]):
+            result[:, j] = one(a[:, j], argument)
+        return result
+
+    compiled: Callable[[Array, Any], Array] = numba.njit(columns)
+    return compiled
+
+
+def speed(ours: Callable[[], Array], peer: Callable[[], Array]) -> str:
+    np.testing.assert_allclose(ours(), peer(), rtol=1e-3, atol=1e-3)
+    best = race({"ours": burst(ours, 1), "peer": burst(peer, 1)}, seconds=1.5)
+    return f"{best['peer'] / best['ours']:.2f}"
+
+
+def axes() -> None:
+    total, rows = foldwork.compile("sum", threads=1), []
+    for dtype in ("float64", "float32"):
+        cube = np.random.default_rng(0).random((200, 250, 300)).astype(dtype)
+        layouts = {"C order": cube, "Fortran order": np.asfortranarray(cube)}
+        layouts |= {"`[::2, 10:-10, 5:]`": cube[::2, 10:-10, 5:], "`[:, ::-1, ::2]`": cube[:, ::-1, ::2]}
+        for label, a in layouts.items():
+            cells = [speed(functools.partial(total, a, axis=n), functools.partial(a.sum, n)) for n in range(3)]
+            rows.append([label, dtype, *cells])
+    print_table(["`sum` of 200 x 250 x 300 / numpy", "Type", "Axis 0", "Axis 1", "Axis 2"], rows)
+
+    rows, shapes = [], [(2000, 2000), (100_000, 50), (250, 5000)]
+    averages: dict[str, tuple[Callable[[Array, Any], Array], float]]
+    averages = {"Exponential": (exponential_average, 0.1), "Window of 20": (window_average, 20)}
+    for label, (function, argument) in averages.items():
+        ours, peer = functools.partial(foldwork.jit(function, threads=1), axis=0), column_by_column(function)
+        panels = (np.random.default_rng(0).random(shape) for shape in shapes)
+        cells = [speed(*(functools.partial(run, a, argument) for run in (ours, peer))) for a in panels]
+        rows.append([label, *cells])
+    print_table(["Moving average down the columns / Numba", *(f"{m} x {n}" for m, n in shapes)], rows)
+
+
 def watch(run: Callable[[], Any]) -> tuple[Any, float, int]:
     """The result, the seconds, and the peak of resident memory in MiB."""
     Path("/proc/self/clear_refs").write_text("5")
@@ -174,6 +235,6 @@ def out_of_core() -> None:
 
 
 if __name__ == "__main__":
-    parts = {"calls": calls, "folds": folds, "integers": integers, "dask": out_of_core}
+    parts = {"calls": calls, "folds": folds, "integers": integers, "axes": axes, "dask": out_of_core}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -11,10 +11,11 @@ from typing import Any, Literal, NamedTuple, overload
 
 import numpy as np
 
-from . import _native
+from . import _jit_lines, _native
 from ._device import DeviceArray
 from ._errors import UsageError
 from ._kernel import Format, Options, Recipe, restore
+from ._lines import Keywords
 from ._outer import Definition, Snapshot, Watch
 from ._program import Program
 from ._stream import Stream
@@ -82,11 +83,31 @@ class Function(_native.Dispatcher):
         function = self._refresh().function
         if any(map(is_lazy, (*args, *kwargs.values()))):
             return self._kernel(*args, **kwargs)
+        keywords = Keywords.take(kwargs, self.__signature__.parameters)
         given = self._bind(args, kwargs)
         # A kernel writes to no argument, so a function that does runs on the host's arrays.
         is_on_device = any(isinstance(value, DeviceArray) for value in given.values())
-        if is_on_device and given.keys().isdisjoint(self._kernel.outputs):
+        if is_on_device and not keywords and given.keys().isdisjoint(self._kernel.outputs):
             return self._kernel(*args, **kwargs)
+        if keywords is None:
+            return self._run(function, given)
+        values = {name: _convert(name, value) for name, value in given.items()}
+        return _jit_lines.call(
+            self,
+            function,
+            values,
+            list(given.values()),
+            self._ranks() if keywords.has_axis else {},
+            keywords,
+            lambda arguments: self._run(function, dict(zip(given, arguments, strict=True))),
+        )
+
+    def _ranks(self) -> dict[str, int]:
+        """Those that the function's text suggests. What is None by default is taken for a vector."""
+        parameters = self.__signature__.parameters
+        return {each.name: each.rank or int(parameters[each.name].default is None) for each in self._kernel._inputs()}
+
+    def _run(self, function: _native.Function, given: Mapping[str, Any]) -> Any:
         values = [_convert(name, value) for name, value in given.items()]
         written = function.written(values)
         for place, (name, value) in enumerate(given.items()):

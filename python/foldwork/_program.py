@@ -10,6 +10,7 @@ import numpy as np
 from . import _device, _native
 from ._errors import Error, UsageError
 from ._kernel import Format, Kernel, Recipe, restore
+from ._lines import Keywords, Lines, deliver
 from ._page import Page
 from ._schedule import Project, Sides, choose
 from ._stream import Stream
@@ -31,21 +32,37 @@ class Program(_native.Program, Kernel):
         self._tuple = tuple_type(self.outputs)
 
     def _convert_and_call(self, /, *args: Any, **kwargs: Any) -> Any:
+        keywords = Keywords.take(kwargs, [*self.inputs, *self.parameters])
         values = self._name(args, kwargs)
-        if any(isinstance(value, _device.DeviceArray) for value in values.values()):
+        if not keywords and any(isinstance(value, _device.DeviceArray) for value in values.values()):
             return results(self.outputs, _device.call(self, values))
         if any(map(is_lazy, values.values())):
             from . import _dask
 
+            if keywords:
+                raise UsageError("`axis` and `out` take no Dask array: use its map_blocks, with the axis in one chunk")
             return _dask.call(self, values)
         values = convert_all(values)
+        if keywords:
+            return results(self.outputs, deliver(self._along(values, keywords), keywords.out))
         by_columns = {name: value for name, value in values.items() if _is_column_major(value)}
         if by_columns and not self._is_function and self._reads_columns(by_columns):
             turned = restore(Program, self._recipe._replace(transposed=tuple(by_columns)))
             # If the call is wrong, the plain one says so with the axes in the user's order.
             with contextlib.suppress(UsageError):
                 return turned(**values | {name: array.T for name, array in by_columns.items()})
-        return self(**values | {name: np.ascontiguousarray(array) for name, array in by_columns.items()})
+        if not self._is_function:
+            values |= {name: np.ascontiguousarray(array) for name, array in by_columns.items()}
+        return results(self.outputs, self._run(values, None, ()))
+
+    def _along(self, values: dict[str, Any], keywords: Keywords) -> list[Any]:
+        out = keywords.out or ()
+        if not keywords.has_axis:
+            return self._run(values, None, out)
+        ranks = {each.name: 0 if set(each.fixed_extents) <= {1} else each.rank for each in self._inputs()}
+        lines = Lines(values, ranks, keywords.axis)
+        outputs = self._run(lines.values, lines.axis if lines.shape else None, list(map(lines.offer, out)))
+        return list(map(lines.restore, outputs))
 
     @property
     def _is_function(self) -> bool:

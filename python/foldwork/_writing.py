@@ -15,13 +15,13 @@ from ._values import Array
 def writable(names: Sequence[str], values: Sequence[Any], written: Sequence[int]) -> Iterator[list[Any]]:
     """The arguments in a form that a kernel can store to. What it stores reaches the originals."""
     ready = list(values)
-    copied = [place for place in written if not _is_addressable(values[place])]
+    copied = [place for place in written if not is_addressable(values[place])]
     for place in written:
         if not values[place].flags.writeable:
             raise UsageError(f"the function writes to `{names[place]}`, which is read-only")
     for group in _overlapping(values, written):
         first = values[group[0]]
-        if all(_is_addressable(values[place]) and values[place].dtype == first.dtype for place in group):
+        if all(is_addressable(values[place]) and values[place].dtype == first.dtype for place in group):
             if len(group) > 1 or not first.flags.c_contiguous:
                 _share(ready, group)
             continue
@@ -42,7 +42,7 @@ def writable(names: Sequence[str], values: Sequence[Any], written: Sequence[int]
             values[place][...] = ready[place]
 
 
-def _is_addressable(array: Array) -> bool:
+def is_addressable(array: Array) -> bool:
     is_spaced = all(stride % array.itemsize == 0 for stride in array.strides)
     return array.dtype.isnative and array.dtype.char != "e" and array.flags.aligned and is_spaced
 

@@ -1,5 +1,6 @@
 //! The arrays that a call borrows and returns.
 
+use crate::lines::Strides;
 use crate::{Element, Encoding, Error, integers};
 use foldwork_ir::{self as ir, Type};
 
@@ -33,6 +34,7 @@ macro_rules! scalars {
             let stored = match encoding.element {
                 $(Element::$name => ir::Stored::As(Type::$name),)*
                 Element::F16 => ir::Stored::Half,
+                Element::BF16 => ir::Stored::BFloat,
                 Element::Bool => ir::Stored::Truth,
                 other => unreachable!("the IR has no way to load {other}"),
             };
@@ -67,12 +69,21 @@ pub(crate) struct Layout {
     pub(crate) is_whole: bool,
     /// It has no shape of its own, and fills a matrix row by row.
     pub(crate) is_list: bool,
+    /// Unless it is row-major.
+    pub(crate) strides: Option<Box<Strides>>,
 }
 
 impl Layout {
     pub(crate) fn new(shape: &[usize], encoding: Encoding) -> Layout {
         let is_whole = !encoding.element.is_float();
-        Layout { shape: shape.to_vec(), encoding, typed: true, is_whole, is_list: false }
+        Layout {
+            shape: shape.to_vec(),
+            encoding,
+            typed: true,
+            is_whole,
+            is_list: false,
+            strides: None,
+        }
     }
 
     /// Whether that many bytes are exactly its elements.
@@ -97,6 +108,16 @@ impl<'a> View<'a> {
     /// Raw elements, as a file or another language holds them, aligned to their size.
     pub fn from_bytes(bytes: &'a [u8], encoding: Encoding, shape: &[usize]) -> View<'a> {
         View { bytes, layout: Layout::new(shape, encoding) }
+    }
+
+    /// Takes the elements from the `first` on, at a stride for each axis, both counted in elements.
+    /// `None` if it has none, or one lies outside the bytes. Only to be run, and not stable.
+    #[doc(hidden)]
+    pub fn strided(mut self, first: usize, strides: &[isize]) -> Option<View<'a>> {
+        let length = self.bytes.len() / self.layout.encoding.element.size();
+        self.layout.strides =
+            Some(Strides::new(&self.layout.shape, length, first, strides)?.into());
+        Some(self)
     }
 
     /// Marks numbers that came from text. If they are all whole, they leave integer inputs exact.

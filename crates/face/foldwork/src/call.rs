@@ -38,19 +38,41 @@ impl<'a> Call<'a> {
     pub fn input(self, name: &str, array: impl Into<View<'a>>) -> Call<'a> {
         let View { bytes, layout } = array.into();
         let size = layout.encoding.element.size();
-        if !layout.is_filled_by(bytes.len()) {
+        if layout.strides.is_none() && !layout.is_filled_by(bytes.len()) {
             let (count, shape) = (bytes.len() / size, layout.shape);
             let message = format_args!("`{name}` has {count} elements, not the shape {shape:?}");
             return self.fail(Error::usage(message).about(vec![name.to_owned()]));
         }
-        let fits = self.declared(name).map(|input| match self.request.wants_integers() {
+        let wants_integers = self.request.wants_integers();
+        let check = |input, bytes| match wants_integers {
             true => integers::check_whole(name, layout.encoding, bytes),
             false => integers::check(input, layout.encoding, bytes),
+        };
+        let may_not_fit = |input: &&Tensor| match wants_integers {
+            true => layout.encoding.element.is_float(),
+            false => input.element.is_some_and(|wanted| !wanted.is_float()),
+        };
+        let fits = self.declared(name).filter(may_not_fit).map(|input| match &layout.strides {
+            Some(strides) => strides
+                .places(&layout.shape)
+                .try_for_each(|place| check(input, &bytes[place * size..][..size])),
+            None => check(input, bytes),
         });
         match fits {
             Some(Err(error)) => self.fail(error),
             _ => self.supply(name, Supply::Array(layout), bytes),
         }
+    }
+
+    /// Runs a program of vectors on each line along an axis, which counts from the last if it is
+    /// negative. Each line's result has the bits of a call on that line alone.
+    ///
+    /// The other axes are broadcast, as are all those of an array for a scalar input. A vector, or
+    /// an input that is declared a matrix, serves every line. An output has the other axes, with
+    /// any of its own in the place of this one.
+    pub fn axis(mut self, axis: isize) -> Call<'a> {
+        self.request.axis = Some(axis);
+        self
     }
 
     /// Makes an input 0, 1, 2, ..., with no storage.

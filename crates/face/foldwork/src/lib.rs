@@ -27,6 +27,7 @@ mod filter;
 mod hardware;
 mod integers;
 mod language;
+mod lines;
 mod options;
 mod plan;
 mod program;

@@ -7,7 +7,7 @@ use crate::array::{element_of, encoding_to_ir};
 use crate::language::{Binding, Fill, Lowered, Outline, Purpose, Request, Supply, Variant};
 use crate::steps::Steps;
 use crate::target::Compiled;
-use crate::{Array, Element, Encoding, Error, Program};
+use crate::{Array, Element, Encoding, Error, Program, lines};
 use foldwork_diagnostic::{Diagnostic, Source};
 use foldwork_ir::{BufferId, Kernel, Value};
 use foldwork_native::IeeeMode;
@@ -78,7 +78,7 @@ impl Plans {
             return Ok((plan, Duration::ZERO));
         }
         let start = Instant::now();
-        let binding = program.front.bind(request, Purpose::Run)?;
+        let binding = lines::bind(program, request, Purpose::Run)?;
         let Lowered { kernel, order } = lower(program, request, &binding)?;
         let compiled = Arc::new(Compiled::new(kernel, order, &program.options)?);
         memory.kernels.truncate(MAX_KERNELS - 1);
@@ -113,7 +113,7 @@ impl Memory {
             }
             return Ok(Some(Arc::clone(plan)));
         }
-        let binding = program.front.bind(request, Purpose::Run)?;
+        let binding = lines::bind(program, request, Purpose::Run)?;
         let key = key(&binding);
         let serves = |compiled: &Compiled| compiled.kernel.check_params(&binding.params).is_ok();
         let Some((_, compiled)) = self.kernels.iter().find(|(k, c)| *k == key && serves(c)) else {
@@ -134,6 +134,7 @@ impl Memory {
 fn slot(request: &Request) -> usize {
     let (mut hash, mut elements) = (0usize, 1usize);
     let mut mix = |number: usize| hash = hash.wrapping_mul(67).wrapping_add(number);
+    request.axis.into_iter().for_each(|axis| mix(axis as usize));
     for &(_, value) in &request.sets {
         mix(value as usize);
         elements = elements.saturating_mul(value as usize);
@@ -156,7 +157,7 @@ fn differ_in_fills_at_most(a: &Request, b: &Request) -> bool {
         }
         (a, b) => a == b,
     };
-    a.sets == b.sets && a.supplies.iter().zip(&b.supplies).all(are_alike)
+    (&a.sets, a.axis) == (&b.sets, b.axis) && a.supplies.iter().zip(&b.supplies).all(are_alike)
 }
 
 fn key(binding: &Binding) -> KernelKey {
@@ -237,7 +238,7 @@ pub(crate) fn input(
 
 /// The kernel that a call would run, before the passes.
 pub(crate) fn show(program: &Program, request: &Request) -> Result<Lowered, Error> {
-    let mut binding = program.front.bind(request, Purpose::Show)?;
+    let mut binding = lines::bind(program, request, Purpose::Show)?;
     // Numbers from text have no type to put in the signature.
     for supply in &mut binding.supplies {
         supply.take_if(|supply| matches!(supply, Supply::Array(layout) if !layout.typed));
@@ -266,7 +267,7 @@ pub(crate) fn lower_with_flags(
     request: &Request,
     binding: &Binding,
 ) -> Result<Lowered, Error> {
-    let mut lowered = program.front.lower(request, &binding.variant)?;
+    let mut lowered = lines::lower(program, request, &binding.variant)?;
     let kernel = &mut lowered.kernel;
     for buffer in kernel.inputs().collect::<Vec<_>>() {
         let wanted = Encoding::from(element_of(kernel.arena[buffer].ty));

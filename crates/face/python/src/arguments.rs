@@ -40,6 +40,11 @@ pub(crate) fn name<'py>(
     Ok(named)
 }
 
+/// Whether a keyword may be `axis` or `out`, which are the package's.
+pub(crate) fn may_have_options(named: &Named) -> bool {
+    named.iter().any(|(name, _)| matches!(&**name, "axis" | "axis_" | "out" | "out_"))
+}
+
 fn has_no_axes(value: &Bound<PyAny>) -> PyResult<bool> {
     if let Ok(array) = value.cast_exact::<PyUntypedArray>() {
         return Ok(array.ndim() == 0);
@@ -55,6 +60,7 @@ enum Argument {
     Array(Input),
     Number(Number),
     Iota,
+    Axis(isize),
     /// An array's type and shape, without its elements.
     Outline(Encoding, Vec<usize>),
 }
@@ -65,17 +71,39 @@ impl Arguments {
         if named.iter().any(|(_, value)| arrays::is_column_major(value)) {
             return Ok(None);
         }
-        let each = |(name, value)| Ok(argument(&value)?.map(|argument| (name, argument)));
+        Arguments::in_place(named)
+    }
+
+    /// The same, whatever the arrays' layouts.
+    pub(crate) fn in_place(named: Named) -> PyResult<Option<Arguments>> {
+        let each =
+            |(name, value)| Ok(argument(&value, Input::in_place)?.map(|argument| (name, argument)));
         named.into_iter().map(each).collect::<PyResult<Option<_>>>().map(|all| all.map(Arguments))
     }
 
     /// From values that the package has converted.
     pub(crate) fn converted(values: &Bound<PyDict>) -> PyResult<Arguments> {
         let each = |(name, value): (Bound<PyAny>, Bound<PyAny>)| {
-            let argument = argument(&value)?.or_else(|| outline(&value));
+            let argument = argument(&value, Input::new)?.or_else(|| outline(&value));
             Ok((name.extract()?, argument.ok_or_else(unconverted)?))
         };
         values.iter().map(each).collect::<PyResult<_>>().map(Arguments)
+    }
+
+    pub(crate) fn along(mut self, axis: Option<isize>) -> Arguments {
+        self.0.extend(axis.map(|axis| (String::new(), Argument::Axis(axis))));
+        self
+    }
+
+    pub(crate) fn has_axis(&self) -> bool {
+        matches!(self.0.last(), Some((_, Argument::Axis(_))))
+    }
+
+    pub(crate) fn arrays(&self) -> impl Iterator<Item = &Input> {
+        self.0.iter().filter_map(|(_, argument)| match argument {
+            Argument::Array(array) => Some(array),
+            _ => None,
+        })
     }
 
     pub(crate) fn call<'a>(&'a self, program: &'a Program) -> Call<'a> {
@@ -83,13 +111,17 @@ impl Arguments {
             Argument::Array(array) => call.input(name, array.view()),
             Argument::Number(number) => call.set(name, *number),
             Argument::Iota => call.iota(name),
+            Argument::Axis(axis) => call.axis(*axis),
             Argument::Outline(encoding, shape) => call.outline(name, *encoding, shape),
         })
     }
 }
 
-fn argument(value: &Bound<PyAny>) -> PyResult<Option<Argument>> {
-    if let Some(array) = Input::new(value)? {
+fn argument(
+    value: &Bound<PyAny>,
+    hold: fn(&Bound<PyAny>) -> PyResult<Option<Input>>,
+) -> PyResult<Option<Argument>> {
+    if let Some(array) = hold(value)? {
         // The package makes a number of an array with no axes.
         return Ok((!array.shape().is_empty()).then_some(Argument::Array(array)));
     }

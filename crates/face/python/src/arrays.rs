@@ -8,9 +8,13 @@ use numpy::npyffi::{self, NPY_ORDER, PY_ARRAY_API};
 use numpy::prelude::*;
 use numpy::{PyArray1, PyArrayDescr, PyUntypedArray};
 use pyo3::prelude::*;
+use std::ops::Range;
 use std::ptr::NonNull;
 
-/// The row-major, aligned elements of an array, which this keeps alive.
+/// Copying this many elements costs less than a kernel of their own ever repays.
+const FEW: usize = 4096;
+
+/// The aligned elements of an array, from the lowest to the highest, which this keeps alive.
 struct Memory {
     array: Py<PyUntypedArray>,
     bytes: NonNull<[u8]>,
@@ -30,18 +34,87 @@ impl Memory {
     }
 }
 
-pub(crate) fn first_element(array: &Bound<PyUntypedArray>) -> *mut u8 {
+fn first_element(array: &Bound<PyUntypedArray>) -> *mut u8 {
     // SAFETY: the object is an array, and the GIL is held.
     unsafe { (*npyffi::_PyArray_GET_ITEM_DATA(array.as_array_ptr())).data.cast() }
+}
+
+/// The addresses from an array's lowest byte to its highest.
+pub(crate) fn reach(array: &Bound<PyUntypedArray>) -> Range<usize> {
+    let first = first_element(array).addr();
+    let mut reach = first..first + array.dtype().itemsize();
+    for (&extent, &stride) in array.shape().iter().zip(array.strides()) {
+        let end = if stride < 0 { &mut reach.start } else { &mut reach.end };
+        *end = end.wrapping_add_signed((extent as isize - 1).wrapping_mul(stride));
+    }
+    if array.is_empty() { 0..0 } else { reach }
+}
+
+/// For each output in turn, the array among `values` that it may be written to.
+pub(crate) fn destinations(
+    values: &[Bound<PyAny>],
+    inputs: &[&Input],
+) -> PyResult<Vec<Option<Input>>> {
+    let mut found: Vec<Option<Input>> = Vec::new();
+    for value in values {
+        let others = inputs.iter().copied().chain(found.iter().flatten());
+        let destination = Input::destination(value, others)?;
+        found.push(destination);
+    }
+    Ok(found)
 }
 
 pub(crate) struct Input {
     memory: Memory,
     encoding: Encoding,
     shape: Vec<usize>,
+    /// Unless it is row-major: the place of its first element in `memory`, and its strides.
+    strides: Option<(usize, Vec<isize>)>,
 }
 
 impl Input {
+    /// As [`Input::new`], but a large array stays where it lies, whatever its strides.
+    pub(crate) fn in_place(value: &Bound<PyAny>) -> PyResult<Option<Input>> {
+        let scattered = value.cast_exact::<PyUntypedArray>().ok().and_then(Input::scattered);
+        scattered.map_or_else(|| Input::new(value), |input| Ok(Some(input)))
+    }
+
+    fn scattered(array: &Bound<PyUntypedArray>) -> Option<Input> {
+        if array.is_c_contiguous() || array.len() <= FEW || !array.is_aligned() {
+            return None;
+        }
+        let encoding = encoding(&array.dtype())?;
+        let size = encoding.element.size();
+        let whole = |&stride: &isize| (stride % size as isize == 0).then(|| stride / size as isize);
+        let strides = array.strides().iter().map(whole).collect::<Option<_>>()?;
+        let (first, reach) = (first_element(array), reach(array));
+        let bytes =
+            NonNull::slice_from_raw_parts(NonNull::new(first.with_addr(reach.start))?, reach.len());
+        Some(Input {
+            memory: Memory { array: array.clone().unbind(), bytes },
+            encoding,
+            shape: array.shape().to_vec(),
+            strides: Some(((first.addr() - reach.start) / size, strides)),
+        })
+    }
+
+    /// An array that a kernel can fill as it is, and which overlaps none of the `others`.
+    fn destination<'o>(
+        value: &Bound<PyAny>,
+        mut others: impl Iterator<Item = &'o Input>,
+    ) -> PyResult<Option<Input>> {
+        let is_plain =
+            |array: &Bound<PyUntypedArray>| array.is_c_contiguous() && array.is_aligned();
+        if !value.cast_exact::<PyUntypedArray>().is_ok_and(is_plain) {
+            return Ok(None);
+        }
+        Ok(Input::new(value)?.filter(|array| {
+            let own = array.addresses();
+            let is_apart = |it: Range<usize>| it.end <= own.start || own.end <= it.start;
+            array.is_writable(value.py()) && others.all(|other| is_apart(other.addresses()))
+        }))
+    }
+
     /// `None` unless it is a plain array of a type that kernels load. It is copied only if its
     /// elements are scattered or misaligned.
     pub(crate) fn new(value: &Bound<PyAny>) -> PyResult<Option<Input>> {
@@ -58,7 +131,12 @@ impl Input {
             }
         };
         let shape = array.shape().to_vec();
-        Ok(Some(Input { memory: Memory::new(array, encoding.element), encoding, shape }))
+        Ok(Some(Input {
+            memory: Memory::new(array, encoding.element),
+            encoding,
+            shape,
+            strides: None,
+        }))
     }
 
     /// From an array that the package has converted.
@@ -74,7 +152,7 @@ impl Input {
         self.encoding
     }
 
-    pub(crate) fn addresses(&self) -> std::ops::Range<usize> {
+    pub(crate) fn addresses(&self) -> Range<usize> {
         let start = self.memory.bytes.addr().get();
         start..start + self.memory.bytes.len()
     }
@@ -86,6 +164,7 @@ impl Input {
             (*npyffi::_PyArray_GET_ITEM_DATA(self.memory.array.bind(py).as_array_ptr())).flags
         };
         flags & npyffi::NPY_ARRAY_WRITEABLE != 0
+            && self.strides.is_none()
             && !self.encoding.swapped
             && self.encoding.element != Element::F16
     }
@@ -98,14 +177,19 @@ impl Input {
     pub(crate) fn view(&self) -> View<'_> {
         // SAFETY: numpy neither frees nor moves the elements of an array that is referred to.
         // As with numpy's own functions, the caller must not write to them meanwhile.
-        View::from_bytes(unsafe { self.memory.bytes.as_ref() }, self.encoding, &self.shape)
+        let view =
+            View::from_bytes(unsafe { self.memory.bytes.as_ref() }, self.encoding, &self.shape);
+        match &self.strides {
+            Some((first, strides)) => view.strided(*first, strides).expect("it spans its elements"),
+            None => view,
+        }
     }
 }
 
 /// Whether it is contiguous only by columns, and too large to copy without a thought.
 pub(crate) fn is_column_major(value: &Bound<PyAny>) -> bool {
     value.cast_exact::<PyUntypedArray>().is_ok_and(|array| {
-        !array.is_c_contiguous() && array.is_fortran_contiguous() && array.len() > 4096
+        !array.is_c_contiguous() && array.is_fortran_contiguous() && array.len() > FEW
     })
 }
 
@@ -171,6 +255,19 @@ impl Output {
             Bound::from_owned_ptr_or_err(py, array)?.cast_into_unchecked()
         };
         Ok(Output(Room::Array(Memory::new(array, element))))
+    }
+
+    /// The caller's [destination](Input::destination) if it suits, and otherwise a new array.
+    pub(crate) fn offered(
+        py: Python,
+        destination: Option<&Input>,
+        element: Element,
+        shape: &[usize],
+    ) -> PyResult<Output> {
+        match destination.filter(|it| it.encoding.element == element && it.shape == shape) {
+            Some(destination) => Ok(Output::in_place(py, destination)),
+            None => Output::array(py, element, shape),
+        }
     }
 
     /// An argument's own memory, which [is writable](Input::is_writable) and which the call reads

@@ -1,8 +1,8 @@
 //! A `.sure` or `.mlir` program, which the package subclasses.
 
 use crate::arguments::{self, Arguments};
-use crate::arrays::{self, Output};
-use crate::error::{raised, warn};
+use crate::arrays::{self, Input, Output};
+use crate::error::{raised, unconverted, warn};
 use crate::schedule::Schedule;
 use crate::source::{Options, word};
 use crate::stream::Axis;
@@ -50,11 +50,26 @@ impl Program {
         kwargs: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let py = this.py();
-        let Some(arguments) = Arguments::new(arguments::name(&this.get().program, args, kwargs)?)?
-        else {
+        let named = arguments::name(&this.get().program, args, kwargs)?;
+        let arguments =
+            if arguments::may_have_options(&named) { None } else { Arguments::new(named)? };
+        let Some(arguments) = arguments else {
             return this.call_method(intern!(py, "_convert_and_call"), args, kwargs);
         };
-        Program::results(this, this.get().run(py, arguments)?)
+        Program::results(this, this.get().run(py, arguments, &[])?)
+    }
+
+    /// The outputs of a call on converted values, along `axis` if there is one, and into `out` if it can.
+    fn _run<'py>(
+        &self,
+        values: &Bound<'py, PyDict>,
+        axis: Option<isize>,
+        out: Vec<Bound<'py, PyAny>>,
+    ) -> PyResult<Vec<Bound<'py, PyAny>>> {
+        let (py, named) = (values.py(), values.items().extract()?);
+        let arguments = Arguments::in_place(named)?.ok_or_else(unconverted)?.along(axis);
+        let out = arrays::destinations(&out, &Vec::from_iter(arguments.arrays()))?;
+        self.run(py, arguments, &out)?.into_iter().map(|output| output.finish(py)).collect()
     }
 
     /// The arguments of a call, by name.
@@ -147,15 +162,21 @@ impl Program {
         waiting::compile(values.py(), move || question(arguments.call(&program)))?.map_err(raised)
     }
 
-    fn run(&self, py: Python, arguments: Arguments) -> PyResult<Vec<Output>> {
-        let arguments = Arc::new(arguments);
+    fn run(
+        &self,
+        py: Python,
+        arguments: Arguments,
+        out: &[Option<Input>],
+    ) -> PyResult<Vec<Output>> {
+        let (has_lines, arguments) = (arguments.has_axis(), Arc::new(arguments));
         let prepared = self.prepare(py, &arguments)?;
-        let room =
-            |(declared, (_, element, shape)): (&foldwork::Tensor, _)| match declared.is_scalar() {
-                true => Ok(Output::scalar(element)),
-                false => Output::array(py, element, shape),
-            };
-        let outputs = self.program.outputs().iter().zip(prepared.outputs()).map(room);
+        let room = |(place, (_, element, shape)): (usize, (_, _, &[usize]))| {
+            if !has_lines && self.program.outputs()[place].is_scalar() {
+                return Ok(Output::scalar(element));
+            }
+            Output::offered(py, out.get(place).and_then(Option::as_ref), element, shape)
+        };
+        let outputs = prepared.outputs().take(self.program.outputs().len()).enumerate().map(room);
         let outputs = outputs.collect::<PyResult<Vec<Output>>>()?;
         let fill = |prepared: Prepared, mut outputs: Vec<Output>| {
             prepared.run_into(outputs.iter_mut().map(Output::bytes_mut)).map(|_| outputs)

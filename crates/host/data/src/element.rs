@@ -19,9 +19,12 @@ pub enum Element {
     F64,
     /// A byte that counts as 1 unless it is 0.
     Bool,
+    /// The upper half of an `f32`. A `.npy` file has no such type, and holds its bits as `u16`.
+    BF16,
 }
 
 impl Element {
+    /// Those that a `.npy` file can name.
     pub(crate) const ALL: [Element; 12] = {
         use Element::*;
         [I8, I16, I32, I64, U8, U16, U32, U64, F16, F32, F64, Bool]
@@ -32,7 +35,7 @@ impl Element {
         use Element::*;
         match self {
             I8 | U8 | Bool => 1,
-            I16 | U16 | F16 => 2,
+            I16 | U16 | F16 | BF16 => 2,
             I32 | U32 | F32 => 4,
             I64 | U64 | F64 => 8,
         }
@@ -44,7 +47,7 @@ impl Element {
         match self {
             I8 | I16 | I32 | I64 => 'i',
             U8 | U16 | U32 | U64 => 'u',
-            F16 | F32 | F64 => 'f',
+            F16 | BF16 | F32 | F64 => 'f',
             Bool => 'b',
         }
     }
@@ -59,6 +62,7 @@ impl fmt::Display for Element {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Element::Bool => f.write_str("bool"),
+            Element::BF16 => f.write_str("bf16"),
             _ => write!(f, "{}{}", self.kind(), 8 * self.size()),
         }
     }
@@ -91,6 +95,7 @@ impl Encoding {
         let spare = 64 - 8 * bytes.len();
         match self.element {
             Element::F16 => Number::F32(widen_half(bits as u16)),
+            Element::BF16 => Number::F32(f32::from_bits((bits as u32) << 16)),
             Element::F32 => Number::F32(f32::from_bits(bits as u32)),
             Element::F64 => Number::F64(f64::from_bits(bits)),
             Element::Bool => Number::Integer((bits != 0).into()),

@@ -134,7 +134,8 @@ fn sized_code(code: &str) -> &str {
 }
 
 fn type_code(element: Element) -> String {
-    format!("{}{}", element.kind(), element.size())
+    let kind = if element == Element::BF16 { 'u' } else { element.kind() };
+    format!("{kind}{}", element.size())
 }
 
 fn fortran_order(header: &str) -> Option<bool> {

@@ -56,7 +56,7 @@ pub(super) fn float_type(request: &Request) -> Type {
     for supply in request.supplies.iter().flatten() {
         match supply {
             Supply::Array(layout) => match layout.encoding.element {
-                Element::F32 | Element::F16 => has_single = true,
+                Element::F32 | Element::F16 | Element::BF16 => has_single = true,
                 other => needs_double |= other.size() > 2,
             },
             Supply::Fill(value) => needs_double |= Fill::of(*value) > Fill::InF32,

@@ -108,6 +108,8 @@ pub(crate) struct Request {
     pub(crate) declared: Vec<Option<Stored>>,
     /// The kernel is for the GPU.
     pub(crate) lacks_f64: bool,
+    /// The program is to run on each line along it.
+    pub(crate) axis: Option<isize>,
 }
 
 impl Request {
@@ -121,6 +123,7 @@ impl Request {
             declared: Vec::new(),
             precision,
             lacks_f64: target == Target::Gpu,
+            axis: None,
         }
     }
 
@@ -172,6 +175,8 @@ pub(crate) struct Variant {
     pub(crate) iota: Vec<usize>,
     /// The inputs that it takes as one number, which stands for all their elements.
     pub(crate) uniform: Vec<usize>,
+    /// Of a call with an axis or with strides.
+    pub(crate) lines: Option<crate::lines::Form>,
 }
 
 pub(crate) struct Lowered {

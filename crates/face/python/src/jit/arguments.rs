@@ -5,17 +5,22 @@ use crate::error::unconverted;
 use foldwork::{Call, Program, function_dtype as dtype};
 use foldwork_ir::{Type, Value};
 use foldwork_loops::{Argument, Delivery, Kind, Signature};
-use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
+use numpy::{PyArrayDescr, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBool, PyFloat, PyInt, PyType};
-use std::ops::Range;
 
 pub(super) enum Held {
     None,
     Number(Value, Kind),
     Array(Input),
+    /// The function is to run on each of its lines, which have `rank` axes.
+    Lines {
+        array: Input,
+        rank: usize,
+        axis: isize,
+    },
     Window(Input, Placement),
 }
 
@@ -69,6 +74,10 @@ impl Held {
                 dtype: dtype(array.encoding().element),
                 rank: array.shape().len(),
             },
+            Held::Lines { array, rank, .. } => match (dtype(array.encoding().element), *rank) {
+                (dtype, 0) => Argument::Number(Kind::strong(dtype)),
+                (dtype, rank) => Argument::Array { dtype, rank },
+            },
             Held::Window(memory, at) => Argument::Window {
                 dtype: dtype(memory.encoding().element),
                 rank: at.axes.len(),
@@ -79,7 +88,9 @@ impl Held {
 
     pub(super) fn memory(&self) -> Option<&Input> {
         match self {
-            Held::Array(memory) | Held::Window(memory, _) => Some(memory),
+            Held::Array(memory) | Held::Lines { array: memory, .. } | Held::Window(memory, _) => {
+                Some(memory)
+            }
             _ => None,
         }
     }
@@ -87,6 +98,15 @@ impl Held {
 
 pub(super) fn signature(held: &[Held]) -> Signature {
     Signature(held.iter().map(Held::argument).collect())
+}
+
+/// Marks the arrays that have a rank as lines along `axis`.
+pub(super) fn along(held: Vec<Held>, ranks: &[Option<usize>], axis: isize) -> Vec<Held> {
+    let mark = |(held, rank): (Held, &Option<usize>)| match (held, *rank) {
+        (Held::Array(array), Some(rank)) => Held::Lines { array, rank, axis },
+        (other, _) => other,
+    };
+    held.into_iter().zip(ranks.iter().chain(std::iter::repeat(&None))).map(mark).collect()
 }
 
 /// `None` if one needs converting first.
@@ -107,7 +127,7 @@ pub(super) fn hold(values: &[Bound<PyAny>]) -> PyResult<Option<Vec<Held>>> {
 fn hold_one(value: &Bound<PyAny>) -> PyResult<Option<Held>> {
     static GENERIC: PyOnceLock<Py<PyType>> = PyOnceLock::new();
     let weak = |value: Value| Held::Number(value, Kind::weak(value.ty()));
-    Ok(if let Some(array) = Input::new(value)? {
+    Ok(if let Some(array) = Input::in_place(value)? {
         (!array.shape().is_empty()).then_some(Held::Array(array))
     } else if let Ok(x) = value.cast_exact::<PyFloat>() {
         Some(weak(x.value().into()))
@@ -158,24 +178,13 @@ pub(super) fn can_write(held: &[Held], values: &[Bound<PyAny>], place: usize) ->
             || value
                 .cast_exact::<PyUntypedArray>()
                 .ok()
-                .map(reach)
+                .map(arrays::reach)
                 .is_none_or(|it| it.end <= own.start || own.end <= it.start)
     };
     let is_own = values[place]
         .cast_exact::<PyUntypedArray>()
         .is_ok_and(|array| array.is_c_contiguous() && array.is_aligned());
     matches!(held[place], Held::Window(..)) || is_own && values.iter().enumerate().all(is_apart)
-}
-
-/// The addresses from an array's lowest byte to its highest.
-fn reach(array: &Bound<PyUntypedArray>) -> Range<usize> {
-    let first = arrays::first_element(array).addr();
-    let mut reach = first..first + array.dtype().itemsize();
-    for (&extent, &stride) in array.shape().iter().zip(array.strides()) {
-        let end = if stride < 0 { &mut reach.start } else { &mut reach.end };
-        *end = end.wrapping_add_signed((extent as isize - 1).wrapping_mul(stride));
-    }
-    if array.is_empty() { 0..0 } else { reach }
 }
 
 pub(super) fn call<'a>(program: &'a Program, held: &'a [Held]) -> Call<'a> {
@@ -189,10 +198,13 @@ pub(super) fn call<'a>(program: &'a Program, held: &'a [Held]) -> Call<'a> {
             Held::None => call,
             Held::Number(value, _) => call.number_at(place, *value),
             Held::Window(_, at) if at.owner != place => call.number_at(place, 0.into()),
-            Held::Array(memory) | Held::Window(memory, _) => {
+            Held::Array(memory) | Held::Lines { array: memory, .. } | Held::Window(memory, _) => {
                 call.array_at(place, if is_output { memory.outline() } else { memory.view() })
             }
         };
+        if let Held::Lines { axis, .. } = each {
+            call = call.axis(*axis);
+        }
         if let Held::Window(memory, Placement { owner, offset, axes }) = each {
             windows.extend((*owner == place).then_some(memory.shape()[0] as i64));
             windows.push(*offset);

@@ -110,6 +110,21 @@ impl Function {
         self.call(dispatcher, &values, &originals)?.ok_or_else(crate::error::unconverted)
     }
 
+    /// Runs on each line along `axis` of the arguments that have a rank, and into `out` if it can.
+    fn run_lines<'py>(
+        &self,
+        dispatcher: &Bound<'py, PyAny>,
+        values: Vec<Bound<'py, PyAny>>,
+        originals: Vec<Bound<'py, PyAny>>,
+        ranks: Vec<Option<usize>>,
+        axis: isize,
+        out: Vec<Bound<'py, PyAny>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let held = arguments::along(self.hold(&values)?, &ranks, axis);
+        self.call_held(dispatcher, held, &values, &originals, &out)?
+            .ok_or_else(crate::error::unconverted)
+    }
+
     /// The places of the arguments that it writes to.
     fn written(&self, py: Python, values: Vec<Bound<PyAny>>) -> PyResult<Vec<usize>> {
         Ok(written(&*self.program(py, &self.hold(&values)?)?).collect())
@@ -210,16 +225,27 @@ impl Function {
         values: &[Bound<'py, PyAny>],
         originals: &[Bound<'py, PyAny>],
     ) -> PyResult<Option<Bound<'py, PyAny>>> {
-        let py = dispatcher.py();
         let Some(held) = arguments::hold(values)?.filter(|held| held.len() == self.keywords.len())
         else {
             return Ok(None);
         };
+        self.call_held(dispatcher, held, values, originals, &[])
+    }
+
+    fn call_held<'py>(
+        &self,
+        dispatcher: &Bound<'py, PyAny>,
+        held: Vec<Held>,
+        values: &[Bound<'py, PyAny>],
+        originals: &[Bound<'py, PyAny>],
+        out: &[Bound<'py, PyAny>],
+    ) -> PyResult<Option<Bound<'py, PyAny>>> {
+        let py = dispatcher.py();
         let program = self.program(py, &held)?;
         if !written(&program).all(|place| arguments::can_write(&held, values, place)) {
             return Ok(None);
         }
-        match run::run(py, &program, Arc::new(held))? {
+        match run::run(py, &program, Arc::new(held), out)? {
             Ok((outputs, warnings)) => warn(py, &warnings)
                 .and_then(|()| run::value(py, &program, outputs, originals))
                 .map(Some),

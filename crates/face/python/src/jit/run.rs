@@ -1,19 +1,26 @@
 //! Running a compiled function, and making its value.
 
 use super::arguments::{self, Held};
-use crate::arrays::Output;
+use crate::arrays::{self, Input, Output};
 use crate::waiting;
 use foldwork::{Error, Prepared, Program};
 use foldwork_loops::{Delivery, Returned};
+use numpy::PyUntypedArray;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 /// The outputs, and any warnings from compiling.
 type Outcome = Result<(Vec<Output>, Vec<String>), Error>;
 
-pub(super) fn run(py: Python, program: &Arc<Program>, held: Arc<Vec<Held>>) -> PyResult<Outcome> {
+pub(super) fn run(
+    py: Python,
+    program: &Arc<Program>,
+    held: Arc<Vec<Held>>,
+    out: &[Bound<PyAny>],
+) -> PyResult<Outcome> {
     let mut warnings = Vec::new();
     loop {
         let prepared = match is_measured(program) {
@@ -24,7 +31,9 @@ pub(super) fn run(py: Python, program: &Arc<Program>, held: Arc<Vec<Held>>) -> P
         };
         match prepared {
             Ok(Some(prepared)) => {
-                return Ok(fill(py, program, &held, prepared)?.map(|outputs| (outputs, warnings)));
+                return Ok(
+                    fill(py, program, &held, prepared, out)?.map(|outputs| (outputs, warnings))
+                );
             }
             Ok(None) => {}
             Err(error) => return Ok(Err(error)),
@@ -49,22 +58,28 @@ fn fill(
     program: &Arc<Program>,
     held: &Arc<Vec<Held>>,
     prepared: Prepared,
+    out: &[Bound<PyAny>],
 ) -> PyResult<Result<Vec<Output>, Error>> {
-    let (declared, _, in_place) = program.results().expect("it is a function");
+    let (declared, returned, in_place) = program.results().expect("it is a function");
+    let destinations = destinations(held, returned, out)?;
     let argument = |output: &foldwork_loops::Output| match output.delivery {
         Delivery::Written(place) => held[place].memory().map(|memory| Output::in_place(py, memory)),
         _ => None,
     };
-    let room =
-        |(declared, (_, element, shape)): (&foldwork_loops::Output, _)| match argument(declared)
-            .filter(|_| in_place)
-        {
-            Some(memory) => Ok(memory),
-            None if declared.rank == 0 => Ok(Output::scalar(element)),
-            None => Output::array(py, element, shape),
-        };
-    let outputs =
-        declared.iter().zip(prepared.outputs()).map(room).collect::<PyResult<Vec<Output>>>()?;
+    let room = |(place, (declared, (_, element, shape))): (
+        _,
+        (&foldwork_loops::Output, (_, _, &[usize])),
+    )| match argument(declared).filter(|_| in_place) {
+        Some(memory) => Ok(memory),
+        None if shape.is_empty() => Ok(Output::scalar(element)),
+        None => Output::offered(py, destinations.get(&place), element, shape),
+    };
+    let outputs = declared
+        .iter()
+        .zip(prepared.outputs())
+        .enumerate()
+        .map(room)
+        .collect::<PyResult<Vec<Output>>>()?;
     let work = |prepared: Prepared, mut outputs: Vec<Output>| {
         prepared.run_into(outputs.iter_mut().map(Output::bytes_mut)).map(|_| outputs)
     };
@@ -85,6 +100,27 @@ fn fill(
     Ok(outcome)
 }
 
+/// By the place of an output, the array of `out` that it may be written to.
+fn destinations(
+    held: &[Held],
+    returned: &Returned,
+    out: &[Bound<PyAny>],
+) -> PyResult<BTreeMap<usize, Input>> {
+    if out.is_empty() {
+        return Ok(BTreeMap::new());
+    }
+    let results = match returned {
+        Returned::Tuple(items) => items,
+        one => std::slice::from_ref(one),
+    };
+    let inputs: Vec<&Input> = held.iter().filter_map(Held::memory).collect();
+    let pair = |(result, array): (&Returned, Option<Input>)| match result {
+        Returned::Output(place) => Some((*place, array?)),
+        _ => None,
+    };
+    Ok(results.iter().zip(arrays::destinations(out, &inputs)?).filter_map(pair).collect())
+}
+
 /// What the function returns. `originals` are its arguments as the caller gave them.
 pub(super) fn value<'py>(
     py: Python<'py>,
@@ -94,7 +130,9 @@ pub(super) fn value<'py>(
 ) -> PyResult<Bound<'py, PyAny>> {
     let (declared, returned, _) = program.results().expect("it is a function");
     let finish = |(output, declared): (Output, &foldwork_loops::Output)| match output.finish(py)? {
-        number if declared.kind.is_weak => number.call_method0(intern!(py, "item")),
+        number if declared.kind.is_weak && !number.is_instance_of::<PyUntypedArray>() => {
+            number.call_method0(intern!(py, "item"))
+        }
         other => Ok(other),
     };
     let finished = outputs.into_iter().zip(declared).map(finish).collect::<PyResult<Vec<_>>>()?;

@@ -28,6 +28,8 @@ pub(super) fn run(run: &Run) -> Result {
     let ((outputs, report), more) = if run.options().target == Target::Verilog {
         let (finished, more) = simulated::run(run, call, &mut inputs)?;
         (copy_out(finished, &program, &paths)?, more)
+    } else if let Some(axis) = run.axis {
+        (in_memory(call.axis(axis), &mut inputs, &paths)?, Vec::new())
     } else if let Some(finished) = streamed::run(&program, start, &mut inputs)? {
         (copy_out(finished, &program, &paths)?, Vec::new())
     } else {
@@ -53,7 +55,8 @@ fn in_memory<'a>(
     paths: &[Option<&Path>],
 ) -> Result<(Vec<Output>, Report)> {
     let inputs = inputs::load(inputs)?;
-    let call = inputs.iter().fold(call, |call, input| call.input(input.name(), input.whole()));
+    let call =
+        inputs.iter().fold(call, |call, input| call.input(input.name(), input.among(inputs)));
     let prepared = call.prepare().map_err(|error| inputs::with_files(error, inputs))?;
     prepared.warnings().iter().for_each(console::remark);
     let outputs = prepared.outputs().zip(paths);

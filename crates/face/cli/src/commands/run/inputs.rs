@@ -20,11 +20,13 @@ impl<'a> Feed<'a> {
             (None, None) => TextType::Exact,
             _ => TextType::Floats,
         };
-        Feed {
-            input,
-            files,
-            wanted: Wanted { rank: input.rank, text_type, dialect: run.tables.dialect() },
-        }
+        // Along an axis, a table is so many lines.
+        let rank = if run.axis.is_some() && input.rank == 1 && !input.is_scalar() {
+            2
+        } else {
+            input.rank
+        };
+        Feed { input, files, wanted: Wanted { rank, text_type, dialect: run.tables.dialect() } }
     }
 }
 
@@ -48,6 +50,19 @@ impl Input<'_> {
     /// All of it, once it is loaded.
     pub(super) fn whole(&self) -> View<'_> {
         self.view(self.reader.whole_bytes(), &self.reader.whole_shape())
+    }
+
+    /// The same among `all`. Along an axis, a lone column of text is a vector beside a table.
+    pub(super) fn among(&self, all: &[Input]) -> View<'_> {
+        let is_table = |it: &Input| matches!(it.reader.whole_shape()[..], [_, 2..] | [_, _, _, ..]);
+        let is_text_of_lines =
+            !self.reader.is_typed() && self.feed.wanted.rank > self.feed.input.rank;
+        match self.reader.whole_shape()[..] {
+            [rows, 1] if is_text_of_lines && all.iter().any(is_table) => {
+                self.view(self.reader.whole_bytes(), &[rows])
+            }
+            _ => self.whole(),
+        }
     }
 
     /// The first of the rows that it holds.
@@ -110,13 +125,15 @@ pub(super) fn report(inputs: &[Input]) -> Result<()> {
 /// Names the files that an error is about. Any of them may have set the sizes at which a program fails.
 pub(super) fn with_files(error: foldwork::Error, inputs: &[Input]) -> Failure {
     let mut failure = Failure::from(error.clone());
-    for Input { feed: Feed { input, files, .. }, reader } in inputs {
+    for Input { feed: Feed { input, files, wanted }, reader } in inputs {
         if error.kind() == ErrorKind::Program || error.inputs().contains(&input.name) {
             let files: Vec<String> = files.iter().map(Location::to_string).collect();
             let (name, files, shape) = (&input.name, files.join(" + "), reader.whole_shape());
             failure = failure.note(format_args!("`{name}` is {files}, of shape {shape:?}"));
-            if input.rank == 1 && shape.len() == 2 {
-                failure = failure.note("PATH:COLUMN picks one column, by its number from 0");
+            if wanted.rank == 1 && shape.len() == 2 {
+                failure = failure.note(
+                    "PATH:COLUMN picks one column, by its number from 0; --axis 0 runs on each",
+                );
             }
         }
     }

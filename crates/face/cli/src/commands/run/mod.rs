@@ -16,7 +16,7 @@ use crate::arguments::{ProgramArguments, identity};
 use crate::console::{self, Failure, Result};
 use crate::scheduling::HardwareArguments;
 use clap::ValueHint::FilePath;
-use foldwork::{Options, Report, Target};
+use foldwork::{Language, Options, Report, Target};
 use std::collections::HashSet;
 use std::ffi::OsString;
 use std::path::Path;
@@ -34,6 +34,9 @@ pub(crate) struct Run {
     /// Write an output to a file, in the format of its extension
     #[arg(short, long = "out", value_name = "[NAME=]PATH", value_hint = FilePath)]
     outputs: Vec<OsString>,
+    /// Run a program of vectors on each line along this axis of larger arrays; -1 is the last
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    axis: Option<isize>,
     /// The most threads to use [default: all cores]
     #[arg(long, value_name = "N")]
     threads: Option<usize>,
@@ -57,8 +60,12 @@ impl Run {
         if self.options().target != Target::Verilog {
             self.hardware.refuse_any(&self.subject.choices, "--target verilog")?;
         }
+        let is_filter = Language::of(&self.subject.program) == Language::Mfg;
+        if self.axis.is_some() && (is_filter || self.options().target == Target::Verilog) {
+            return Err(Failure::new("--axis is not for filters, nor for `--target verilog`"));
+        }
         #[cfg(feature = "filters")]
-        if self.subject.is_filter() {
+        if is_filter {
             return images::run(&self);
         } else {
             self.filters.refuse_any()?;
