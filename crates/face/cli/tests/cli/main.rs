@@ -15,6 +15,7 @@ mod integers;
 mod layers;
 mod library;
 mod limits;
+mod lines;
 mod manual;
 mod numbers;
 mod options;

@@ -54,7 +54,8 @@ impl Input<'_> {
 
     /// The same among `all`. Along an axis, a lone column of text is a vector beside a table.
     pub(super) fn among(&self, all: &[Input]) -> View<'_> {
-        let is_table = |it: &Input| matches!(it.reader.whole_shape()[..], [_, 2..] | [_, _, _, ..]);
+        let is_table =
+            |it: &Input| matches!(it.reader.whole_shape()[..], [_, (2..)] | [_, _, _, ..]);
         let is_text_of_lines =
             !self.reader.is_typed() && self.feed.wanted.rank > self.feed.input.rank;
         match self.reader.whole_shape()[..] {
