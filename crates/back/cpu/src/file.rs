@@ -50,12 +50,19 @@ pub(crate) fn write(kernel: Kernel, export: &Export) -> String {
     );
     let prelude = include_str!("prelude.h");
     format!(
-        "{}\n{prelude}\n{}{}\n{}",
+        "{}\n{prelude}\n{}\n{}",
         heading(export),
-        unit.helpers.text,
-        unit.definitions,
+        giving_way_to(&export.name, unit.helpers.text + &unit.definitions),
         exports::write(export, name, &signature, &taken)
     )
+}
+
+/// The exported name, such as `add_f32`, may be that of one of the file's own functions.
+fn giving_way_to(name: &str, definitions: String) -> String {
+    if ![' ', '*'].iter().any(|lead| definitions.contains(&format!("{lead}{name}("))) {
+        return definitions;
+    }
+    format!("#define {name} fw_own_{name}\n{definitions}#undef {name}\n")
 }
 
 fn heading(export: &Export) -> String {

@@ -500,12 +500,14 @@ FW_INLINE $V $NAME($V a, $V b) { /* of sizes; -1 if either is negative, or on ov
     return a < 0 || b < 0 || __builtin_mul_overflow(a, b, &r) ? -1 : r;
 }
 //: allocate scalar
+#ifdef __linux__
+FW_EXPORT int madvise(void *, size_t, int);
+#endif
 FW_INLINE $V *$NAME(int64_t bytes) { /* aligned for vectors; the block itself is noted just before */
     char *block = bytes < 0 || bytes > PTRDIFF_MAX - 128 ? 0 : (char *)malloc((size_t)bytes + 128);
     if (!block) return 0;
 #ifdef __linux__
     /* Asks for huge pages: a fault for each small one costs more than most loops do. */
-    extern int madvise(void *, size_t, int);
     if (bytes >= 4 << 20) madvise(block + -(uintptr_t)block % 65536, (size_t)bytes - 65536, 14);
 #endif
     char *start = block + 128 - (uintptr_t)block % 64;

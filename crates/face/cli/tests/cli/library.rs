@@ -105,7 +105,17 @@ fn c_and_its_header_are_cpp_too() {
 
 fn compiles_as_cpp(bench: &Bench, program: &str) {
     bench.ok(&format!("foldwork emit {program} --to c -o k.cpp"));
-    bench.ok("for cc in g++ clang++-22; do $cc -march=native -Wall -Werror -fsyntax-only k.cpp || exit 1; done");
+    let flags = "-march=native -Wall -Werror -shared -fPIC -Wl,--no-undefined";
+    bench.ok(&format!("g++ {flags} k.cpp && clang++-22 {flags} k.cpp"));
+}
+
+#[test]
+fn a_kernel_may_have_the_name_of_one_of_its_own_helpers() {
+    let bench = Bench::new();
+    for name in ["kernel", "max_f64"] {
+        bench.ok(&format!("foldwork emit amax --to c --name {name} -o k.c && cc -Werror -c k.c"));
+        assert!(bench.ok("nm k.o").contains(&format!("T {name}\n")));
+    }
 }
 
 #[test]

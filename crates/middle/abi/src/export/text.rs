@@ -117,10 +117,10 @@ pub(super) fn about(
         let sharable: Vec<String> = sharable.map(|pair| identifier(&arena[pair.1].name)).collect();
         match &argument.on_entry {
             Some(input @ Formula::Name(_)) => {
-                line += &format!(
-                    ", which is {} on entry and {meaning} on return",
-                    show(input, convention)
-                )
+                line += &match show(input, convention) {
+                    input if input == meaning => ", which is updated in place".into(),
+                    input => format!(", which is {input} on entry and {meaning} on return"),
+                }
             }
             _ if !sharable.is_empty() => {
                 line += &format!(", which may be the very array {}", sharable.join(" or "))
