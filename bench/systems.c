@@ -18,6 +18,21 @@ void best_run(int64_t n, const ELEMENT *x, ELEMENT *result) {
     *result = best;
 }
 
+void ema(int64_t n, const ELEMENT *x, const ELEMENT *alpha, ELEMENT *result) {
+    ELEMENT level = x[0];
+    for (int64_t i = 0; i < n; i++) level = level * (1 - alpha[0]) + alpha[0] * x[i];
+    *result = level;
+}
+
+void max_drawdown(int64_t n, const ELEMENT *x, ELEMENT *result) {
+    ELEMENT peak = -INFINITY, worst = 0;
+    for (int64_t i = 0; i < n; i++) {
+        peak = x[i] > peak ? x[i] : peak;
+        worst = peak - x[i] > worst ? peak - x[i] : worst;
+    }
+    *result = worst;
+}
+
 void running_sum(int64_t n, const ELEMENT *x, ELEMENT *sums) {
     ELEMENT sum = 0;
     for (int64_t i = 0; i < n; i++) sums[i] = sum += x[i];

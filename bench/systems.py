@@ -103,13 +103,13 @@ def variance(type_name: str, count: int = 2**24) -> float:
     return ratio(ours("variance", type_name, "tree", count, x, result), python_timer(x.var), result, x.var)
 
 
-def recurrence(name: str, type_name: str, count: int = 2**20) -> float:
+def recurrence(name: str, order: str, type_name: str, count: int = 2**20) -> float:
     inputs = [random(count, type_name)]
-    if name == "horner":
-        inputs.append(np.array([0.99999], TYPES[type_name]))
+    if name in ("horner", "ema"):
+        inputs.append(np.array([0.99999 if name == "horner" else 0.05], TYPES[type_name]))
     result, theirs = (zeros(type_name, count if name == "running_sum" else 1) for _ in range(2))
     peer = c_timer(plain(type_name)[name], count, *inputs, theirs)
-    return ratio(ours(name, type_name, "any", count, *inputs, result), peer, result, lambda: theirs)
+    return ratio(ours(name, type_name, order, count, *inputs, result), peer, result, lambda: theirs)
 
 
 def edit_distance(cell: str, type_name: str, n: int = 20_000) -> float:
@@ -132,8 +132,9 @@ CASES: list[tuple[str, str, Case]] = [
     ("softmax, 4096 x 1024", "scipy", softmax),
     ("variance, 2^24", "numpy", variance),
     *(
-        (f"{name}, 2^20, `any`", "plain C", functools.partial(recurrence, name))
-        for name in ("horner", "best_run", "running_sum")
+        (f"{name}, 2^20, `{order}`", "plain C", functools.partial(recurrence, name, order))
+        for order, names in [("any", "horner best_run running_sum"), ("tree", "ema best_run max_drawdown")]
+        for name in names.split()
     ),
     ("edit_distance, 20,000 x 20,000", "plain C, float cells", functools.partial(edit_distance, "ELEMENT")),
     ("edit_distance, 20,000 x 20,000", "plain C, int64_t cells", functools.partial(edit_distance, "int64_t")),

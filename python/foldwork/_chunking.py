@@ -55,7 +55,7 @@ def lay_out(axes: Sequence[_native.Axis], arrays: Mapping[str, da.Array]) -> Gri
     cuts = {axis.name: axis.cut for axis in axes if axis.cut}
     independent = [size for size, cut in cuts.items() if cut.independent]
     candidates = [size for size in cuts if size not in independent and len(chunks[size]) > 1]
-    folded = max(candidates, key=lambda size: len(chunks[size]), default=None)
+    folded = max(candidates, key=lambda size: (not cuts[size].in_order, len(chunks[size])), default=None)
     kept = {size: chunks[size] for size in [*independent, *([folded] if folded else [])]}
 
     refusals = [axis.refusal for axis in axes if axis.refusal and len(chunks[axis.name]) > 1]

@@ -1,10 +1,12 @@
 """A call on Dask arrays, as a graph of Dask's own.
 
 Blocks along an independent axis are separate calls. Along the one streamed axis, each pass reduces
-every block to a state and merges the states in a tree. A kernel travels in its tasks, as source.
+every block to a state and merges the states in a tree, or else hands the state from block to block.
+A kernel travels in its tasks, as source.
 """
 
 import functools
+import itertools
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -80,8 +82,14 @@ class Job:
 
     def reduce(self, rank: int, start: Array, before: Array | None, *blocks: Any) -> Array:
         this, pieces = self._enter(before, blocks)
-        sample = sum(zlib.crc32(piece.flat[:SAMPLED].tobytes()) for piece in pieces)
-        return _box(replace(this.reduce(start.item(), pieces), _sample=sample), rank)
+        return _box(replace(this.reduce(start.item(), pieces), _sample=_sample(pieces)), rank)
+
+    def extend(self, rank: int, so_far: Array | None, before: Array | None, *blocks: Any) -> Array:
+        """This block of the outputs, if the program scans, and then the state."""
+        this, pieces = self._enter(before, blocks)
+        earlier = None if so_far is None else so_far.item()[-1]
+        state, parts = this.extend(earlier, pieces)
+        return _box((*parts, replace(state, _sample=_sample(pieces) + (earlier._sample if earlier else 0))), rank)
 
     def finish_piece(self, rank: int, start: Array, before: Array | None, *blocks: Any) -> Array:
         this, pieces = self._enter(before, blocks)
@@ -104,6 +112,14 @@ class Job:
     def __dask_tokenize__(self) -> object:
         # Numbers that are equal may still differ, as 0.0 and -0.0 do.
         return repr((self.kernel._recipe, self.settings, self.names, self.streamed))
+
+
+def _sample(pieces: Sequence[Array]) -> int:
+    return sum(zlib.crc32(piece.flat[:SAMPLED].tobytes()) for piece in pieces)
+
+
+def _last(parts: Array) -> Array:
+    return _box(parts.item()[-1], parts.ndim)
 
 
 def _box(content: object, rank: int) -> Array:
@@ -172,26 +188,47 @@ class Graph:
         if streamed is None:
             results = self._each_block("call", arrays)
             return results, results
-        whole = None
+        whole, pieces, labels, cut = None, None, tuple(self.grid.chunks), self.grid.cuts[streamed.axis]
         for _ in range(streamed.passes):
-            states = self._each_block("reduce", arrays, *self._context(whole))
-            whole = da.reduction(
-                states,
-                _keep,
-                _merge,
-                axis=-1,
-                keepdims=True,
-                dtype=object,
-                split_every=MERGED_AT_ONCE,
-                name="foldwork-merge",
-                meta=_no_boxes(states.ndim),
-            )
+            if cut.in_order:
+                links = self._chain(arrays, whole)
+                whole = da.blockwise(_last, labels, links[-1], labels, meta=_no_boxes(len(labels)))
+                pieces = da.concatenate(links, axis=-1) if cut.scans else None
+            else:
+                whole = self._tree(arrays, whole)
             arrays = arrays | {name: reread(self.grid.arrays[name], whole) for name in streamed.places}
-        pieces = self._each_block("finish_piece", arrays, *self._context(whole))
+        if pieces is None:
+            pieces = self._each_block("finish_piece", arrays, *self._context(whole))
         if whole is None:
             return pieces, pieces[..., :1]
-        labels = tuple(self.grid.chunks)
         return pieces, da.blockwise(_finish, labels, whole, labels, token="foldwork-finish", meta=_no_boxes(whole.ndim))
+
+    def _tree(self, arrays: Mapping[str, da.Array], before: da.Array | None) -> da.Array:
+        states = self._each_block("reduce", arrays, *self._context(before))
+        return da.reduction(
+            states,
+            _keep,
+            _merge,
+            axis=-1,
+            keepdims=True,
+            dtype=object,
+            split_every=MERGED_AT_ONCE,
+            name="foldwork-merge",
+            meta=_no_boxes(states.ndim),
+        )
+
+    def _chain(self, arrays: Mapping[str, da.Array], before: da.Array | None) -> list[da.Array]:
+        """For each block along the streamed axis, what `Job.extend` gives."""
+        *_, axis = labels = tuple(self.grid.chunks)
+        links: list[da.Array] = []
+        for start, end in itertools.pairwise(itertools.accumulate(self.grid.chunks[axis], initial=0)):
+            blocks = {
+                name: array[tuple(slice(start, end) if it == axis else slice(None) for it in self.grid.labels[name])]
+                for name, array in arrays.items()
+            }
+            so_far = (links[-1], labels) if links else (None, None)
+            links.append(self._each_block("extend", blocks, *so_far, before, None if before is None else labels))
+        return links
 
     def _context(self, before: da.Array | None) -> tuple[Any, ...]:
         """A block's start along the streamed axis, and the state that the last pass ended in."""

@@ -48,6 +48,12 @@ class Pass:
         stream = self.open()
         return State(self, functools.reduce(stream.extend, pieces, stream.extend(None, next(pieces))))
 
+    def extend(self, so_far: State | None, pieces: list[Array]) -> tuple[State, list[Any]]:
+        """The state after the next piece and, if the program scans, that piece of the outputs."""
+        stream, before = self.open(), so_far._state if so_far else None
+        state, parts = stream.scan(before, pieces) if stream.cut().scans else (stream.extend(before, pieces), [])
+        return State(self, state), parts
+
     def after(self, whole: State) -> Pass:
         if self.earlier and whole._sample != self.sample:
             raise UsageError(
@@ -159,6 +165,13 @@ class Stream:
         cut = this.open().cut()
         is_spread = any(place is not None for place in cut.outputs)
         passes = cut.passes - len(this.earlier)
+        if cut.scans:
+            state, scanned = None, []
+            for _, _, arrays in steps:
+                state, part = this.extend(state, arrays)
+                scanned.append(part)
+            assert state
+            return self._join([this.after(state).open().finish(), *scanned], cut)
         if isinstance(pieces, Iterator) and passes + is_spread > 1:
             raise SplitError(
                 f"the program reads its data {passes + is_spread} times, and an iterator gives it once: "
@@ -169,10 +182,13 @@ class Stream:
             this = this.after(this.run(arrays for _, _, arrays in next(walks)))
         if not is_spread and cut.passes:
             return results(self._kernel.outputs, this.open().finish())
-        parts = zip(*(this.open().finish_piece(offset, arrays) for _, offset, arrays in next(walks)), strict=True)
+        return self._join([this.open().finish_piece(offset, arrays) for _, offset, arrays in next(walks)], cut)
+
+    def _join(self, parts: list[list[Any]], cut: _native.Cut) -> Any:
+        """An output that lacks the axis is that of the first part."""
         joined = [
             part[0] if axis is None else np.concatenate(part, axis)
-            for part, axis in zip(parts, cut.outputs, strict=True)
+            for part, axis in zip(zip(*parts, strict=True), cut.outputs, strict=True)
         ]
         return results(self._kernel.outputs, joined)
 

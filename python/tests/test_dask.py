@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 
 import foldwork
+import splitting
 from programs import NUMBERED_ROWS, ROW_SCAN, STATS, bits, kernel, noise
 
 PLANS_QUERIES = bool(dask.config.get("array.query-planning", None))
@@ -93,17 +94,30 @@ def test_column_sums_and_products():
 
 def test_rows_that_must_be_whole_are_taken_a_few_at_a_time():
     lazy = da.from_array(noise(16, 1000), (16, 250))
+    backwards = kernel(ROW_SCAN.replace("X[r][c]", "X[r][N-1-c]"))
     with dask.config.set({"array.chunk-size": "1kB"}):
-        assert kernel(ROW_SCAN)(lazy).chunks == ((4, 4, 4, 4),)
+        assert backwards(lazy).chunks == ((4, 4, 4, 4),)
         with pytest.raises(foldwork.SplitError, match="(?s)cannot be split along N.*Joining"):
-            kernel(ROW_SCAN)(lazy[:2])
+            backwards(lazy[:2])
+
+
+@pytest.mark.parametrize("name", ["best_run", "running_sum"])
+def test_a_state_with_no_merge_is_handed_from_chunk_to_chunk(name):
+    x = noise(N)
+    assert bits(kernel(name)(da.from_array(x, CHUNKINGS[-1])).compute()) == bits(kernel(name)(x))
+
+
+def test_a_linear_fold_merges_across_chunks():
+    x, best_run = noise(N).astype("f8"), kernel("best_run", "any")
+    assert best_run(da.from_array(x, 8192)).compute() == pytest.approx(kernel("best_run")(x), rel=1e-12)
 
 
 def test_a_program_that_cannot_be_split_says_so():
     x = da.from_array(noise(100), 30)
-    with pytest.raises(foldwork.SplitError, match="best_run.sure cannot be split along N: ."):
-        kernel("best_run")(x)
-    assert kernel("best_run")(x.rechunk(-1)).compute() == kernel("best_run")(noise(100))
+    backwards = foldwork.jit(splitting.backwards)
+    with pytest.raises(foldwork.SplitError, match="cannot be split along N: ."):
+        backwards(x)
+    assert bits(backwards(x.rechunk(-1)).compute()) == bits(backwards(noise(100)))
     with pytest.raises(foldwork.SplitError, match="a filter cannot be split"):
         kernel("sobel")(da.zeros((8, 8, 4), dtype="u1"))
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import foldwork
+import splitting
 from programs import MLIR_SUM, STATS, bits, kernel, noise
 
 CUTS = [0, 1, 1, 8191, 8193, 20_000, 50_001]
@@ -105,10 +106,25 @@ def test_a_stored_state_is_versioned_and_checked():
         pickle.loads(stored.replace(noise(100)[:2].tobytes(), bytes(8)))
 
 
-@pytest.mark.parametrize(("name", "order"), [("best_run", "tree"), ("sum", "sequential")])
-def test_a_program_that_cannot_be_split_says_so(name, order):
+@pytest.mark.parametrize(
+    ("name", "order"), [("best_run", "tree"), ("sum", "sequential"), ("running_sum", "tree"), ("running_max", "any")]
+)
+def test_a_state_with_no_merge_is_handed_from_piece_to_piece(name, order):
+    x, whole = noise(CUTS[-1]), kernel(name, order)
+    assert bits(whole.stream().fold(x[a:b] for a, b in itertools.pairwise(CUTS))) == bits(whole(x))
+    with pytest.raises(foldwork.UsageError, match="its pieces must come in order"):
+        whole.stream().reduce(x[5:9], offset=5)
+
+
+@pytest.mark.parametrize("name", ["smoothed", "level_and_trend", "clamped", "streak", "best_trade", "below_peak"])
+def test_loops_run_in_pieces_with_the_bits_of_one_call(name):
+    x, function = noise(CUTS[-1]), foldwork.jit(getattr(splitting, name))
+    assert bits(function.stream().fold(x[a:b] for a, b in itertools.pairwise(CUTS))) == bits(function(x))
+
+
+def test_a_program_that_cannot_be_split_says_so():
     with pytest.raises(foldwork.SplitError, match="cannot be split along N: ."):
-        kernel(name, order).stream().fold([noise(10)])
+        foldwork.jit(splitting.backwards).stream().fold([noise(10)])
 
 
 def test_pieces_may_be_columns():

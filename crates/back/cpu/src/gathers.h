@@ -96,8 +96,19 @@ FW_INLINE void $NAME($V *square) {
 }
 //: loadsquare vector
 FW_INLINE void $NAME(const $T *from, const int64_t *starts, $V *square) {
+#if $SIZE == 4 && $LANES == 4 /* bytes beside doubles: the whole square is one short vector */
+    typedef uint32_t words __attribute__((vector_size(16)));
+    typedef uint8_t bytes __attribute__((vector_size(16)));
+    uint32_t row[4];
+    FW_UNROLL for (int k = 0; k < 4; k++) __builtin_memcpy(row + k, from + starts[k], 4);
+    const bytes all = (bytes)(words){row[0], row[1], row[2], row[3]};
+    const words turned = (words)(bytes){all[0], all[4], all[8], all[12], all[1], all[5], all[9], all[13],
+                                        all[2], all[6], all[10], all[14], all[3], all[7], all[11], all[15]};
+    FW_UNROLL for (int k = 0; k < 4; k++) square[k] = ($V)turned[k];
+#else
     FW_UNROLL for (int k = 0; k < $LANES; k++) square[k] = @load(from + starts[k]);
     @transpose(square);
+#endif
 }
 //: storesquare vector
 FW_INLINE void $NAME($T *to, const int64_t *starts, $V *square) {

@@ -69,11 +69,13 @@
 #define FW_APART static __attribute__((noinline))
 #ifdef __clang__
 #define FW_UNROLL _Pragma("unroll")
+#define FW_ROLLED _Pragma("nounroll")
 #define FW_HUGE
 #define FW_AS_WRITTEN
 #define FW_UNROLL_SOME _Pragma("unroll 4")
 #else
 #define FW_UNROLL _Pragma("GCC unroll 64")
+#define FW_ROLLED _Pragma("GCC unroll 1")
 #define FW_HUGE __attribute__((optimize("O1", "fp-contract=off")))
 /* Where gcc 12 vectorises a sum that passes over some steps, it adds +0 for them, which loses a -0. */
 #define FW_AS_WRITTEN __asm__ volatile("")

@@ -19,10 +19,15 @@ pub struct Steps {
 }
 
 pub(crate) fn estimate(compiled: &Compiled, params: &[Value]) -> Steps {
-    let (kernel, mut is_open) = (&compiled.kernel, false);
+    // The loops that passes make have ends that only the run knows.
+    let (kernel, mut is_open) = (&compiled.lowered, false);
     let steps = Work::of(&kernel.body).steps(&mut |range| {
         is_open |= range.is_open(&kernel.arena);
-        if range.is_open(&kernel.arena) { 1.0 } else { trips(kernel, range, params) }
+        match compiled.kernel.window_cost(range.index) {
+            Some(steps) => steps as f64,
+            None if range.is_open(&kernel.arena) => 1.0,
+            None => trips(kernel, range, params),
+        }
     });
     let count = match compiled.target() {
         Target::Cpu => steps,

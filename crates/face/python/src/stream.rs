@@ -32,11 +32,14 @@ pub(crate) struct Cut {
     outputs: Vec<Option<usize>>,
     independent: bool,
     block: usize,
+    in_order: bool,
+    scans: bool,
 }
 
 impl From<foldwork::Cut> for Cut {
-    fn from(foldwork::Cut { passes, outputs, independent, block, .. }: foldwork::Cut) -> Cut {
-        Cut { passes, outputs, independent, block }
+    fn from(cut: foldwork::Cut) -> Cut {
+        let foldwork::Cut { passes, outputs, independent, block, in_order, scans, .. } = cut;
+        Cut { passes, outputs, independent, block, in_order, scans }
     }
 }
 
@@ -104,6 +107,19 @@ impl Stream {
         self.open(py, move |stream| {
             stream.extend(state.map(|it| it.get().0.clone()), &views(&pieces)).map(State)
         })
+    }
+
+    fn scan<'py>(
+        &self,
+        py: Python<'py>,
+        state: Option<Py<State>>,
+        pieces: Vec<Bound<PyAny>>,
+    ) -> PyResult<(State, Vec<Bound<'py, PyAny>>)> {
+        let pieces = hold(&pieces)?;
+        let (state, parts) = self.open(py, move |stream| {
+            stream.scan(state.map(|it| it.get().0.clone()), &views(&pieces))
+        })?;
+        Ok((State(state), self.results(py, parts)?))
     }
 
     /// Each state starts where the one before it ends.

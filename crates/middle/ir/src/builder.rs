@@ -37,6 +37,11 @@ impl<'a> Builder<'a> {
         if !self.is_volatile(value) {
             return value;
         }
+        self.name(name, value)
+    }
+
+    /// A new variable that holds the value.
+    pub fn name(&mut self, name: &str, value: ExprId) -> ExprId {
         let var = self.arena.new_var(name, self.arena.ty(value));
         self.push(Stmt::Let { var, value });
         self.var(var)
@@ -100,6 +105,26 @@ impl<'a> Builder<'a> {
         states.iter_mut().zip(nexts).for_each(|(state, next)| state.next = next);
         let results = states.iter().map(|state| self.var(state.result)).collect();
         self.push(Stmt::Fold(Fold::new(range, states, body, order)));
+        results
+    }
+
+    /// The same, where `step` also gives the condition under which it is the last.
+    pub fn fold_until(
+        &mut self,
+        name: &str,
+        count: ExprId,
+        seeds: &[(&str, ExprId)],
+        step: impl FnOnce(&mut Builder, ExprId, &[ExprId]) -> (Vec<ExprId>, ExprId),
+    ) -> Vec<ExprId> {
+        let mut exit = None;
+        let results = self.fold(name, count, Order::Sequential, seeds, |inner, index, held| {
+            let (nexts, is_last) = step(inner, index, held);
+            exit = Some(is_last);
+            nexts
+        });
+        if let Some(Stmt::Fold(fold)) = self.block.last_mut() {
+            fold.exit = exit;
+        }
         results
     }
 

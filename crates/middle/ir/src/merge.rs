@@ -29,7 +29,8 @@ pub struct Field {
     pub later: VarId,
     /// A constant: its value for a run of no steps.
     pub identity: ExprId,
-    /// Its value for the earlier run and then the step at the fold's index.
+    /// Its value for the earlier run and then the step at the fold's index. It may read the states
+    /// of the merges before its own, which are then worked out first.
     pub step: ExprId,
     /// Its value for both runs together. It uses no variables but the fields' own.
     pub combine: ExprId,

@@ -27,6 +27,8 @@ pub enum Way {
         what: String,
         how: String,
     },
+    /// From so many steps up, the fold is a window whose cost does not grow with its length.
+    Window(i64),
     InOrder(Reason),
 }
 
@@ -90,6 +92,9 @@ impl FoldNote {
             }
             text += &match way {
                 Way::Split { what, how } => format!(": {what}.\n    {how}"),
+                Way::Window(least) => format!(
+                    ": a moving window.\n    From {least} steps up, each output merges the end of one block of steps with the start of the next, at a cost that does not grow with the window."
+                ),
                 Way::InOrder(reason) => {
                     format!(": runs in order, because {}.", reason.clause(arena))
                 }
@@ -110,8 +115,21 @@ impl Kernel {
             let Note::Fold(fold) = note else { return None };
             match fold.groups.iter().find(|(states, _)| states.contains(&state))? {
                 (_, Way::InOrder(reason)) => Some(*reason),
-                (_, Way::Split { .. }) => None,
+                _ => None,
             }
+        })
+    }
+
+    /// If the fold with this index became a window: the most steps that it costs for each output.
+    pub fn window_cost(&self, index: VarId) -> Option<i64> {
+        self.notes.iter().find_map(|note| match note {
+            Note::Fold(FoldNote { range, groups, .. }) if range.index == index => {
+                match groups[..] {
+                    [(_, Way::Window(least))] => Some(least),
+                    _ => None,
+                }
+            }
+            _ => None,
         })
     }
 

@@ -43,6 +43,7 @@ passes! {
     CHANNELS "channels" pixels::channels::run;
     STORAGE "storage" pixels::storage::run;
     PRUNE "prune" clean::prune::run;
+    WAYS "ways" folds::ways::run;
     SEGMENTS "segments" folds::segments::run;
     SLIDE "slide" loops::slide::run;
     FLATTEN "flatten" clean::flatten::run;
@@ -72,6 +73,7 @@ impl Target {
                 CHANNELS,
                 STORAGE,
                 PRUNE,
+                WAYS,
                 SEGMENTS,
                 SLIDE,
                 FLATTEN,

@@ -31,7 +31,7 @@ impl Function<'_> {
     pub(crate) fn store(&mut self, buffer: BufferId, index: ExprId, value: ExprId) {
         if self.lanes.private.contains(&buffer) {
             self.store_private(buffer, index, value);
-        } else if let Some(place) = self.lanes.diverted.get(&buffer).cloned() {
+        } else if let Some(place) = self.lanes.diverted.get(&(buffer, index)).cloned() {
             let value = self.vector(value);
             self.line(format!("{place} = {value};"));
         } else {

@@ -50,8 +50,8 @@ pub(crate) struct Lanes {
     pub(crate) active: Option<ExprId>,
     /// How many lanes, from the first, are running, if the loop may end within this vector.
     pub(crate) count: Option<String>,
-    /// Buffers whose stores go to this C variable instead, for the loop to write later.
-    pub(crate) diverted: HashMap<BufferId, String>,
+    /// Elements whose stores go to this C variable instead, for the loop to write later.
+    pub(crate) diverted: HashMap<(BufferId, ExprId), String>,
     /// Whether stores of whole vectors are aligned, and are to bypass the cache.
     pub(crate) is_streaming: bool,
     /// How many elements past each whole vector to fetch into the cache.

@@ -134,7 +134,7 @@ impl<'p> Body<'p> {
                 let condition = function.uniform(condition)?;
                 for join in results {
                     let zero = function.unit.arena.int(function.unit.arena[join.var].ty, 0);
-                    self.declare(function, join.var, zero)?;
+                    self.declare(function, join.var, [zero, join.then]);
                 }
                 let mut done = [None; 2];
                 for (holds, head, arm) in
@@ -153,9 +153,9 @@ impl<'p> Body<'p> {
             Stmt::Fold(ref fold)
                 if !reduction::suits(&function.unit.arena, fold) && fold.exit.is_none() =>
             {
-                fold.states
-                    .iter()
-                    .try_for_each(|state| self.declare(function, state.result, state.seed))?;
+                for state in &fold.states {
+                    self.declare(function, state.result, [state.seed, state.next]);
+                }
                 self.fold(function, stmt, fold)?;
             }
             _ => return None,
@@ -164,23 +164,39 @@ impl<'p> Body<'p> {
     }
 
     /// Declares a variable that is set more than once: a result, which holds a state from step to step.
-    fn declare(&self, function: &mut Function, var: VarId, first: ExprId) -> Option<()> {
+    fn declare(&self, function: &mut Function, var: VarId, [first, later]: [ExprId; 2]) {
         if !self.varying.has_var(var) {
             let first = function.scalar(first);
-            function.declare(var, "", &first);
-            return Some(());
+            return function.declare(var, "", &first);
         }
-        let ty = Some(function.unit.arena.ty(first)).filter(|&ty| ty != Type::Bool)?;
-        let (vector, first) = (function.vector_type(ty), function.vector(first));
-        let name = function.unit.var(var);
+        let (name, ty) = (function.unit.var(var), function.unit.arena.ty(first));
+        let (ty, first, value) = if ty == Type::Bool {
+            let ty = self.mask_type(&function.unit.arena, later);
+            (ty, function.mask(first, ty), Val::Mask(name.clone(), ty))
+        } else {
+            (ty, function.vector(first), Val::Vector(name.clone()))
+        };
+        let vector = function.vector_type(ty);
         function.line(format!("{vector} {name} = {first};"));
-        function.bound.insert(var, Val::Vector(name));
-        Some(())
+        function.bound.insert(var, value);
+    }
+
+    /// That of the widest comparison that the lanes make for a truth value.
+    fn mask_type(&self, arena: &Arena, root: ExprId) -> Type {
+        let varying = arena.dependents(&arena.nodes([root]), |var| self.varying.has_var(var));
+        let compared = varying.into_iter().filter_map(|id| match arena[id] {
+            Expr::Compare(_, a, _) => Some(arena.ty(a).signed()),
+            _ => None,
+        });
+        compared.max_by_key(|ty| ty.bytes()).unwrap_or(Type::I8)
     }
 
     fn assign(&self, function: &mut Function, var: VarId, value: ExprId) {
-        let value =
-            if self.varying.has_var(var) { function.vector(value) } else { function.scalar(value) };
+        let value = match function.bound.get(&var) {
+            _ if !self.varying.has_var(var) => function.scalar(value),
+            Some(&Val::Mask(_, ty)) => function.mask(value, ty),
+            _ => function.vector(value),
+        };
         function.line(format!("{} = {value};", function.unit.var(var)));
     }
 
@@ -273,7 +289,13 @@ impl<'p> Body<'p> {
         for state in &fold.states {
             let (ty, held) = (function.unit.arena.ty(state.seed), function.unit.var(state.result));
             if self.varying.has_var(state.var) {
-                let before = function.vector_temp(ty, held);
+                let before = match function.bound.get(&state.result) {
+                    Some(&Val::Mask(_, ty)) => {
+                        let vector = function.vector_type(ty);
+                        Val::Mask(function.temp(&vector, held), ty)
+                    }
+                    _ => function.vector_temp(ty, held),
+                };
                 function.bound.insert(state.var, before);
             } else {
                 function.declare(state.var, "const ", &held);

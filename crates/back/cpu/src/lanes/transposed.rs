@@ -3,17 +3,20 @@
 
 use super::each_vector;
 use crate::expr::Val;
-use crate::function::Function;
+use crate::function::{Function, Unit};
 use crate::helpers::lanes;
 use foldwork_ir::{Arena, BufferId, Expr, ExprId, Fold, Stmt, Type, VarId};
-use foldwork_passes::analysis::{constant_stride, stride};
+use foldwork_passes::analysis::{are_apart, constant_stride, stride};
 use std::collections::HashSet;
 
-/// The step is written out once for each lane, so it must be no larger than this.
+/// A step that is no larger than this is written out once for each lane.
 const MOST_NODES: usize = 120;
 
-/// More squares than this would live in memory, not in registers.
-const MOST_SQUARES: usize = 4;
+/// More squares than this would crowd each other out of the nearest cache.
+const MOST_SQUARES: usize = 8;
+
+/// The most steps in a square, on any processor.
+const MOST_LANES: i128 = 64;
 
 /// A load or a store whose index gains or loses 1 with each step, and moves further from lane to lane.
 struct Walk {
@@ -26,6 +29,7 @@ pub(super) struct Squares<'f> {
     fold: &'f Fold,
     loads: Vec<Walk>,
     stores: Vec<Walk>,
+    is_small: bool,
 }
 
 impl<'f> Squares<'f> {
@@ -36,16 +40,21 @@ impl<'f> Squares<'f> {
         lane: VarId,
         unread: &HashSet<BufferId>,
     ) -> Option<Squares<'f>> {
-        let arena = &mut function.unit.arena;
+        let Unit { arena, ranges, .. } = function.unit;
         let stmt = Stmt::Fold(fold.clone());
         let nexts = fold.states.iter().map(|state| state.next);
         let nodes = arena.nodes(fold.body.iter().flat_map(Stmt::exprs).chain(nexts));
-        if nodes.len() > MOST_NODES || stmt.writes().len() != fold.body.len() {
-            return None;
-        }
-        let mut squares = Squares { fold, loads: Vec::new(), stores: Vec::new() };
+        let is_small = nodes.len() <= MOST_NODES;
+        let mut squares = Squares { fold, loads: Vec::new(), stores: Vec::new(), is_small };
+        let mut stored = Vec::new();
         for stmt in &fold.body {
             let &Stmt::Store { buffer, index, .. } = stmt else { return None };
+            // A square's stores are put off, so no other may meet them.
+            let mut others = stored.iter().filter(|&&(other, _)| other == buffer);
+            others
+                .all(|&(_, other)| are_apart(arena, ranges, [index, other], MOST_LANES))
+                .then_some(())?;
+            stored.push((buffer, index));
             let walk = Walk::of(arena, fold, lane, buffer, index);
             squares.stores.extend(walk.filter(|_| unread.contains(&buffer)));
         }
@@ -77,7 +86,8 @@ impl<'f> Squares<'f> {
             for (walk, square) in self.loads.iter().zip(&loaded) {
                 walk.transfer(function, "loadsquare", self.fold, &first, square);
             }
-            function.braces(format!("FW_UNROLL for (int k = 0; k < {lanes}; k++)"), |function| {
+            let unroll = if self.is_small { "FW_UNROLL" } else { "FW_ROLLED" };
+            function.braces(format!("{unroll} for (int k = 0; k < {lanes}; k++)"), |function| {
                 function.declare(self.fold.range.index, "const ", &format!("{first} + k"));
                 for (walk, square) in self.loads.iter().zip(&loaded) {
                     let load = function.unit.arena.load(walk.buffer, walk.index);
@@ -85,7 +95,10 @@ impl<'f> Squares<'f> {
                     function.values.insert(&function.unit.arena, load, column);
                 }
                 for (walk, square) in self.stores.iter().zip(&stored) {
-                    function.lanes.diverted.insert(walk.buffer, walk.column(square, &lanes));
+                    function
+                        .lanes
+                        .diverted
+                        .insert((walk.buffer, walk.index), walk.column(square, &lanes));
                 }
                 step(function);
             });

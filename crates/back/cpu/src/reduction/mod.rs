@@ -5,6 +5,7 @@
 
 mod block;
 mod find;
+mod search;
 
 use crate::expr::comparison;
 use crate::function::{Captures, Function, Unit};
@@ -26,6 +27,9 @@ pub(crate) fn suits(arena: &Arena, fold: &Fold) -> bool {
 
 /// Joins the steps into the fold's results, which hold the seeds.
 pub(crate) fn run(function: &mut Function, fold: &Fold, start: &str, end: &str) {
+    if let Some(test) = search::test(&function.unit.arena, fold) {
+        return search::run(function, fold, test, start, end);
+    }
     let stmt = Stmt::Fold(fold.clone());
     let split = Split::define(function.unit, fold, &stmt, function.has_pool);
     let name = &split.name;

@@ -61,8 +61,18 @@ fn what_cannot_be_served_is_refused() {
         let requirement = Requirement { condition: size.differs(n).id, text: format!("not {n}") };
         kernel.body.push(Stmt::Require(requirement));
     }
-    let shape = vec![size.id];
-    kernel.body.push(Stmt::Alloc(arena.new_buffer("scratch", Type::F64, shape, Role::Temp)));
+    let size = size.id;
+    let shape = vec![size];
+    let scratch = arena.new_buffer("scratch", Type::F64, shape, Role::Temp);
+    let result = arena.new_buffer("result", Type::F64, Vec::new(), Role::Output);
+    let (index, one) = (arena.constant(0i64), arena.constant(1f64));
+    let (is_any, value) = (Formula::new(arena).term(size).gt(0).id, arena.load(scratch, index));
+    let uses = [(scratch, one), (result, value)].map(|(buffer, value)| Stmt::Store {
+        buffer,
+        index,
+        value,
+    });
+    kernel.body.extend([Stmt::Alloc(scratch), Stmt::when(is_any, uses.into())]);
     let run = |size: i64| {
         run_once(&kernel, FREE, 128, &Case { params: vec![], inputs: vec![encode(&[size.into()])] })
     };

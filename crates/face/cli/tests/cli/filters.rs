@@ -258,3 +258,10 @@ fn a_jpeg_takes_transparency_only_on_a_background() {
     let Samples::U8(found) = load(&bench, "a.jpg") else { panic!("a JPEG has 8 bits") };
     assert!(found.iter().zip([200, 100, 0, 255]).all(|(a, b)| a.abs_diff(b) <= 2), "{found:?}");
 }
+
+#[test]
+fn the_medians_are_emitted_as_llvm_ir() {
+    for name in ["median3", "histogram_median"] {
+        assert!(Bench::new().ok(&format!("foldwork emit {name} --to llvm")).contains("define "));
+    }
+}

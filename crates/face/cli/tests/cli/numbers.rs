@@ -202,3 +202,29 @@ fn indices_and_parameters_neither_wrap_nor_round() {
         gives(&bench, "own.sure --type f32 --set N=33554434", json!(33554433.0));
     }
 }
+
+fn far_angles_are_right(target: &str) {
+    let bench = Bench::new();
+    let angles: Vec<f32> = (0..80).map(|n| (-3.0f32).powi(n) * 1.1).collect();
+    let bytes: Vec<u8> = angles.iter().flat_map(|x| x.to_ne_bytes()).collect();
+    save(&bench, "x.npy", Element::F32, &[angles.len()], &bytes);
+    let lines =
+        "out = np.empty_like(x)\n for i in range(len(x)): out[i] = np.sin(x[i])\n return out";
+    bench.write("sines.py", format!("import numpy as np\ndef sines(x):\n {lines}\n"));
+    let report = bench.json(&format!("foldwork run sines.py x.npy --target {target}"));
+    for (n, &x) in angles.iter().enumerate() {
+        let found = report["outputs"]["out"][n].as_f64().unwrap();
+        assert!((found - f64::from(x).sin()).abs() < 3e-7, "sin({x}) is not {found}");
+    }
+}
+
+#[test]
+fn far_angles_are_right_on_the_cpu() {
+    far_angles_are_right("cpu");
+}
+
+#[test]
+#[ignore = "needs qemu-riscv64, binutils for RISC-V and Vulkan"]
+fn far_angles_are_right_on_other_targets() {
+    ["rvv", "gpu"].into_iter().for_each(far_angles_are_right);
+}

@@ -152,6 +152,8 @@ impl NamedSize {
             passes: division.passes,
             outputs: division.outputs[..program.outputs().len()].to_vec(),
             independent: division.independent && matches!(self.size, Size::Parameter(_)),
+            in_order: division.tracks.iter().any(|track| track.in_order),
+            scans: division.scans,
             block: if follows_tree { tree::BLOCK } else { 1 },
         };
         let compiled = (0..=2 * division.tracks.len()).map(|_| OnceLock::new()).collect();

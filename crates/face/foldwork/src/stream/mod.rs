@@ -75,7 +75,9 @@ pub struct Stream<'a> {
 struct Given<'g> {
     piece: &'g Piece<'g>,
     ends: &'g [Rows; 2],
-    earlier: &'g [u64],
+    /// For each track, its record of all steps, and that of the steps before these.
+    records: &'g [Vec<u64>],
+    before: &'g [Vec<u64>],
 }
 
 impl Stream<'_> {
@@ -87,6 +89,9 @@ impl Stream<'_> {
     /// Reduces the positions from `offset` on, given one array for each of [`Axis::inputs`].
     pub fn reduce(&self, offset: usize, pieces: &[View]) -> Result<State, Error> {
         self.check_open()?;
+        if offset == 0 && self.cut().in_order {
+            return self.extend(None, pieces);
+        }
         self.reduce_piece(&self.piece(offset, pieces)?)
     }
 
@@ -131,8 +136,8 @@ impl Stream<'_> {
     }
 
     /// Extends a state by the piece that follows it; with `None`, starts from position 0. It is a
-    /// [`reduce`](Stream::reduce) and a [`merge`](Stream::merge), but it also serves a linear
-    /// recurrence whose pieces would overflow or hold a NaN.
+    /// [`reduce`](Stream::reduce) and a [`merge`](Stream::merge), but it also serves a fold that runs
+    /// [in order](Cut::in_order), and a linear recurrence whose pieces would overflow or hold a NaN.
     pub fn extend(&self, state: Option<State>, pieces: &[View]) -> Result<State, Error> {
         self.check_open()?;
         let offset = state.as_ref().map_or(0, |state| state.range.end);
@@ -159,6 +164,45 @@ impl Stream<'_> {
             .zip(left.partials)
             .map(|(track, left)| self.extend_track(track, left, &piece, known_ends));
         Ok(State { partials: partials.collect::<Result<_, _>>()?, ends, range, ..left })
+    }
+
+    /// [Extends](Stream::extend) the state of a program that [scans](Cut::scans), and gives this piece's
+    /// part of each output that has the axis. The other outputs come from [`Stream::finish`].
+    pub fn scan(
+        &self,
+        state: Option<State>,
+        pieces: &[View],
+    ) -> Result<(State, Vec<Array>), Error> {
+        if !self.cut().scans || state.as_ref().is_some_and(|state| state.range.start > 0) {
+            return Err(Error::usage(
+                "`scan` takes a program that stores at each step, from position 0 on",
+            ));
+        }
+        let piece = self.piece(state.as_ref().map_or(0, |state| state.range.end), pieces)?;
+        let blank: Vec<Vec<u64>> = self.tracks().map(|track| self.blank(track)).collect();
+        let mut before = blank.clone();
+        for (record, partial) in before.iter_mut().zip(state.iter().flat_map(|it| &it.partials)) {
+            partial.runs.iter().take(1).for_each(|run| record.clone_from(&run.record));
+        }
+        let state = self.extend(state, pieces)?;
+        if state.ends[0].range.len() < self.divided.division.edge {
+            return Err(self.needs_order());
+        }
+        let outputs = self.outputs(Given {
+            piece: &piece,
+            ends: &state.ends,
+            records: &blank,
+            before: &before,
+        })?;
+        Ok((state, outputs))
+    }
+
+    fn needs_order(&self) -> Error {
+        let mut why = String::from("a state has no merge, so its pieces must come in order");
+        if let edge @ 1.. = self.divided.division.edge {
+            why += &format!(", and the first must reach position {edge}");
+        }
+        self.size.refusal(self.program, why)
     }
 
     /// The first and the last few positions of `range`, from those of its two parts.
@@ -207,12 +251,18 @@ impl Stream<'_> {
 
     /// The outputs in declared order, after the last pass. Those that have the axis are empty along it.
     pub fn finish(&self) -> Result<Vec<Array>, Error> {
-        self.outputs(&Piece { range: 0..0, arrays: vec![&[]; self.grains.len()] })
+        self.check_ended()?;
+        self.outputs(self.given(&Piece { range: 0..0, arrays: vec![&[]; self.grains.len()] }))
     }
 
     /// Like [`Stream::finish`], with this piece's part of each output that has the axis.
     pub fn finish_piece(&self, offset: usize, pieces: &[View]) -> Result<Vec<Array>, Error> {
-        self.outputs(&self.piece(offset, pieces)?)
+        if self.cut().scans {
+            return Err(self.needs_order());
+        }
+        let piece = self.piece(offset, pieces)?;
+        self.check_ended()?;
+        self.outputs(self.given(&piece))
     }
 
     /// What the user should know of the kernels so far, each beginning with `warning:`.
@@ -342,18 +392,20 @@ impl Stream<'_> {
         if fits { Ok(()) } else { Err(state::damaged()) }
     }
 
-    fn outputs(&self, piece: &Piece) -> Result<Vec<Array>, Error> {
+    fn check_ended(&self) -> Result<(), Error> {
         let (done, passes) = (self.pass, self.cut().passes);
         if done < passes {
             return Err(Error::usage(format_args!(
                 "the stream cannot finish yet: {done} of {passes} passes have ended"
             )));
         }
-        let stage = self.divided.division.tracks.len();
-        let (kernel, params) = (
-            &self.divided.stage(stage).kernel,
-            self.params(stage, self.given(piece), piece.range.clone()),
-        );
+        Ok(())
+    }
+
+    fn outputs(&self, given: Given) -> Result<Vec<Array>, Error> {
+        let (stage, piece) = (self.divided.division.tracks.len(), given.piece);
+        let (kernel, params) =
+            (&self.divided.stage(stage).kernel, self.params(stage, given, piece.range.clone()));
         let outputs = kernel.outputs().map(|id| {
             let shape = kernel.shape(id, &params).map_err(Error::usage)?;
             Array::zeroed(&kernel.arena[id].name, element_of(kernel.arena[id].ty), &shape)
@@ -361,7 +413,7 @@ impl Stream<'_> {
         let mut outputs = outputs.collect::<Result<Vec<Array>, Error>>()?;
         self.run(
             stage,
-            self.given(piece),
+            given,
             piece.range.clone(),
             outputs.iter_mut().map(Array::bytes_mut).collect(),
         )?;
@@ -369,7 +421,7 @@ impl Stream<'_> {
     }
 
     fn given<'g>(&'g self, piece: &'g Piece) -> Given<'g> {
-        Given { piece, ends: &self.ends, earlier: &[] }
+        Given { piece, ends: &self.ends, records: &self.records, before: &self.records }
     }
 
     fn params(&self, stage: usize, given: Given, steps: Range<usize>) -> Vec<Value> {
@@ -402,8 +454,8 @@ impl Stream<'_> {
             Source::Piece(input) => given.piece.arrays[input],
             Source::First(input) => given.ends[0].arrays[input].bytes(),
             Source::Last(input) => given.ends[1].arrays[input].bytes(),
-            Source::Earlier => bytemuck::cast_slice(given.earlier),
-            Source::Record(track) => bytemuck::cast_slice(&self.records[track]),
+            Source::Before(track) => bytemuck::cast_slice(&given.before[track]),
+            Source::Record(track) => bytemuck::cast_slice(&given.records[track]),
         });
         let outputs = outputs.into_iter().map(|bytes| &mut *bytes).collect();
         let mut arguments = Arguments {

@@ -36,6 +36,10 @@ pub struct Cut {
     pub independent: bool,
     /// A piece that starts and ends at multiples of this leaves no blocks raw in its state.
     pub block: usize,
+    /// Some state has no merge, so the pieces must be given in order, to [`Stream::extend`].
+    pub in_order: bool,
+    /// A state is stored at each step, so the pieces of the outputs come from [`Stream::scan`].
+    pub scans: bool,
 }
 
 /// A size's name, and each input that has it, with the axis that it is.

@@ -61,6 +61,9 @@ impl Stream<'_> {
     pub(super) fn reduce_track(&self, track: usize, piece: &Piece) -> Result<Partial, Error> {
         let Form { head, runs, tail } = self.form(track, piece.range.clone(), self.length);
         let (own, block) = self.track(track);
+        if own.in_order && !runs.is_empty() {
+            return Err(self.needs_order());
+        }
         let runs = runs.into_iter().map(|blocks| {
             let steps = blocks.start * block..(blocks.end * block).min(piece.range.end - own.halo);
             let mut record = vec![0; self.record_words[track]];
@@ -96,13 +99,12 @@ impl Stream<'_> {
             .then(|| before.join(piece.keep(piece.range.clone(), &self.grains), &self.grains));
         let joined = joined.as_ref().map(Rows::piece);
         let piece = joined.as_ref().unwrap_or(piece);
-        let mut record = vec![0; self.record_words[track]];
-        own.record.clear(&mut record);
-        let earlier = left.runs.first().map_or_else(|| record.clone(), |run| run.record.clone());
+        let (mut record, mut before) = (self.blank(track), vec![Vec::new(); track]);
+        before.push(left.runs.first().map_or_else(|| record.clone(), |run| run.record.clone()));
         let (stage, steps) = (division.tracks.len() + 1 + track, piece.range.start..blocks.end);
         self.run(
             stage,
-            Given { piece, ends, earlier: &earlier },
+            Given { piece, ends, records: &self.records, before: &before },
             steps,
             vec![bytemuck::cast_slice_mut(&mut record)],
         )?;
@@ -164,11 +166,14 @@ impl Stream<'_> {
             record.merge(&mut left, &right);
             left
         });
-        Ok(total.unwrap_or_else(|| {
-            let mut none = vec![0; self.record_words[track]];
-            record.clear(&mut none);
-            none
-        }))
+        Ok(total.unwrap_or_else(|| self.blank(track)))
+    }
+
+    /// The record of no steps.
+    pub(super) fn blank(&self, track: usize) -> Vec<u64> {
+        let mut record = vec![0; self.record_words[track]];
+        self.track(track).0.record.clear(&mut record);
+        record
     }
 
     pub(super) fn has_form(&self, track: usize, range: Range<usize>, partial: &Partial) -> bool {

@@ -65,6 +65,8 @@ trait Runner: Any + Send + Sync {
 
 pub(crate) struct Compiled {
     pub(crate) kernel: Verified,
+    /// Before any pass.
+    pub(crate) lowered: Kernel,
     pub(crate) warnings: Vec<String>,
     order: Order,
     runner: Box<dyn Runner>,
@@ -77,8 +79,9 @@ impl Compiled {
         options: &Options,
     ) -> Result<Compiled, Error> {
         let mut warnings = Vec::new();
-        let kernel =
-            optimise(scalable.clone(), passes_for(options.target), Some(options.vscale()))?;
+        let mut lowered = scalable.clone();
+        lowered.fix_vscale(options.vscale());
+        let kernel = optimise(lowered.clone(), passes_for(options.target), None)?;
         let runner = match options.target {
             Target::Cpu => cpu::build(&kernel, options, &mut warnings)?,
             Target::Interp => Box::new(interp::Interpreter),
@@ -91,7 +94,7 @@ impl Compiled {
                 return Err(Error::usage("this build of Foldwork lacks the `gpu` feature"));
             }
         };
-        Ok(Compiled { kernel, warnings, order, runner })
+        Ok(Compiled { kernel, lowered, warnings, order, runner })
     }
 
     pub(crate) fn target(&self) -> Target {

@@ -26,27 +26,27 @@ pub(super) fn cycles(system: &System) -> Result<Vec<Diagnostic>> {
     let mut pending = vec![those(dependences, |each| facts.possible(&each.points))?];
     while let Some(dependences) = pending.pop() {
         for members in graph::components(&order::producers(system.equations.len(), &dependences)) {
-            let knot = order::within(&members, &dependences);
-            if knot.is_empty() {
+            let cycles = order::within(&members, &dependences);
+            if cycles.is_empty() {
                 continue;
             }
             let useful = |clock: &Clock| {
-                Ok(clock.respects(&knot, &facts)? && !clock.ignores(&knot, &facts)?)
+                Ok(clock.respects(&cycles, &facts)? && !clock.ignores(&cycles, &facts)?)
             };
             let axis = those(Clock::axes(system.rank()), useful)?.into_iter().next();
-            match axis.or_else(|| Clock::search(&members, &knot, &facts)) {
-                Some(clock) => pending.push(clock.ties(&knot, &facts)?),
-                None => found.extend(search_points(system, &knot)?),
+            match axis.or_else(|| Clock::search(&members, &cycles, &facts)) {
+                Some(clock) => pending.push(clock.ties(&cycles, &facts)?),
+                None => found.extend(search_points(system, &cycles)?),
             }
         }
     }
     Ok(found)
 }
 
-fn search_points(system: &System, knot: &[Dependence]) -> Result<Option<Diagnostic>> {
+fn search_points(system: &System, cycles: &[Dependence]) -> Result<Option<Diagnostic>> {
     for budget in BUDGETS {
         let mut region = Explored::default();
-        let complete = region.explore(knot, budget)?;
+        let complete = region.explore(cycles, budget)?;
         let components = graph::components(&region.reads);
         if let Some(component) =
             components.iter().find(|each| graph::is_cyclic(each, &region.reads))
@@ -59,7 +59,7 @@ fn search_points(system: &System, knot: &[Dependence]) -> Result<Option<Diagnost
     }
     let note = format!("no order was found, and no cycle among {} points", BUDGETS[1]);
     let warning = Diagnostic::warning("it is undecided whether this equation is part of a cycle");
-    Ok(Some(warning.at(system.equations[knot[0].consumer].span).note(note)))
+    Ok(Some(warning.at(system.equations[cycles[0].consumer].span).note(note)))
 }
 
 /// Part of the graph whose nodes are an equation and one of its points.
@@ -73,9 +73,9 @@ struct Explored {
 impl Explored {
     /// Goes breadth first, so that a short cycle is found even beside an endless chain.
     /// Says whether it saw every point.
-    fn explore(&mut self, knot: &[Dependence], budget: usize) -> Result<bool> {
+    fn explore(&mut self, cycles: &[Dependence], budget: usize) -> Result<bool> {
         let mut scans = Vec::new();
-        for each in knot {
+        for each in cycles {
             each.points.sample()?.map(|point| self.number((each.consumer, point)));
             scans.push((each.consumer, each.points.scan()?));
         }
@@ -87,8 +87,9 @@ impl Explored {
                 self.number(start);
             }
             let (equation, point) = self.nodes[node].clone();
-            for each in
-                knot.iter().filter(|each| each.consumer == equation && each.points.contains(&point))
+            for each in cycles
+                .iter()
+                .filter(|each| each.consumer == equation && each.points.contains(&point))
             {
                 let read = self
                     .number((each.producer, each.map.iter().map(|form| form.at(&point)).collect()));

@@ -83,10 +83,10 @@ impl Fuser<'_> {
     /// The best loop for a component, and the groups once that loop has taken in what it can.
     fn choose(&self, seed: usize) -> Result<(Plan, Vec<usize>)> {
         let (facts, members) = (&self.context.facts, &self.cycles[seed]);
-        let knot = order::within(members, self.dependences);
+        let cycles = order::within(members, self.dependences);
         let axes = Clock::axes(self.context.rank()).filter(|clock| self.moves(members, clock));
-        let legal = those(axes, |clock| clock.respects(&knot, facts))?;
-        let independent = those(legal.iter().cloned(), |clock| clock.ignores(&knot, facts))?;
+        let legal = those(axes, |clock| clock.respects(&cycles, facts))?;
+        let independent = those(legal.iter().cloned(), |clock| clock.ignores(&cycles, facts))?;
         let parallel = !independent.is_empty();
         let forwards = |clock: &Clock| clock.direction.terms().all(|(_, factor)| factor > 0);
         let clocks =
@@ -95,7 +95,7 @@ impl Fuser<'_> {
         for clock in clocks {
             let owners = self.grow(seed, &clock, parallel)?;
             let group = self.members(seed, &owners);
-            let serial = !parallel && self.leaves_a_recurrence(members, &knot, &clock)?;
+            let serial = !parallel && self.leaves_a_recurrence(members, &cycles, &clock)?;
             let rank = (
                 self.stride_cost(&group, &clock),
                 serial,
@@ -104,26 +104,26 @@ impl Fuser<'_> {
             options.push((rank, clock, owners));
         }
         if options.iter().all(|((_, serial, _), ..)| *serial)
-            && let Some((clock, owners)) = self.wavefront(seed, &knot)?
+            && let Some((clock, owners)) = self.wavefront(seed, &cycles)?
         {
             return Ok((Plan::Loop { clock, parallel: false }, owners));
         }
         if let Some((_, clock, owners)) = options.into_iter().min_by_key(|option| option.0) {
             return Ok((Plan::Loop { clock, parallel }, owners));
         }
-        Ok(match Clock::search(members, &knot, facts) {
+        Ok(match Clock::search(members, &cycles, facts) {
             Some(clock) => {
                 (Plan::Loop { clock: clock.clone(), parallel }, self.grow(seed, &clock, parallel)?)
             }
             None => {
-                (if knot.is_empty() { Plan::Point } else { Plan::Unordered }, self.owners.clone())
+                (if cycles.is_empty() { Plan::Point } else { Plan::Unordered }, self.owners.clone())
             }
         })
     }
 
     /// A diagonal clock under which the points of a plane's every step are independent. It is
     /// not worth having if a step would then cut across the rows of a tensor.
-    fn wavefront(&self, seed: usize, knot: &[Dependence]) -> Result<Option<(Clock, Vec<usize>)>> {
+    fn wavefront(&self, seed: usize, cycles: &[Dependence]) -> Result<Option<(Clock, Vec<usize>)>> {
         let members = &self.cycles[seed];
         let [first, second] = self.placements[members[0]].free_axes()[..] else { return Ok(None) };
         let uniform = |each: &Dependence| {
@@ -135,13 +135,13 @@ impl Fuser<'_> {
                     .is_some())
             })
         };
-        if !all(knot, uniform)? {
+        if !all(cycles, uniform)? {
             return Ok(None);
         }
         for (a, b) in [(1, 1), (1, -1), (-1, 1), (-1, -1)] {
             let clock = Clock::along(Affine::column(first) * a + Affine::column(second) * b);
-            if clock.respects(knot, &self.context.facts)?
-                && !self.leaves_a_recurrence(members, knot, &clock)?
+            if clock.respects(cycles, &self.context.facts)?
+                && !self.leaves_a_recurrence(members, cycles, &clock)?
             {
                 let owners = self.grow(seed, &clock, false)?;
                 let planes = self
@@ -169,11 +169,11 @@ impl Fuser<'_> {
     fn leaves_a_recurrence(
         &self,
         members: &[usize],
-        knot: &[Dependence],
+        cycles: &[Dependence],
         clock: &Clock,
     ) -> Result<bool> {
         let producers =
-            order::producers(self.statements.len(), &clock.ties(knot, &self.context.facts)?);
+            order::producers(self.statements.len(), &clock.ties(cycles, &self.context.facts)?);
         let cyclic =
             |cycle: &Vec<usize>| members.contains(&cycle[0]) && graph::is_cyclic(cycle, &producers);
         Ok(graph::components(&producers).iter().any(cyclic))

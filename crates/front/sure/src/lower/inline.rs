@@ -3,10 +3,11 @@
 
 use super::Context;
 use super::statement::{self, Statement};
-use super::value::Value;
+use super::value::{Op, Value};
 use crate::facts::{all, any, those};
 use crate::graph;
 use foldwork_poly::{Affine, Constraint, Polyhedron, Result};
+use std::collections::HashSet;
 
 /// A round can expose more work, as when it splits a recurrence into parts that are not one.
 const ROUNDS: usize = 8;
@@ -15,6 +16,8 @@ const MAX_PARTS: usize = 16;
 const MAX_STATEMENTS: usize = 256;
 /// The most terms in a value that is copied into its readers.
 const MAX_COPIED: usize = 160;
+/// The fewest reads that make a stencil.
+const STENCIL: usize = 3;
 /// The most terms that a value may grow to.
 const MAX_TERMS: usize = 16_384;
 
@@ -54,6 +57,7 @@ pub(super) fn inline(context: &Context, statements: Vec<Statement>) -> Result<Ve
             let recursive = graph::is_cyclic(members, &producers);
             members.iter().for_each(|&n| slots[n].push(Piece { recursive, ..pieces[n].clone() }));
         }
+        let is_pointwise = slots.iter().flatten().all(|piece| !piece.recursive);
         let (mut changed, mut count) = (false, pieces.len());
         for &n in components.iter().flatten().filter(|&&n| live[n] && round < ROUNDS) {
             let mut sources = producers[n].clone();
@@ -61,6 +65,8 @@ pub(super) fn inline(context: &Context, statements: Vec<Statement>) -> Result<Ve
             sources.dedup();
             let sources: Vec<&Piece> =
                 sources.iter().rev().flat_map(|&source| &slots[source]).collect();
+            let sources =
+                if is_pointwise { without_stencils(&slots[n][0], sources) } else { sources };
             let room =
                 if count < MAX_STATEMENTS && !statements[n].is_in_order() { MAX_PARTS } else { 1 };
             if let Some(parts) = (Inliner { context, sources }).expand(&slots[n][0], room)? {
@@ -74,6 +80,24 @@ pub(super) fn inline(context: &Context, statements: Vec<Statement>) -> Result<Ve
         }
     }
     Ok(pieces.into_iter().map(|piece| piece.statement).collect())
+}
+
+/// Leaves out the stencils that `reader` reads in several rows. Copied, they would multiply its reads;
+/// kept, they take a ring of rows.
+fn without_stencils<'p>(reader: &Piece, mut sources: Vec<&'p Piece>) -> Vec<&'p Piece> {
+    let is_stencil = |source: &&&Piece| {
+        let taps =
+            reader.statement.value.taps().filter(|tap| Some(tap.1) == source.statement.variable());
+        let rows: HashSet<&Affine> =
+            taps.filter(|tap| tap.2.len() == 2).map(|tap| &tap.2[0]).collect();
+        let reads =
+            source.statement.value.terms.iter().filter(|term| matches!(term.op, Op::Read(_)));
+        rows.len() >= STENCIL && reads.count() >= STENCIL
+    };
+    let kept: Vec<_> =
+        sources.iter().filter(is_stencil).map(|it| it.statement.variable()).collect();
+    sources.retain(|source| !kept.contains(&source.statement.variable()));
+    sources
 }
 
 /// Turns `v(p) = v(p + step)` into a read of the first point on that line outside the statement.

@@ -78,9 +78,9 @@ fn witnesses_are_found_at_any_size() {
         &huge,
         &["X[1000000000000] is out of range"],
     );
-    let knot = "N = 9; system ((i) | 0 <= i < N) { v(i | 0 < i < N-2) = v(i+2) + v(i-1);
+    let cycles = "N = 9; system ((i) | 0 <= i < N) { v(i | 0 < i < N-2) = v(i+2) + v(i-1);
         v(i | i = 0) = 0; v(i | i >= N-2) = 0; }";
-    assert_reports(knot, &huge, &["dependence cycle"]);
+    assert_reports(cycles, &huge, &["dependence cycle"]);
 }
 
 #[test]

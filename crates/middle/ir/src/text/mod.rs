@@ -110,7 +110,7 @@ fn spell(
         (Expr::VScale, _) => "vscale".into(),
         (Expr::Load(buffer, index), _) => {
             let subscripts: Vec<String> =
-                arena.subscripts(index).into_iter().map(|id| operand(id).0).collect();
+                subscripts(arena, buffer, index).into_iter().map(|id| operand(id).0).collect();
             format!("{}[{}]", name(Named::Buffer(buffer)), subscripts.join(", "))
         }
         (Expr::Subscript(..), _) => call("subscript".into()),
@@ -126,4 +126,11 @@ fn spell(
         (Expr::Cast(ty, _), _) => call(ty.to_string()),
         (Expr::Bitcast(ty, _), _) => call(format!("bits_as_{ty}")),
     }
+}
+
+/// Those of a position, if there is one for each axis. Where a pass has joined some, only the
+/// position's own extents can say which.
+fn subscripts(arena: &Arena, buffer: BufferId, position: ExprId) -> Vec<ExprId> {
+    let all = arena.subscripts(position);
+    if all.len() == arena[buffer].shape.len() { all } else { vec![position] }
 }

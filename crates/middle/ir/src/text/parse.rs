@@ -411,6 +411,7 @@ impl<'t> Parser<'t> {
                 .or(named(&TYPES, name).map(|ty| Expr::Cast(ty, a)))
                 .or(bits.map(|ty| Expr::Bitcast(ty, a))),
             [a, b] => named(&BINARY, name).map(|op| Expr::Binary(op, a, b)),
+            [a, b, c] if name == "subscript" => Some(Expr::Subscript(a, b, c)),
             [c, a, b] if name == "select" => Some(Expr::Select(c, a, b)),
             _ => None,
         };

@@ -133,7 +133,7 @@ impl Printer<'_> {
     }
 
     fn element(&mut self, buffer: BufferId, index: ExprId) -> Result<String, fmt::Error> {
-        let subscripts = self.exprs(self.arena.subscripts(index))?;
+        let subscripts = self.exprs(super::subscripts(self.arena, buffer, index))?;
         Ok(format!("{}[{subscripts}]", self.name_of(Named::Buffer(buffer))))
     }
 

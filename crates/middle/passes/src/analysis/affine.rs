@@ -144,3 +144,9 @@ pub fn stride_of(
     };
     Some(stride.id)
 }
+
+/// Whether two integers always differ by at least `distance`.
+pub fn are_apart(arena: &Arena, ranges: &mut Ranges, [a, b]: [ExprId; 2], distance: i128) -> bool {
+    let (low, high) = Affine::sum(arena, &[(a, 1), (b, -1)]).ends(arena, ranges);
+    low >= distance || high <= -distance
+}

@@ -10,7 +10,9 @@ mod ranges;
 mod varying;
 mod work;
 
-pub use affine::{Affine, constant_stride, is_multiple, split_constant, stride, stride_of};
+pub use affine::{
+    Affine, are_apart, constant_stride, is_multiple, split_constant, stride, stride_of,
+};
 pub use channel::Channel;
 pub(crate) use effects::{Effects, invariants};
 pub use effects::{accesses, hoistable, is_irregular};

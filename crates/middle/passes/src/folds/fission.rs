@@ -19,10 +19,7 @@ pub(super) fn divide(
     }
 
     // The split fold runs after the body, which may overwrite what these read.
-    let seeds = fold.states.iter_mut().map(|state| &mut state.seed);
-    for value in seeds.chain([&mut fold.range.start, &mut fold.range.end]) {
-        *value = before.pin("first", *value);
-    }
+    super::runs::pin_start(before, &mut fold);
     let effects = Effects::of(&fold.body);
     for part in &mut parts {
         if let Part::Reduction(reduction) = part

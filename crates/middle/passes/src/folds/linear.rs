@@ -12,7 +12,7 @@ use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 /// The work of a step grows with the cube of the number of states.
-const MOST_STATES: usize = 6;
+pub(super) const MOST_STATES: usize = 6;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Semiring {
@@ -250,10 +250,13 @@ impl Linear {
                 }
                 join(arena, a, b)
             }
-            (SumProduct, Expr::Binary(op @ (Mul | Div), a, b))
-                if is_free(b) && (op == Mul || self.ty.is_float()) =>
-            {
-                each(arena, form(a, negate)?, op, b)
+            (SumProduct, Expr::Binary(Mul, a, b)) if is_free(b) => {
+                each(arena, form(a, negate)?, Mul, b)
+            }
+            (SumProduct, Expr::Binary(Div, a, b)) if is_free(b) && self.ty.is_float() => {
+                let one = self.one(arena);
+                let inverse = arena.binary(Div, one, b);
+                each(arena, form(a, negate)?, Mul, inverse)
             }
             (SumProduct, Expr::Binary(Mul, a, b)) if is_free(a) => {
                 each(arena, form(b, negate)?, Mul, a)

@@ -6,14 +6,24 @@
 
 mod classify;
 mod explain;
+mod expose;
+mod finite;
 mod fission;
+mod groups;
+mod guess;
 mod linear;
 pub(crate) mod nested;
+mod record;
 pub(crate) mod reduction;
+mod runs;
 mod scan;
 pub(crate) mod segments;
 pub(crate) mod selection;
+mod skip;
 mod step;
+pub(crate) mod ways;
+mod weights;
+mod windows;
 
 pub use scan::merge_of;
 

@@ -4,8 +4,9 @@
 //! `E = s | E op t | t op E | select(c, E, E)`, and for sums also `E - t`.
 //! For float sums this list is part of the tree's published definition.
 
+use super::Found;
 use super::step::stateful;
-use foldwork_ir::{Arena, BinaryOp, Expr, Field, Fold, Formula, Merge, Part, Reduction};
+use foldwork_ir::{Arena, BinaryOp, Expr, Field, Fold, Formula, Merge, Part, Reason, Reduction};
 
 pub(crate) fn recognise(arena: &mut Arena, fold: &Fold, position: usize) -> Option<Reduction> {
     let state = fold.states[position];
@@ -43,6 +44,12 @@ pub fn once_in_each_step(arena: &mut Arena, fold: &Fold, position: usize) -> Opt
                 .any(|held| chain.contains(&held) && arena.as_var(held).is_none())
     });
     if joins_twice { None } else { recognise(arena, fold, position) }
+}
+
+/// The class of one such state.
+pub(super) fn derive(arena: &mut Arena, fold: &Fold) -> Result<Found, Option<Reason>> {
+    let part = recognise(arena, fold, 0).filter(|_| fold.states.len() == 1).ok_or(None)?;
+    Ok(Found { what: "a reduction", merges: vec![merge(arena, fold, &part)] })
 }
 
 /// The summary is the total of the terms.

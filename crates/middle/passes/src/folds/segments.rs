@@ -2,18 +2,23 @@
 //!
 //! Each segment is summarised on its own, in parallel. The summaries are then applied to the seeds
 //! in order, and a scan runs each segment again from the state that it really starts in. If a merge
+//! reads the states of another, it takes a later pass, which runs those from their true values. If one
 //! turns out not to be valid, nothing of this is used, and all steps run in order.
 
-use super::step::states_read;
+use super::runs::{self, Steps, Table};
+use super::step::{states_among, states_read};
 use crate::analysis::{Effects, constant_stride};
 use foldwork_ir::{
-    Arena, BinaryOp, Block, BufferId, Builder, ExprId, Field, Fold, Formula, Kernel, Merge, State,
-    Stmt, Type,
+    Arena, BinaryOp, Block, Builder, Expr, ExprId, Fold, Formula, Kernel, Merge, State, Stmt, Type,
 };
+use std::collections::HashMap;
 
 /// Steps in a segment: an odd number of cache lines, so that the segments that share a vector do not
 /// share a cache set.
 pub(crate) const SEGMENT: i64 = 1040;
+
+/// Each number of [`Steps::copies`] divides this.
+const MOST_COPIES: i64 = 4;
 
 /// Whether the fold may be long, and its body only stores, each step to elements of its own that no
 /// step reads.
@@ -50,127 +55,134 @@ fn block(arena: &mut Arena, stmts: &mut Block) {
 }
 
 fn cut(out: &mut Builder, mut fold: Fold) {
-    let (merges, length) = (std::mem::take(&mut fold.merges), fold.range.length(out));
-    let count = (Formula::new(out).term(length) / SEGMENT).id;
-    let as_state = |field: &Field| State {
-        var: field.earlier,
-        seed: field.identity,
-        next: field.step,
-        result: field.later,
-    };
-    let summary: Vec<State> = merges.iter().flat_map(|merge| &merge.fields).map(as_state).collect();
-    let summaries = Table::new(out, "summary", &summary, count);
-    out.parallel("segment", count, |out, segment| {
-        let results = steps(out, &fold, segment, &summary, &[]);
-        summaries.store(out, segment, &results);
-    });
+    runs::pin_start(out, &mut fold);
+    let (stages, length) = (stages(out, &fold), fold.range.length(out));
+    fold.merges.clear();
+    let count = (Formula::new(out).term(length) / (SEGMENT * MOST_COPIES) * MOST_COPIES).id;
+    let is_one_pass = stages.len() == 1 && fold.body.is_empty();
+    let entries = Table::new(out, "entry", if is_one_pass { &[] } else { &fold.states }, count);
+    let (mut known, mut merged) = (Vec::new(), runs::seeds(&fold.states));
+    let mut valid = out.constant(true);
+    for stage in &stages {
+        let wide = runs::summary(stage);
+        let summary: Vec<State> =
+            wide.iter().map(|&it| narrow_count(out, it).unwrap_or(it)).collect();
+        let summaries = Table::new(out, "summary", &summary, count);
+        let earlier = known.iter().map(|&position: &usize| fold.states[position]);
+        let states: Vec<State> = earlier.chain(summary.iter().copied()).collect();
+        let seeds = |out: &mut Builder, segment| {
+            let entry = entries.load(out, segment);
+            known.iter().map(|&position| entry[position]).chain(runs::seeds(&summary)).collect()
+        };
+        let keep = |out: &mut Builder, segment, results: &[ExprId]| {
+            summaries.store(out, segment, &results[known.len()..]);
+        };
+        each_segment(out, Steps { fold: &fold, states: &states, body: &[] }, count, seeds, keep);
+        known.extend(stage.iter().flat_map(|merge| &merge.states));
 
-    let entries =
-        Table::new(out, "entry", if fold.body.is_empty() { &[] } else { &fold.states }, count);
-    let (merged, valid) = apply(out, &fold, &merges, count, [&summaries, &entries]);
+        let seeds = runs::named("merged", &[runs::seeds(&fold.states), vec![valid]].concat());
+        let own: Vec<usize> = stage.iter().flat_map(|merge| merge.states.clone()).collect();
+        let results = out.fold("segment", count, fold.order, &seeds, |out, segment, held| {
+            entries.only(&own).store(out, segment, &Vec::from_iter(own.iter().map(|&n| held[n])));
+            let mut values = summaries.load(out, segment);
+            for (value, field) in values.iter_mut().zip(&wide) {
+                let ty = out.ty(field.seed);
+                *value = out.cast(ty, *value);
+            }
+            let (mut nexts, valid) = runs::apply(out, &fold, stage, held, &values);
+            nexts.push(out.binary(BinaryOp::And, held[nexts.len()], valid));
+            nexts
+        });
+        own.iter().for_each(|&position| merged[position] = results[position]);
+        valid = results[fold.states.len()];
+    }
+
     let zero = out.constant(0i64);
     let done = out.select(valid, count, zero);
     if !fold.body.is_empty() {
-        out.parallel("segment", done, |out, segment| {
-            let seeds = fold.states.iter().zip(entries.load(out, segment));
-            let states: Vec<State> = seeds.map(|(&state, seed)| State { seed, ..state }).collect();
-            steps(out, &fold, segment, &states, &fold.body);
-        });
+        let steps = Steps { fold: &fold, states: &fold.states, body: &fold.body };
+        each_segment(out, steps, done, |out, segment| entries.load(out, segment), |_, _, _| ());
     }
-
-    fold.range.start = index_at(out, &fold, done, zero);
+    fold.range.start = first_index(out, &fold, done);
     for (state, merged) in fold.states.iter_mut().zip(merged) {
         state.seed = out.select(valid, merged, state.seed);
     }
     out.push(Stmt::Fold(fold));
 }
 
-/// The fold's index at a step of a segment.
-fn index_at(arena: &mut Arena, fold: &Fold, segment: ExprId, step: ExprId) -> ExprId {
+/// A sum of small constants, in the 16 bits that one segment needs. More lanes then fit a vector.
+fn narrow_count(arena: &mut Arena, sum: State) -> Option<State> {
+    let Expr::Binary(BinaryOp::Add, a, b) = arena[sum.next] else { return None };
+    let held = arena.var(sum.var);
+    let term = if a == held { b } else { Some(a).filter(|_| b == held)? };
+    let ty = arena.ty(term);
+    (ty.is_int() && ty.is_signed() && ty.bytes() > 2 && arena.as_int(sum.seed) == Some(0))
+        .then_some(())?;
+    (!arena.uses(term, |var| var == sum.var)).then_some(())?;
+    let mut narrow = HashMap::new();
+    for id in arena.nodes([term]).into_iter().filter(|&id| arena.ty(id) == ty).collect::<Vec<_>>() {
+        let own = match arena[id] {
+            Expr::Const(n) if n.as_int().abs() <= i128::from(i16::MAX) / i128::from(SEGMENT) => {
+                arena.cast(Type::I16, id)
+            }
+            Expr::Cast(_, flag) if arena.ty(flag) == Type::Bool => arena.cast(Type::I16, flag),
+            Expr::Select(c, a, b) if narrow.contains_key(&a) && narrow.contains_key(&b) => {
+                arena.select(c, narrow[&a], narrow[&b])
+            }
+            _ => continue,
+        };
+        narrow.insert(id, own);
+    }
+    let (term, zero) = (*narrow.get(&term)?, arena.int(Type::I16, 0));
+    // Beside wider data, narrow lanes would only cost their conversions.
+    let loads = arena.loads(&arena.nodes([term]));
+    loads.iter().all(|&(buffer, _)| arena[buffer].ty.bytes() <= 2).then_some(())?;
+    let count = State::new(arena, "count", zero);
+    Some(State { next: arena.binary(BinaryOp::Add, count.next, term), ..count })
+}
+
+/// The fold's merges, each in the first stage that comes after those of the states that it reads.
+pub(super) fn stages(arena: &Arena, fold: &Fold) -> Vec<Vec<Merge>> {
+    let mut stages: Vec<Vec<Merge>> = Vec::new();
+    for merge in &fold.merges {
+        let read = states_among(arena, fold, &arena.nodes(merge.fields.iter().map(|it| it.step)));
+        let is_read = |other: &Merge| other.states.iter().any(|position| read.contains(position));
+        let own = stages.iter().rposition(|stage| stage.iter().any(is_read)).map_or(0, |n| n + 1);
+        stages.resize(stages.len().max(own + 1), Vec::new());
+        stages[own].push(merge.clone());
+    }
+    stages
+}
+
+/// The fold's index at the start of a segment.
+pub(super) fn first_index(arena: &mut Arena, fold: &Fold, segment: ExprId) -> ExprId {
     let formula = Formula::new(arena);
     let start = formula.term(fold.range.start);
-    (formula.term(segment) * SEGMENT + start.cast(Type::I64) + step).cast(start.ty()).id
+    (formula.term(segment) * SEGMENT + start.cast(Type::I64)).cast(start.ty()).id
 }
 
-/// Runs the steps of one segment, and gives the results. `states` and `body` use the fold's index.
-fn steps(
+/// Runs `count` segments in parallel, each from its `seeds`, and gives their results to `keep`.
+fn each_segment(
     out: &mut Builder,
-    fold: &Fold,
-    segment: ExprId,
-    states: &[State],
-    body: &[Stmt],
-) -> Vec<ExprId> {
-    let (length, names) = (
-        out.constant(SEGMENT),
-        Vec::from_iter(states.iter().map(|state| out[state.var].name.clone())),
-    );
-    let seeds: Vec<_> =
-        names.iter().zip(states).map(|(name, state)| (name.as_str(), state.seed)).collect();
-    out.fold("step", length, fold.order, &seeds, |out, step, held| {
-        let index = (fold.range.index, index_at(out, fold, segment, step));
-        let mut done =
-            out.bind(states.iter().map(|state| state.var).zip(held.to_vec()).chain([index]));
-        let body = out.copy(body, &mut done);
-        out.extend(body);
-        states.iter().map(|state| out.replace(state.next, &mut done)).collect()
-    })
-}
-
-/// Gives the states after the last whole segment, and whether they can be trusted.
-fn apply(
-    out: &mut Builder,
-    fold: &Fold,
-    merges: &[Merge],
+    steps: Steps,
     count: ExprId,
-    [summaries, entries]: [&Table; 2],
-) -> (Vec<ExprId>, ExprId) {
-    let mut seeds: Vec<_> = fold.states.iter().map(|state| ("merged", state.seed)).collect();
-    seeds.push(("valid", out.constant(true)));
-    let mut results = out.fold("segment", count, fold.order, &seeds, |out, segment, held| {
-        entries.store(out, segment, held);
-        let laters = merges.iter().flat_map(|merge| &merge.fields).map(|field| field.later);
-        let values = laters.zip(summaries.load(out, segment));
-        let mut done =
-            out.bind(fold.states.iter().map(|state| state.var).zip(held.to_vec()).chain(values));
-        let (mut nexts, last) = (held.to_vec(), fold.states.len());
-        for merge in merges {
-            for (&position, &value) in merge.states.iter().zip(&merge.apply) {
-                nexts[position] = out.replace(value, &mut done);
-            }
-            let valid = out.replace(merge.valid, &mut done);
-            nexts[last] = out.binary(BinaryOp::And, nexts[last], valid);
+    seeds: impl Fn(&mut Builder, ExprId) -> Vec<ExprId>,
+    keep: impl Fn(&mut Builder, ExprId, &[ExprId]),
+) {
+    let (copies, ty) = (steps.copies(out), out.ty(steps.fold.range.start));
+    let (lanes, length) = ((Formula::new(out).term(count) / copies).id, out.int(ty, SEGMENT));
+    out.parallel("segment", lanes, |out, lane| {
+        let first = (Formula::new(out).term(lane) * copies).id;
+        let index = first_index(out, steps.fold, first);
+        let (mut segments, mut runs) = (Vec::new(), Vec::new());
+        for copy in 0..copies {
+            let formula = Formula::new(out);
+            let (segment, index) =
+                ((formula.term(first) + copy).id, (formula.term(index) + copy * SEGMENT).id);
+            segments.push(segment);
+            runs.push((index, seeds(out, segment)));
         }
-        nexts
+        let results = steps.abreast(out, &runs, length, steps.fold.order);
+        segments.into_iter().zip(results).for_each(|(segment, all)| keep(out, segment, &all));
     });
-    let valid = results.remove(fold.states.len());
-    (results, valid)
-}
-
-/// For each of some states, its type and a buffer with an element for each segment.
-struct Table(Vec<(Type, BufferId)>);
-
-impl Table {
-    fn new(out: &mut Builder, name: &str, states: &[State], count: ExprId) -> Table {
-        let column = |state: &State| {
-            let ty = out.ty(state.seed);
-            (ty, out.alloc(name, if ty == Type::Bool { Type::I32 } else { ty }, vec![count]))
-        };
-        Table(states.iter().map(column).collect())
-    }
-
-    fn store(&self, out: &mut Builder, segment: ExprId, values: &[ExprId]) {
-        for (&(_, buffer), &value) in self.0.iter().zip(values) {
-            let ty = out[buffer].ty;
-            let value = out.cast(ty, value);
-            out.store(buffer, segment, value);
-        }
-    }
-
-    fn load(&self, arena: &mut Arena, segment: ExprId) -> Vec<ExprId> {
-        let formula = Formula::new(arena);
-        self.0
-            .iter()
-            .map(|&(ty, buffer)| formula.term(segment).load_from(buffer).cast(ty).id)
-            .collect()
-    }
 }

@@ -21,12 +21,15 @@ pub(super) fn normalise(before: &mut Builder, fold: &mut Fold) {
     lets::inline(before, &mut fold.body, &mut done, &|arena, var, value| {
         own.contains(&var) && !(writes && arena.is_volatile(value))
     });
-    for state in &mut fold.states {
-        state.next = before.replace(state.next, &mut done);
-    }
-    fold.exit = fold.exit.map(|exit| before.replace(exit, &mut done));
+    replace_in_step(before, fold, &mut done);
     if fold.states.iter().any(|state| before[state.next] == Expr::Var(state.var)) {
         normalise(before, fold);
+    }
+}
+
+pub(super) fn replace_in_step(arena: &mut Arena, fold: &mut Fold, done: &mut Rewritten) {
+    for root in fold.states.iter_mut().map(|state| &mut state.next).chain(&mut fold.exit) {
+        *root = arena.replace(*root, done);
     }
 }
 

@@ -8,6 +8,9 @@ use foldwork_ir::{Arena, Block, Fold, Kernel, Note, Stmt, defined_in, each_stmt,
 /// A loop with fewer iterations than this is better vectorised along its folds.
 const FEW_ITERATIONS: i64 = 4;
 
+const SHARED: &str =
+    "Elements are shared among vector lanes and threads; each runs its own loops in order.";
+
 /// Makes a nest of each irregular loop, such as a stencil. Its folds are short, or would need a
 /// gather for each step, so they run in order.
 pub(crate) fn run(kernel: &mut Kernel) {
@@ -25,10 +28,10 @@ pub(crate) fn run(kernel: &mut Kernel) {
                 fold.parts.clear();
             }
         });
-        let (inner, before) = (defined_in(&each.body), notes.len());
+        let inner = defined_in(&each.body);
         notes.retain(|note| !matches!(note, Note::Fold(fold) if inner.contains(&fold.range.index)));
-        if notes.len() < before {
-            notes.push(Note::Remark("Elements are shared among vector lanes and threads; each runs its own loops in order.".into()));
+        if !notes.iter().any(|note| matches!(note, Note::Remark(text) if text == SHARED)) {
+            notes.push(Note::Remark(SHARED.into()));
         }
     }
 }

@@ -41,12 +41,16 @@ pub struct Division {
     pub edge: usize,
     /// The original kernel, run on a piece, gives that piece of each output.
     pub independent: bool,
+    /// A piece of an output follows from that of the inputs and [`Source::Before`] alone.
+    pub scans: bool,
 }
 
 /// One fold along the axis. Its step `p` reads the positions `p ..= p + halo`.
 pub struct Track {
     pub stage: Stage,
-    /// For a fold with merges: the kernel that takes the record of the steps from the first on, and
+    /// It has no merge, so it can only resume.
+    pub in_order: bool,
+    /// For a fold with no parts: the kernel that takes the record of the steps from the first on, and
     /// runs the next ones as written. That serves even where a merge is not valid.
     pub resume: Option<Stage>,
     pub record: Record,
@@ -78,7 +82,7 @@ pub fn divide(
     // `first` is the pass from which the inputs' first positions are at hand.
     let ready = |stage: &Stage, tracks: &[Track], first: usize| {
         let waits = stage.sources.iter().map(|source| match *source {
-            Source::Whole(_) | Source::Piece(_) | Source::Earlier => 0,
+            Source::Whole(_) | Source::Piece(_) | Source::Before(_) => 0,
             Source::First(_) => first,
             Source::Last(_) => 1,
             Source::Record(track) => tracks[track].pass + 1,
@@ -87,10 +91,21 @@ pub fn divide(
     };
     for (n, site) in windowed.sites.iter().enumerate() {
         let stage = Stage::new(&windowed, Job::Summarise(n))?;
-        let pass = ready(&stage, &tracks, 1);
-        let resume =
-            site.summary.can_resume().then(|| Stage::new(&windowed, Job::Resume(n)).ok()).flatten();
+        let (in_order, mut pass) = (site.summary.is_in_order(), ready(&stage, &tracks, 1));
+        let resume = match site.summary.can_resume().then(|| Stage::new(&windowed, Job::Resume(n)))
+        {
+            Some(resume) if in_order => Some(resume?),
+            resume => resume.and_then(Result::ok),
+        };
+        if let Some(resume) = resume.as_ref().filter(|_| in_order) {
+            pass = ready(resume, &tracks, 0);
+        }
+        let is_scanned = |source: &Source| matches!(*source, Source::Before(other) if other != n);
+        if resume.iter().chain([&stage]).any(|stage| stage.sources.iter().any(is_scanned)) {
+            return Err("one of its folds reads what another stores at each step".into());
+        }
         tracks.push(Track {
+            in_order,
             resume: resume.filter(|resume| ready(resume, &tracks, 0) <= pass),
             pass,
             stage,
@@ -103,7 +118,12 @@ pub fn divide(
     let passes =
         tracks.iter().map(|track| track.pass + 1).fold(ready(&finish, &tracks, 1), usize::max);
     let outputs: Vec<_> = kernel.outputs().map(|output| windowed.axis_of(output)).collect();
+    let scans = finish.sources.iter().any(|source| matches!(source, Source::Before(_)));
+    if scans && (passes > 1 || ready(&Stage::new(&windowed, Job::Spread)?, &tracks, 0) > 0) {
+        return Err("it stores at each step of a fold, and also needs all of the axis first".into());
+    }
     Ok(Division {
+        scans,
         inputs: axes(kernel, size),
         independent: passes == 0
             && outputs.iter().all(Option::is_some)

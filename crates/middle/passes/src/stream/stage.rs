@@ -34,8 +34,8 @@ pub enum Source {
     Last(usize),
     /// A track's record of all its steps.
     Record(usize),
-    /// This track's record of the steps before these.
-    Earlier,
+    /// A track's record of the steps before these.
+    Before(usize),
 }
 
 /// What a stage is for. Each number is a track's.
@@ -44,6 +44,8 @@ pub(super) enum Job {
     Summarise(usize),
     Resume(usize),
     Finish,
+    /// Only the outputs that have the axis.
+    Spread,
 }
 
 /// Where along the axis a stage is to run.
@@ -65,18 +67,18 @@ impl Stage {
 
     pub(super) fn new(windowed: &Windowed, job: Job) -> Result<Stage, String> {
         let mut kernel = windowed.kernel.clone();
-        let records = windowed
-            .sites
-            .iter()
-            .map(|site| new_record(&mut kernel.arena, site, Role::Input))
-            .collect();
-        let mut cutter = Cutter { windowed, kernel, job, records, output: None };
+        let [records, befores] = [(); 2].map(|()| {
+            let sites = windowed.sites.iter();
+            sites.map(|site| new_record(&mut kernel.arena, site, Role::Input)).collect()
+        });
+        let mut cutter = Cutter { windowed, kernel, job, records, befores, output: None };
         let mut body = std::mem::take(&mut cutter.kernel.body);
         cutter.replace_folds(&mut body, true)?;
         cutter.kernel.body = body;
         let Some((record, index)) = cutter.output else {
             let all = Steps { start: 0, end: windowed.excess, reads: None };
-            return cutter.finish(all, windowed.kernel.outputs().collect());
+            let is_wanted = |&id: &_| job == Job::Finish || windowed.axis_of(id).is_some();
+            return cutter.finish(all, windowed.kernel.outputs().filter(is_wanted).collect());
         };
         cutter.assume_a_step(windowed.loops[&index]);
         cutter.finish(windowed.loops[&index], vec![record])
@@ -87,8 +89,9 @@ struct Cutter<'a> {
     windowed: &'a Windowed,
     kernel: Kernel,
     job: Job,
-    /// One for each track.
+    /// For each track, its record of all steps, and that of the steps before the stage's.
     records: Vec<BufferId>,
+    befores: Vec<BufferId>,
     /// The record that the stage writes, and the index of its fold.
     output: Option<(BufferId, VarId)>,
 }
@@ -111,7 +114,9 @@ impl Cutter<'_> {
             };
             let (site, mut out) =
                 (&self.windowed.sites[track], Builder::new(&mut self.kernel.arena, block));
-            let given = cell(&mut out, site, self.records[track]);
+            let records =
+                if self.job == Job::Resume(track) { &self.befores } else { &self.records };
+            let given = cell(&mut out, site, records[track]);
             let (states, valid) = site.summary.apply(&mut out, fold, given);
             if valid.is_some() && !is_outermost {
                 return Err(format!(
@@ -123,6 +128,10 @@ impl Cutter<'_> {
                 out.extend(valid.map(Stmt::Require));
             }
             if ![Job::Summarise(track), Job::Resume(track)].contains(&self.job) {
+                if !fold.body.is_empty() {
+                    let before = cell(&mut out, site, self.befores[track]);
+                    site.summary.scan(&mut out, fold, before);
+                }
                 out.extend(
                     fold.states
                         .iter()
@@ -174,11 +183,11 @@ impl Cutter<'_> {
             let is_live = live.contains(&Item::Buffer(id));
             match arena[id].role {
                 Role::Input if is_live => {
-                    let track = self.records.iter().position(|&record| record == id);
-                    sources.push(match track {
-                        Some(track) if self.job == Job::Resume(track) => Source::Earlier,
-                        Some(track) => Source::Record(track),
-                        None => self.windowed.sources[&id],
+                    let track = |records: &[BufferId]| records.iter().position(|&it| it == id);
+                    sources.push(match (track(&self.records), track(&self.befores)) {
+                        (Some(track), _) => Source::Record(track),
+                        (_, Some(track)) => Source::Before(track),
+                        _ => self.windowed.sources[&id],
                     });
                 }
                 Role::Input | Role::Output if !results.contains(&id) => {

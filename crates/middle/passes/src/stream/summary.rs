@@ -11,7 +11,7 @@ use foldwork_ir::{
 
 pub(super) struct Summary {
     merges: Vec<Merge>,
-    /// For a fold that has merges and no parts: whether the record holds the very states after some
+    /// For a fold that has no parts: whether the record holds the very states after some
     /// steps from the first on, then those states, and whether the merges' fields add more steps.
     resumed: Vec<Field>,
 }
@@ -27,6 +27,9 @@ impl Summary {
     /// `start` is the index at position 0.
     pub(super) fn new(arena: &mut Arena, fold: &Fold, start: i64) -> Result<Summary, String> {
         let (origin, mut merges) = (arena.constant(start), fold.merges.clone());
+        if !fold.body.is_empty() {
+            merges.clear();
+        }
         for part in &fold.parts {
             merges.push(merge_of(arena, fold, part, origin).ok_or_else(|| {
                 let name = &arena[fold.states[part.states()[0]].var].name;
@@ -56,6 +59,10 @@ impl Summary {
 
     pub(super) fn can_resume(&self) -> bool {
         !self.resumed.is_empty()
+    }
+
+    pub(super) fn is_in_order(&self) -> bool {
+        self.merges.is_empty()
     }
 
     pub(super) fn fields(&self) -> Vec<Field> {
@@ -134,6 +141,16 @@ impl Summary {
             "its pieces in order, since those that were reduced apart overflow or hold a NaN"
                 .to_owned();
         (after, arena.as_const(condition).is_none().then_some(Requirement { condition, text }))
+    }
+
+    /// Runs the fold for its stores, from the states in the record of the steps `before`. It keeps its
+    /// index, and its results have new names.
+    pub(super) fn scan(&self, out: &mut Builder, fold: &Fold, before: Slots) {
+        let (seeds, mut fold) = (self.apply(out, fold, before).0, fold.clone());
+        for (state, seed) in fold.states.iter_mut().zip(seeds) {
+            *state = State { seed, result: out.new_var_like(state.result), ..*state };
+        }
+        out.push(Stmt::Fold(fold));
     }
 
     /// Runs the fold's steps from the states `seeds`, and stores the record of all steps so far.

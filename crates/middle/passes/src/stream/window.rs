@@ -5,7 +5,7 @@ use super::summary::Summary;
 use super::{Record, Size, Source, Window};
 use crate::analysis::{Affine, Effects, Ranges};
 use foldwork_ir::{
-    Arena, BinaryOp, BufferId, Expr, ExprId, Fold, Formula, Kernel, Order, Range, Role, Stmt, Type,
+    Arena, BinaryOp, BufferId, Expr, ExprId, Formula, Kernel, Order, Range, Role, Stmt, Type,
     Value, VarId, each_stmt, each_stmt_mut, tree,
 };
 use std::collections::HashMap;
@@ -254,10 +254,14 @@ impl Windowed {
     fn check_loop(&self, original: &Kernel, stmt: &Stmt, around: Option<VarId>) -> Outcome {
         let arena = &original.arena;
         if let Stmt::Fold(fold) = stmt
-            && fold.parts.is_empty()
-            && (fold.merges.is_empty() || !fold.body.is_empty())
+            && (fold.states.is_empty() || fold.exit.is_some())
         {
-            return Err(why_whole(original, fold));
+            return Err(match fold.exit {
+                Some(_) => {
+                    format!("its loop over `{}` may end early", arena[fold.range.index].name)
+                }
+                None => "each step needs what the steps before it have stored".into(),
+            });
         }
         if let Some(index) = around {
             let index = &arena[index].name;
@@ -400,17 +404,5 @@ impl Windowed {
             cells.truncate(depth);
         }
         Ok(())
-    }
-}
-
-/// Why a fold needs all of the axis at once.
-fn why_whole(kernel: &Kernel, fold: &Fold) -> String {
-    let Some(state) = fold.states.first() else {
-        return "each step needs what the steps before it have stored".to_owned();
-    };
-    let name = &kernel.arena[state.var].name;
-    match kernel.why_in_order(state.var) {
-        Some(reason) => format!("`{name}` runs in order, because {}", reason.clause(&kernel.arena)),
-        None => format!("the value of `{name}` is stored at every step"),
     }
 }

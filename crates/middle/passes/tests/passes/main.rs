@@ -1,3 +1,4 @@
 mod files;
 mod intervals;
 mod merges;
+mod ways;

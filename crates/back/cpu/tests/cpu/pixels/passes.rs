@@ -85,7 +85,7 @@ fn short_folds_are_written_out() {
         states,
         &[
             ("", "u8(vec4(rsum(0..<3) |i| { f32(input_u8(x, y).x) * i }))", 0),
-            ("", "u8(vec4(rsum(0..<17) |i| { f32(input_u8(x, y).x) * i }))", 1),
+            ("", "u8(vec4(rsum(0..<65) |i| { f32(input_u8(x, y).x) * i }))", 1),
         ],
     );
 }
@@ -100,8 +100,7 @@ fn only_clamps_that_do_nothing_go() {
             ("", "u8(vec4(max(i32(input_u8(x, y).x) * 16777216, 0) >> 24))", 1),
             ("", "u8(vec4(min(sqrt(f32(input_u8(x, y).x)), 99.0)))", 1),
             ("", "u8(vec4(min(sqrt(f32(input_u8(x, y).x) - 1.0), 99.0)))", 2),
-        ]
-        .map(|(before, result, own)| (before, result, own + 2)),
+        ],
     );
 }
 
@@ -215,7 +214,12 @@ fn stages_fuse_only_if_they_read_nearby_rows() {
 #[test]
 fn costly_work_on_a_folds_index_is_done_once_for_each_row() {
     let tables = |kernel: &Kernel| {
-        kernel.arena.buffers().filter(|(_, buffer)| buffer.name == "steps").count()
+        let mut tables = 0;
+        each_stmt(&kernel.body, &mut |stmt| {
+            tables +=
+                usize::from(matches!(*stmt, Stmt::Alloc(id) if kernel.arena[id].name == "steps"));
+        });
+        tables
     };
     expect(
         tables,

@@ -115,7 +115,7 @@ fn along(
         return Ok(None);
     };
 
-    let Cut { passes, ref outputs, .. } = *stream.cut();
+    let Cut { passes, scans, ref outputs, .. } = *stream.cut();
     let folds = outputs.iter().all(Option::is_none);
     let pipe = cut.iter().find_map(|input| Some((input.name(), input.reader.pipe()?)));
     // A pipe is refused at any size, so that a command that works on a sample works on the data.
@@ -128,12 +128,21 @@ fn along(
         return Err(Stop::Other(failure.note("save the data to a file, and give that instead")));
     }
     // An output as long as the input is kept in memory, so reading the input twice would gain little.
-    let maps = passes == 0 && outputs.iter().flatten().all(|&axis| axis == 0);
+    let maps = (passes == 0 || scans) && outputs.iter().flatten().all(|&axis| axis == 0);
     (!is_small && (folds || maps)).then(|| finish(stream, cut)).transpose()
 }
 
 fn finish(mut stream: Stream, mut cut: Vec<&mut Input>) -> Outcome<Finished> {
-    if stream.cut().passes > 0 {
+    let mut spread: Vec<Computed> = Vec::new();
+    if stream.cut().scans {
+        let mut so_far = None;
+        each_piece(&mut cut, stream.cut().block, |_, pieces| {
+            let (state, parts) = stream.scan(so_far.take(), pieces)?;
+            so_far = Some(state);
+            append(&mut spread, &parts, stream.cut())
+        })?;
+        stream.advance(so_far.ok_or_else(Stop::changed)?)?;
+    } else if stream.cut().passes > 0 {
         pass(&mut stream, &mut cut)?;
     }
     for _ in 1..stream.cut().passes {
@@ -152,20 +161,29 @@ fn finish(mut stream: Stream, mut cut: Vec<&mut Input>) -> Outcome<Finished> {
     let mut outputs: Vec<Computed> = stream.finish()?.iter().map(Computed::from).collect();
     if stream.cut().passes == 0 {
         each_piece(&mut cut, 1, |offset, pieces| {
-            let parts = stream.finish_piece(offset, pieces)?;
-            let each = outputs.iter_mut().zip(&parts).zip(&stream.cut().outputs);
-            for ((output, part), _) in each.filter(|(_, axis)| axis.is_some()) {
-                output
-                    .bytes
-                    .try_reserve(part.bytes().len())
-                    .map_err(|e| Stop::Other(Failure::new(e)))?;
-                output.bytes.extend(part.bytes());
-                output.shape[0] += part.shape()[0];
-            }
-            Ok(())
+            append(&mut spread, &stream.finish_piece(offset, pieces)?, stream.cut())
         })?;
     }
+    for ((output, all), axis) in outputs.iter_mut().zip(spread).zip(&stream.cut().outputs) {
+        if axis.is_some() {
+            *output = all;
+        }
+    }
     Ok(Finished { outputs, report: stream.report(), warnings: stream.warnings() })
+}
+
+/// Adds a piece to each output that has the axis.
+fn append(outputs: &mut Vec<Computed>, parts: &[Array], cut: &Cut) -> Outcome<()> {
+    let each = outputs.iter_mut().zip(parts).zip(&cut.outputs);
+    for ((output, part), _) in each.filter(|(_, axis)| axis.is_some()) {
+        output.bytes.try_reserve(part.bytes().len()).map_err(|e| Stop::Other(Failure::new(e)))?;
+        output.bytes.extend(part.bytes());
+        output.shape[0] += part.shape()[0];
+    }
+    if outputs.is_empty() {
+        outputs.extend(parts.iter().map(Computed::from));
+    }
+    Ok(())
 }
 
 fn pass(stream: &mut Stream, cut: &mut [&mut Input]) -> Outcome<()> {

@@ -163,11 +163,23 @@ fn a_separable_blur_slides() {
         input ((i,j,k) | k = -1, 0 <= i < M, 0 <= j <= N-K) : v(i,j,k) = 0;
         output Y[M-K+1][N-K+1] ((i,j,k) | 0 <= i <= M-K, 0 <= j <= N-K, k = K-1) : Y[i][j] = v(i,j,k);
         data W = 0.3;";
-    assert_says(source, Order::Tree, "slides through a ring of rows");
+    assert!(single(source, Order::Tree).call().explain().unwrap().contains("a ring of rows"));
     for shape in [[2, 2], [3, 3], [4, 40], [70, 9], [9, 2300]] {
         assert_interpreted(source, shape);
     }
     assert_interpreted(&source.replace("K = 3", "K = 11"), [40, 30]);
+}
+
+#[test]
+fn so_does_one_whose_taps_are_written_out() {
+    let source = "M = 8; N = 9; input X[M][N];
+        system ((i,j) | 0 <= i < M, 1 <= j < N-1) {
+            h(i,j) = X[i][j-1] + 2*X[i][j] + X[i][j+1];
+            v(i,j | 1 <= i < M-1) = (h(i-1,j) + 2*h(i,j) + h(i+1,j)) / 16;
+        }
+        output Y[M-2][N-2] ((i,j) | 1 <= i < M-1, 1 <= j < N-1) : Y[i-1][j-1] = v(i,j);";
+    assert!(single(source, Order::Tree).call().explain().unwrap().contains("a ring of rows"));
+    assert_interpreted(source, [70, 45]);
 }
 
 #[test]

@@ -3,8 +3,9 @@
 use super::{assert_bits, compile, fold, noise, numbers, run, scan, single};
 use foldwork::{Order, Precision, Target};
 
+/// What fold analysis finds for all targets. The CPU has further ways.
 fn explain(source: &str, order: Order) -> String {
-    single(source, order).call().explain().unwrap()
+    compile(source, order, Precision::F32, Target::Interp).call().explain().unwrap()
 }
 
 #[track_caller]

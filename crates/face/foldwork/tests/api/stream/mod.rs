@@ -353,17 +353,10 @@ fn a_program_that_cannot_be_cut_says_why() {
         axis(&program, &inputs(random, shapes), "N").cut.unwrap_err().to_string()
     };
     let open = |name| Program::open(name, &Options::default()).unwrap();
-    let mut sequential = Options::default();
-    sequential.order = Some(Order::Sequential);
     let backwards = NEIGHBOURS.replace("X[i-LAG]", "X[N-1-i]");
     let forgetful = selection("select(gt(h, x), h, x)", "select(gt(x, h), At[i], p)", "0");
     let x: &[(_, &[usize])] = &[("X", &[9])];
     for (found, expected) in [
-        (
-            why(open("running_sum"), x),
-            "running_sum.sure cannot be split along N: `s` runs in order, because it is a scan, which may round otherwise or overflow when regrouped; `--order any` would split it",
-        ),
-        (why(Program::open("sum", &sequential).unwrap(), x), "`--order tree` would split it"),
         (
             why(open("trsv"), &[("L", &[5, 5]), ("B", &[5])]),
             "`L` has that size along more than one axis",

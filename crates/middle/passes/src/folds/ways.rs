@@ -1,0 +1,149 @@
+//! Picks a way to run each long loop that fold analysis has left whole or cut into plain segments.
+
+use super::groups::{self, Group, Memory};
+use super::guess::{self, Guess};
+use super::skip::Skip;
+use super::weights::Weights;
+use super::windows::{LEAST_WIDTH, Window};
+use super::{explain, expose, segments};
+use foldwork_ir::{Block, Builder, ExprId, Fold, Kernel, Note, Order, Stmt, VarId, Way};
+
+/// A larger step is not copied: the C compiler would take seconds.
+const MOST_NODES: usize = 600;
+
+/// A loop that is known to be shorter runs as it is written.
+const LEAST_STEPS: i64 = 256;
+
+pub(crate) fn run(kernel: &mut Kernel) {
+    let (threads, body) = (kernel.thread_count(), std::mem::take(&mut kernel.body));
+    let mut ways = Ways { threads, notes: &mut kernel.notes };
+    ways.block(&mut Builder::new(&mut kernel.arena, &mut kernel.body), body, false);
+}
+
+struct Ways<'k> {
+    threads: ExprId,
+    notes: &'k mut Vec<Note>,
+}
+
+impl Ways<'_> {
+    /// `nested` says that the block is within a loop, whose own iterations may fill the lanes.
+    fn block(&mut self, out: &mut Builder, stmts: Block, nested: bool) {
+        for mut stmt in stmts {
+            if let Stmt::Parallel(each) = &stmt
+                && let Some(window) = Window::of(out, each).filter(|it| !nested || it.is_open(out))
+            {
+                let all: Vec<usize> = (0..window.fold.states.len()).collect();
+                self.note(&window.fold, &all, Way::Window(LEAST_WIDTH));
+                window.write(out, each.clone());
+                continue;
+            }
+            let is_within = nested || stmt.range().is_some();
+            for inner in stmt.blocks_mut() {
+                *inner = out.nested(|out| self.block(out, std::mem::take(inner), is_within)).0;
+            }
+            let is_small = !nested && out.nodes_in(std::slice::from_ref(&stmt)).len() <= MOST_NODES;
+            match stmt {
+                Stmt::Fold(fold)
+                    if is_small
+                        && fold.parts.is_empty()
+                        && fold.range.constant_length(out).is_none_or(|n| n >= LEAST_STEPS) =>
+                {
+                    self.fold(out, fold);
+                }
+                other => out.push(other),
+            }
+        }
+    }
+
+    fn fold(&mut self, out: &mut Builder, mut fold: Fold) {
+        let written = std::mem::take(&mut fold.merges);
+        let as_analysed = Fold { merges: written, ..fold.clone() };
+        expose::run(out, &mut fold);
+        expose::for_lanes(out, &mut fold);
+        let all: Vec<usize> = (0..fold.states.len()).collect();
+        let suits = fold.exit.is_none() && !all.is_empty() && segments::suit(out, &fold);
+        if suits && let Some(weights) = Weights::of(out, &fold) {
+            let what = "an integer recurrence that is linear, with constant factors".into();
+            let how =
+                "Each segment is a sum under a table of weights; exact in every order.".into();
+            self.note(&fold, &all, Way::Split { what, how });
+            weights.write(out, &mut fold);
+            return out.push(Stmt::Fold(fold));
+        }
+
+        let groups = if suits { groups::of(out, &fold) } else { Vec::new() };
+        let order = if groups::compensates(out, &fold) { Order::Sequential } else { fold.order };
+        let merges = suits && groups.iter().all(|group| group.merges_in(order));
+        // A merge that rounds otherwise and stores nothing takes one pass too, whatever the data.
+        let is_regrouped = merges && !groups.iter().all(Group::is_exact);
+        let wants_guess = !is_regrouped || !fold.body.is_empty();
+        if wants_guess && let Some(guess) = Guess::of(out, &fold, &groups) {
+            for group in &groups {
+                let way = match &group.found {
+                    Some(found) if !guess.guessed.contains(&group.states[0]) => Way::Split {
+                        what: found.what.into(),
+                        how: "It only reads other states, so it merges over their segments; exact in every order.".into(),
+                    },
+                    _ => guessed(is_regrouped),
+                };
+                self.note(&fold, &group.states, way);
+            }
+            guess.write(out, &mut fold, self.threads);
+            if !is_regrouped {
+                return out.push(Stmt::Fold(fold));
+            }
+        } else if (!merges || groups.iter().all(|group| group.memory == Memory::Record))
+            && let Some(skip) = Skip::of(out, &fold, merges)
+        {
+            let how = "Whole vectors of steps are tested, and only those that change a state, store or leave the loop are run; exact in every order.";
+            if all.is_empty() {
+                self.notes
+                    .push(Note::Remark(format!("Loop over {}: {how}", out[fold.range.index].name)));
+            }
+            self.note(
+                &fold,
+                &all,
+                Way::Split { what: "skipped where nothing changes".into(), how: how.into() },
+            );
+            return skip.write(out, fold);
+        } else if merges && (as_analysed.merges.is_empty() || groups.len() == 1) {
+            for group in &groups {
+                group
+                    .found
+                    .iter()
+                    .for_each(|it| self.note(&fold, &group.states, explain::segments(it)));
+            }
+        } else {
+            return out.push(Stmt::Fold(as_analysed));
+        }
+        fold.merges =
+            groups.into_iter().flat_map(|group| group.found).flat_map(|it| it.merges).collect();
+        out.push(Stmt::Fold(fold));
+    }
+
+    /// Replaces what fold analysis said of the states at these positions.
+    fn note(&mut self, fold: &Fold, positions: &[usize], way: Way) {
+        let vars: Vec<VarId> =
+            positions.iter().map(|&position| fold.states[position].var).collect();
+        for note in self.notes.iter_mut() {
+            let Note::Fold(note) = note else { continue };
+            let is_own = |var: &VarId| vars.contains(var);
+            if note.groups.iter().any(|(states, _)| states.iter().any(is_own)) {
+                note.groups.iter_mut().for_each(|(states, _)| states.retain(|var| !is_own(var)));
+                note.groups.retain(|(states, _)| !states.is_empty());
+                return note.groups.push((vars, way));
+            }
+        }
+    }
+}
+
+fn guessed(is_regrouped: bool) -> Way {
+    let otherwise =
+        if is_regrouped { "the steps are regrouped" } else { "the loop runs as written" };
+    let how = format!(
+        "From {} steps up, segments start from a guess, and any whose guess was wrong is run again, so the bits are those of the loop. If a probe of 1/{} of the steps finds that it does not forget, {otherwise}.",
+        guess::LEAST_STEPS,
+        guess::PROBED
+    );
+    Way::Split { what: "guessed and checked, as it may forget where it began".into(), how }
+}
