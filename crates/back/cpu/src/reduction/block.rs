@@ -63,9 +63,11 @@ impl Accumulator {
         let joined = match self.join {
             Join::Op(op) => function.vector_binary(op, self.ty, held, offered),
             Join::Bare(Extreme::Greatest) => {
-                function.vector_call("greater", self.ty, &[offered, held])
+                function.vector_call("baremax", self.ty, &[offered, held])
             }
-            Join::Bare(Extreme::Least) => function.vector_call("lesser", self.ty, &[offered, held]),
+            Join::Bare(Extreme::Least) => {
+                function.vector_call("baremin", self.ty, &[offered, held])
+            }
         };
         function.line(format!("{held} = {joined};"));
     }

@@ -109,7 +109,8 @@ impl Opened {
                 call(program, &trial.sets, &trial.inputs).prepare()?.run_into(outputs).map(drop)
             }
             Opened::Filter(filter) => {
-                let mut call = filter.call();
+                let samples: usize = trial.inputs[0].shape.iter().product();
+                let mut call = filter.call().depth((8 * outputs[0].len() / samples) as u32)?;
                 for (name, value) in &trial.sets {
                     call = call.set(name, &value.to_string())?;
                 }
@@ -121,7 +122,8 @@ impl Opened {
 
     pub(crate) fn emit(&self, trial: &Trial, format: Format) -> Result<String, Error> {
         match self {
-            Opened::Program(program) => call(program, &trial.sets, &trial.inputs).emit(format),
+            // A size that is set would be built in.
+            Opened::Program(program) => call(program, &[], &trial.inputs).emit(format),
             Opened::Filter(filter) => filter.emit(format),
         }
     }

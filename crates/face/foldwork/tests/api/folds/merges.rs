@@ -89,7 +89,7 @@ fn exact_scans_split_in_every_order() {
 
 /// The outputs of pieces that are reduced apart and stored, or else taken in order.
 fn in_pieces(program: &Program, x: &[f32], apart: bool) -> Result<Vec<f64>, foldwork::Error> {
-    let mut stream = program.call().input("X", x).stream("N", None)?;
+    let mut stream = with_scalars(program).input("X", x).stream("N", None)?;
     let mut state = None;
     for piece in [0..1, 1..1, 1..5000, 5000..5003, 5003..x.len()] {
         let (offset, pieces) = (piece.start, [View::from(&x[piece])]);
@@ -191,7 +191,8 @@ fn a_sum_over_two_indices_is_threaded_with_its_bits() {
         }
         input ((i,j) | i = -1, 0 <= j < N) : s(i,j) = 0.1;
         output S[1] ((i,j) | i = M-1, N-1 <= j < N) : S[0] = s(i,j);";
-    assert_says(source, Order::Tree, "side by side, on all threads");
+    let said = single(source, Order::Tree).call().explain().unwrap();
+    assert!(said.contains("side by side, on all threads"), "{said}");
     assert!(single(source, Order::Tree).call().emit(Format::Ir).unwrap().contains("parallel i"));
     for shape in [[0, 3], [2, 1], [3, 100], [500, 7], [40, 900]] {
         assert_interpreted(source, shape);

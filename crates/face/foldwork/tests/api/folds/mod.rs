@@ -58,10 +58,13 @@ fn scan(states: &[[&str; 3]]) -> String {
     fold(states).replacen('}', &all, 1)
 }
 
-fn run(program: &Program, x: &[f32]) -> Vec<f64> {
+fn with_scalars(program: &Program) -> foldwork::Call<'_> {
     let scalars = program.inputs().iter().filter(|input| input.is_scalar());
-    let call = scalars.fold(program.call(), |call, input| call.set(&input.name, 0.5));
-    numbers(&call.input(&program.inputs()[0].name, x).run().unwrap())
+    scalars.fold(program.call(), |call, input| call.set(&input.name, 0.5))
+}
+
+fn run(program: &Program, x: &[f32]) -> Vec<f64> {
+    numbers(&with_scalars(program).input(&program.inputs()[0].name, x).run().unwrap())
 }
 
 /// Every element of every output.
