@@ -130,6 +130,14 @@ class Lines:
         return np.moveaxis(spread, range(-len(self._places), 0), self._places)
 
 
+def is_arranged(values: Mapping[str, Any], ranks: Mapping[str, int], axis: Any) -> bool:
+    """Whether there are several lines, and a kernel is best given their arrays as they are."""
+    arrays = {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
+    rank = max((array.ndim for name, array in arrays.items() if ranks.get(name) == 1), default=0)
+    is_axis = type(axis) is int and rank > 1 and -rank <= axis < rank
+    return is_axis and all(array.flags.c_contiguous for array in arrays.values())
+
+
 def _integers(axis: Any) -> tuple[int, ...]:
     try:
         return tuple(map(operator.index, axis if isinstance(axis, tuple | list) else [axis]))

@@ -1,6 +1,7 @@
 """Kernels from `.sure`, `.mlir` and `.py` programs."""
 
 import contextlib
+import functools
 import json
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -10,7 +11,7 @@ import numpy as np
 from . import _device, _native
 from ._errors import Error, UsageError
 from ._kernel import Format, Kernel, Recipe, restore
-from ._lines import Keywords, Lines, deliver
+from ._lines import Keywords, Lines, deliver, is_arranged
 from ._page import Page
 from ._schedule import Project, Sides, choose
 from ._stream import Stream
@@ -32,7 +33,7 @@ class Program(_native.Program, Kernel):
         self._tuple = tuple_type(self.outputs)
 
     def _convert_and_call(self, /, *args: Any, **kwargs: Any) -> Any:
-        keywords = Keywords.take(kwargs, [*self.inputs, *self.parameters])
+        keywords = Keywords.take(kwargs, self._keywords)
         values = self._name(args, kwargs)
         if not keywords and any(isinstance(value, _device.DeviceArray) for value in values.values()):
             return results(self.outputs, _device.call(self, values))
@@ -59,10 +60,19 @@ class Program(_native.Program, Kernel):
         out = keywords.out or ()
         if not keywords.has_axis:
             return self._run(values, None, out)
-        ranks = {each.name: 0 if set(each.fixed_extents) <= {1} else each.rank for each in self._inputs()}
-        lines = Lines(values, ranks, keywords.axis)
+        if is_arranged(values, self._ranks, keywords.axis):
+            return self._run(values, keywords.axis, out)
+        lines = Lines(values, self._ranks, keywords.axis)
         outputs = self._run(lines.values, lines.axis if lines.shape else None, list(map(lines.offer, out)))
         return list(map(lines.restore, outputs))
+
+    @functools.cached_property
+    def _keywords(self) -> frozenset[str]:
+        return frozenset([*self.inputs, *self.parameters])
+
+    @functools.cached_property
+    def _ranks(self) -> dict[str, int]:
+        return {each.name: 0 if set(each.fixed_extents) <= {1} else each.rank for each in self._inputs()}
 
     @property
     def _is_function(self) -> bool:

@@ -102,6 +102,20 @@ def test_programs_of_every_kind(name, axis):
     np.testing.assert_array_equal(kernel(name)(a, axis=axis), by_lines(kernel(name), a, axis), strict=True)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_short_columns_of_every_length(dtype):
+    a = noise(130, 21).astype(dtype) ** 5
+    a[:, 0] = -0.0
+    for length in range(131):
+        assert_same(kernel("sum")(a[:length], axis=0), np.array([kernel("sum")(x.copy()) for x in a[:length].T]))
+
+
+def test_more_columns_than_a_panel():
+    a = noise(11, 4200)
+    assert_same(kernel("sum")(a, axis=0), kernel("sum")(a.T.copy(), axis=1))
+    assert_same(foldwork.jit(window_mean)(a, 3, axis=0), by_lines(window_mean, a, 0, 3))
+
+
 def test_columns_longer_than_a_block_of_the_tree():
     a = noise(20_000, 10)
     for view in (a, a[:, ::2]):

@@ -26,7 +26,7 @@ pub(crate) struct Choices {
     #[arg(long = "set", value_name = "NAME=VALUE")]
     pub(crate) settings: Vec<Setting>,
     /// The type to compute in: f32, f64, or i32 or i64, which wrap [default: by the inputs, with
-    /// integers exact]. For Verilog, NAME=TYPE is how an input or an output is stored, such as A=i8
+    /// integers exact]. NAME=TYPE is how an input or an output is stored, such as A=i8 or X=bf16
     #[arg(long = "type", value_name = "[NAME=]TYPE")]
     types: Vec<TypeChoice>,
     /// How far float arithmetic may be regrouped [default: tree for .sure and .py]
@@ -68,23 +68,13 @@ impl Choices {
         })
     }
 
-    pub(crate) fn refuse_stored_types(&self) -> Result<()> {
-        let Some((name, _)) = self.stored_types().next() else { return Ok(()) };
-        let only = "is only for `emit --to verilog` and `run --target verilog`";
-        Err(Failure::new(format_args!("`--type {name}=TYPE` {only}"))
-            .note("elsewhere an input has the type of its data"))
+    /// A call with the settings and the stored types, for a kernel that is only shown.
+    pub(crate) fn shown_call<'a>(&'a self, program: &'a Program) -> Result<Call<'a>> {
+        Ok(self.call(program)?.shown_as(&Vec::from_iter(self.stored_types()))?)
     }
 
-    /// A call with the settings applied.
+    /// A call with the settings applied. The stored types are left to the caller.
     pub(crate) fn call<'a>(&'a self, program: &'a Program) -> Result<Call<'a>> {
-        if self.target != Target::Verilog {
-            self.refuse_stored_types()?;
-        }
-        self.hardware_call(program)
-    }
-
-    /// The same, for a caller that heeds the stored types.
-    pub(crate) fn hardware_call<'a>(&'a self, program: &'a Program) -> Result<Call<'a>> {
         self.settings.iter().try_fold(program.call(), |call, setting| {
             match setting.integers(program)? {
                 Some(list) => Ok(call.input(&setting.name, View::from(list).listed())),
@@ -109,7 +99,10 @@ impl ProgramArguments {
 
     /// Prints the filter's warnings, and checks the settings against it.
     pub(crate) fn open_filter(&self, options: &Options) -> Result<foldwork::Filter> {
-        self.choices.refuse_stored_types()?;
+        if let Some((name, _)) = self.choices.stored_types().next() {
+            return Err(Failure::new(format_args!("`--type {name}=TYPE` is not for a filter"))
+                .note("an image has the depth of its file, and --depth sets the result's"));
+        }
         let filter = foldwork::Filter::open(&self.program, options)?;
         filter.warnings().iter().for_each(crate::console::remark);
         self.filter_call(&filter).map(drop)?;

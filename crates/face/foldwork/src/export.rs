@@ -56,7 +56,12 @@ impl<'a> Call<'a> {
         let types = prototype.types(&sizes, &names(program.inputs()), &names(program.outputs()));
         let precision = types.arithmetic.or(otherwise).and_then(|ty| ty.to_string().parse().ok());
         self.request.precision = self.request.precision.or(precision);
-        self.request.declared = types.inputs;
+        let stated =
+            |input: &Tensor| prototype.stored.iter().find(|it| it.0 == input.name).map(|it| it.1);
+        self.request.declared = match prototype.signature {
+            Some(_) => types.inputs,
+            None => program.inputs().iter().map(stated).collect(),
+        };
         self
     }
 

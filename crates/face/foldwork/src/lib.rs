@@ -33,6 +33,7 @@ mod plan;
 mod program;
 mod schedule;
 mod steps;
+mod stored;
 mod stream;
 mod target;
 mod view;
@@ -58,6 +59,8 @@ pub use program::{Program, load_source};
 pub use schedule::ScheduleOptions;
 #[doc(hidden)]
 pub use steps::Steps;
+#[doc(hidden)]
+pub use stored::Converted;
 pub use stream::{Axis, Cut, State, Stream};
 pub use target::Report;
 pub use view::ViewOptions;

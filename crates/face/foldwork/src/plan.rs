@@ -78,7 +78,7 @@ impl Plans {
             return Ok((plan, Duration::ZERO));
         }
         let start = Instant::now();
-        let binding = lines::bind(program, request, Purpose::Run)?;
+        let binding = bind(program, request, Purpose::Run)?;
         let Lowered { kernel, order } = lower(program, request, &binding)?;
         let compiled = Arc::new(Compiled::new(kernel, order, &program.options)?);
         memory.kernels.truncate(MAX_KERNELS - 1);
@@ -113,7 +113,7 @@ impl Memory {
             }
             return Ok(Some(Arc::clone(plan)));
         }
-        let binding = lines::bind(program, request, Purpose::Run)?;
+        let binding = bind(program, request, Purpose::Run)?;
         let key = key(&binding);
         let serves = |compiled: &Compiled| compiled.kernel.check_params(&binding.params).is_ok();
         let Some((_, compiled)) = self.kernels.iter().find(|(k, c)| *k == key && serves(c)) else {
@@ -128,6 +128,12 @@ impl Memory {
         self.plans.insert(slot(request), (request.clone(), Arc::clone(&plan)));
         plan
     }
+}
+
+fn bind(program: &Program, request: &Request, purpose: Purpose) -> Result<Binding, Error> {
+    let mut binding = lines::bind(program, request, purpose)?;
+    binding.variant.stored.clone_from(&request.stored);
+    Ok(binding)
 }
 
 /// A hash of the sizes and the types, under which consecutive lengths do not collide.
@@ -157,7 +163,8 @@ fn differ_in_fills_at_most(a: &Request, b: &Request) -> bool {
         }
         (a, b) => a == b,
     };
-    (&a.sets, a.axis) == (&b.sets, b.axis) && a.supplies.iter().zip(&b.supplies).all(are_alike)
+    (&a.sets, a.axis, &a.stored) == (&b.sets, b.axis, &b.stored)
+        && a.supplies.iter().zip(&b.supplies).all(are_alike)
 }
 
 fn key(binding: &Binding) -> KernelKey {
@@ -170,7 +177,9 @@ impl Plan {
         let function = binding.variant.function.clone();
         let output = |(place, buffer): (usize, BufferId)| {
             let declared = &kernel.arena[buffer];
-            let element = function.as_ref().and_then(|function| function.element(place));
+            let stated = binding.variant.stored.iter().find(|stated| stated.0 == declared.name);
+            let element =
+                stated.map(|stated| stated.1).or_else(|| function.as_ref()?.element(place));
             Ok((
                 declared.name.clone(),
                 element.unwrap_or(element_of(declared.ty)),
@@ -238,7 +247,7 @@ pub(crate) fn input(
 
 /// The kernel that a call would run, before the passes.
 pub(crate) fn show(program: &Program, request: &Request) -> Result<Lowered, Error> {
-    let mut binding = lines::bind(program, request, Purpose::Show)?;
+    let mut binding = bind(program, request, Purpose::Show)?;
     // Numbers from text have no type to put in the signature.
     for supply in &mut binding.supplies {
         supply.take_if(|supply| matches!(supply, Supply::Array(layout) if !layout.typed));
@@ -257,7 +266,14 @@ pub(crate) fn lower(
     binding: &Binding,
 ) -> Result<Lowered, Error> {
     let mut lowered = lower_with_flags(program, request, binding)?;
-    foldwork_sure::refuse_overflow(&mut lowered.kernel);
+    let kernel = &mut lowered.kernel;
+    foldwork_sure::refuse_overflow(kernel);
+    for (name, element) in &request.stored {
+        let output = kernel.outputs().find(|&output| kernel.arena[output].name == *name);
+        if let Some(output) = output {
+            kernel.set_output_encoding(output, encoding_to_ir((*element).into()).stored);
+        }
+    }
     Ok(lowered)
 }
 

@@ -18,7 +18,7 @@ impl Check {
             return console::print(describe_filter(&filter, &self.subject.choices.settings));
         }
         let program = self.subject.open()?;
-        self.subject.choices.call(&program)?.check()?.iter().for_each(console::remark);
+        self.subject.choices.shown_call(&program)?.check()?.iter().for_each(console::remark);
         let settings = &self.subject.choices.settings;
         let parameters = program.parameters().iter().map(|each| parameter(each, settings));
         let inputs = program.inputs().iter().map(|each| input(each, settings));

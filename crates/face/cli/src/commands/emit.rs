@@ -38,7 +38,11 @@ impl Emit {
             .iter()
             .chain(&self.header)
             .try_for_each(|out| protect(&self.subject.program, out))?;
-        if self.prototype.is_given() || self.name.is_some() || self.header.is_some() {
+        let has_types = self.subject.choices.stored_types().next().is_some()
+            && matches!(self.to, Format::C | Format::Rvv)
+            && Language::of(&self.subject.program) != Language::Mfg
+            && self.stage.is_none();
+        if has_types || self.prototype.is_given() || self.name.is_some() || self.header.is_some() {
             return self.export();
         }
         console::save(self.out.as_deref(), &self.text()?)
@@ -60,8 +64,7 @@ impl Emit {
         self.hardware.refuse_options("--to verilog")?;
         let program = self.subject.open()?;
         let prototype = self.prototype.of(&program, choices)?;
-        let exported =
-            choices.hardware_call(&program)?.export(self.to, &prototype, self.name.as_deref())?;
+        let exported = choices.call(&program)?.export(self.to, &prototype, self.name.as_deref())?;
         if let Some(header) = &self.header {
             console::save(Some(header), &exported.header)?;
         }
@@ -70,7 +73,7 @@ impl Emit {
 
     fn verilog(&self) -> Result<String> {
         let (program, choices) = (self.subject.open()?, &self.subject.choices);
-        let circuit = choices.hardware_call(&program)?.verilog(&self.hardware.options(choices)?)?;
+        let circuit = choices.call(&program)?.verilog(&self.hardware.options(choices)?)?;
         circuit.notes.iter().for_each(console::remark);
         Ok(circuit.text)
     }
@@ -79,7 +82,7 @@ impl Emit {
         if self.to == Format::Verilog && self.stage.is_none() {
             return self.verilog();
         }
-        self.hardware.refuse_any(&self.subject.choices, "--to verilog")?;
+        self.hardware.refuse_options("--to verilog")?;
         let mut options = self.subject.choices.options();
         options.stage.clone_from(&self.stage);
         #[cfg(feature = "filters")]
@@ -93,6 +96,6 @@ impl Emit {
             return Ok(self.subject.open_filter(&options)?.emit(self.to)?);
         }
         let program = Program::open(&self.subject.program, &options)?;
-        Ok(self.subject.choices.call(&program)?.emit(self.to)?)
+        Ok(self.subject.choices.shown_call(&program)?.emit(self.to)?)
     }
 }

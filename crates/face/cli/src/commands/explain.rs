@@ -18,6 +18,6 @@ impl Explain {
             );
         }
         let program = self.subject.open()?;
-        console::print(self.subject.choices.call(&program)?.explain()?)
+        console::print(self.subject.choices.shown_call(&program)?.explain()?)
     }
 }

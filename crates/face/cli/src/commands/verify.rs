@@ -88,7 +88,7 @@ impl Verify {
         };
         let program = Program::open(&self.against, &options)?;
         let prototype = self.prototype.of(&program, &self.choices)?;
-        let call = self.choices.hardware_call(&program)?.typed_by(&prototype, objects.float_type());
+        let call = self.choices.call(&program)?.typed_by(&prototype, objects.float_type());
         let is_set = |name: &str| self.choices.settings.iter().any(|setting| setting.name == name);
         let (settings, defaults) = call.data()?.into_iter().partition(|(name, _)| is_set(name));
         let mut kernel = call.lower()?;

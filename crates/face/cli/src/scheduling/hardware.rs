@@ -33,12 +33,6 @@ impl HardwareArguments {
     }
 
     /// For any other target or format. `how` is the way to ask for Verilog.
-    pub(crate) fn refuse_any(&self, choices: &Choices, how: &str) -> Result<()> {
-        self.refuse_options(how)?;
-        choices.refuse_stored_types()
-    }
-
-    /// The same, where stored types have a use.
     pub(crate) fn refuse_options(&self, how: &str) -> Result<()> {
         if self.schedule.question()? != Question::default() {
             return Err(Failure::new(format_args!("a schedule or an array is only for `{how}`")));
@@ -62,9 +56,9 @@ impl FromStr for TypeChoice {
         let Some((name, word)) = typed.split_once('=') else {
             return typed.parse().map(TypeChoice::Arithmetic).map_err(|error| error.to_string());
         };
-        let known = [I8, I16, I32, I64, U8, U16, U32, U64, F32, F64];
-        let words = ["i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "f32", "f64"];
-        match words.iter().position(|&each| each == word.trim()) {
+        let known = [I8, I16, I32, I64, U8, U16, U32, U64, F16, BF16, F32, F64, Bool];
+        let words = known.map(|element| element.to_string());
+        match words.iter().position(|each| each == word.trim()) {
             Some(n) => Ok(TypeChoice::Stored(name.trim().to_owned(), known[n])),
             None => Err(format!("`{word}` is not one of {}", words.join(", "))),
         }

@@ -22,6 +22,7 @@ mod options;
 mod python;
 mod rvv;
 mod schedule;
+mod stored;
 mod streaming;
 mod tables;
 mod verify;

@@ -34,9 +34,6 @@ fn what_cannot_be_built_is_refused() {
     bench.ok("test ! -e a.v");
     bench.refuses("foldwork emit asum --to c --project 1,0", &["only for `--to verilog`"]);
     bench.refuses("foldwork run asum --array 2 --project 1,0", &["only for `--target verilog`"]);
-    for command in ["run asum", "explain asum", "emit asum --to c"] {
-        bench.refuses(&format!("foldwork {command} --type X=i8"), &["only for", "verilog"]);
-    }
 }
 
 #[test]

@@ -1,9 +1,9 @@
 //! The type that a recurrence computes in, where the inputs decide it.
 
 use super::{Request, Supply};
-use crate::array::Layout;
+use crate::array::{Layout, element_of};
 use crate::{Element, integers};
-use foldwork_ir::{Type, Value};
+use foldwork_ir::{Stored, Type, Value};
 use std::ops::RangeInclusive;
 
 /// All that the choice of a type asks of a number that fills an input.
@@ -31,6 +31,22 @@ impl Fill {
     }
 }
 
+/// `supplies`, with an array of no shape for each input of which the request has only the type.
+pub(super) fn with_declared(request: &Request, supplies: &[Option<Supply>]) -> Vec<Option<Supply>> {
+    let mut supplies = supplies.to_vec();
+    for ((supply, given), declared) in
+        supplies.iter_mut().zip(&request.supplies).zip(&request.declared)
+    {
+        let element = match declared.filter(|_| given.is_none() && request.precision.is_none()) {
+            Some(Stored::Truth) => Element::Bool,
+            Some(stored) => element_of(stored.value_type()),
+            None => continue,
+        };
+        *supply = Some(Supply::Array(Layout::new(&[], element.into())));
+    }
+    supplies
+}
+
 /// Whether some number is an integer that floats might round, and all the others are whole.
 /// `supplies` are the request's, with the program's own data.
 pub(super) fn is_integer(request: &Request, supplies: &[Option<Supply>]) -> bool {
@@ -53,7 +69,7 @@ pub(super) fn is_integer(request: &Request, supplies: &[Option<Supply>]) -> bool
 /// As in numpy, it is `f32` only if an array is, and `f32` holds all the others.
 pub(super) fn float_type(request: &Request) -> Type {
     let (mut has_single, mut needs_double) = (false, false);
-    for supply in request.supplies.iter().flatten() {
+    for supply in with_declared(request, &request.supplies).iter().flatten() {
         match supply {
             Supply::Array(layout) => match layout.encoding.element {
                 Element::F32 | Element::F16 | Element::BF16 => has_single = true,
@@ -67,8 +83,7 @@ pub(super) fn float_type(request: &Request) -> Type {
 }
 
 /// The numbers that an array of integers can hold.
-pub(super) fn range(layout: &Layout) -> Option<RangeInclusive<i128>> {
-    let element = layout.encoding.element;
+pub(crate) fn integer_range(element: Element) -> Option<RangeInclusive<i128>> {
     let count = 1i128 << (8 * element.size());
     match element {
         Element::Bool => Some(0..=1),

@@ -5,7 +5,7 @@ mod mlir;
 mod python;
 mod sure;
 
-pub(crate) use arithmetic::Fill;
+pub(crate) use arithmetic::{Fill, integer_range};
 pub(crate) use python::Outline;
 pub use python::{Exception, Function, function_dtype};
 
@@ -110,6 +110,8 @@ pub(crate) struct Request {
     pub(crate) lacks_f64: bool,
     /// The program is to run on each line along it.
     pub(crate) axis: Option<isize>,
+    /// By name, how outputs are to be stored.
+    pub(crate) stored: Vec<(String, Element)>,
 }
 
 impl Request {
@@ -124,6 +126,7 @@ impl Request {
             precision,
             lacks_f64: target == Target::Gpu,
             axis: None,
+            stored: Vec::new(),
         }
     }
 
@@ -175,6 +178,8 @@ pub(crate) struct Variant {
     pub(crate) iota: Vec<usize>,
     /// The inputs that it takes as one number, which stands for all their elements.
     pub(crate) uniform: Vec<usize>,
+    /// The request's own.
+    pub(crate) stored: Vec<(String, Element)>,
     /// Of a call with an axis or with strides.
     pub(crate) lines: Option<crate::lines::Form>,
 }

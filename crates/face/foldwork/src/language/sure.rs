@@ -86,7 +86,7 @@ impl Sure {
         let is_empty = |shapes: &[Vec<i64>]| shapes.iter().any(|shape| shape.contains(&0));
         let gives_seed = is_empty(&sizes.inputs) && !is_empty(&sizes.outputs);
         let is_exact = request.precision.is_none()
-            && arithmetic::is_integer(request, supplies)
+            && arithmetic::is_integer(request, &arithmetic::with_declared(request, supplies))
             && self.spec.keeps_whole()
             && !(gives_seed && self.spec.has_infinity());
         let element = match request.precision {
@@ -112,10 +112,11 @@ impl Sure {
     }
 
     fn exact(&self, request: &Request, any_size: bool) -> sure::Exact {
-        let inputs = self.spec.inputs().iter().zip(&request.supplies);
+        let supplies = arithmetic::with_declared(request, &request.supplies);
+        let inputs = self.spec.inputs().iter().zip(&supplies);
         let ranges = inputs.filter_map(|(input, supply)| {
             let Some(Supply::Array(layout)) = supply else { return None };
-            Some((input.name.clone(), arithmetic::range(layout)?))
+            Some((input.name.clone(), arithmetic::integer_range(layout.encoding.element)?))
         });
         sure::Exact { inputs: ranges.collect(), any_size, lacks_f64: request.lacks_f64 }
     }

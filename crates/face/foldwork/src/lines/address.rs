@@ -1,7 +1,7 @@
 //! From a position within a line to one in the memory of all the lines.
 
 use super::InputForm;
-use foldwork_ir::{Arena, BufferId, Expr, ExprId, Formula, Kernel, Type};
+use foldwork_ir::{Arena, BufferId, Expr, ExprId, Formula, Kernel, Requirement, Type};
 
 pub(super) fn param(kernel: &mut Kernel, name: String) -> ExprId {
     let var = kernel.arena.new_var(name, Type::I64);
@@ -18,6 +18,8 @@ pub(super) fn product(arena: &mut Arena, factors: &[ExprId]) -> ExprId {
 pub(super) struct Source {
     pub(super) buffer: BufferId,
     pub(super) is_packed: bool,
+    /// The program's own expression for the length of a short line, and [`InputForm::short`].
+    pub(super) short: Option<(ExprId, usize)>,
     first: ExprId,
     /// A stride for each loop over the lines.
     across: Vec<ExprId>,
@@ -38,12 +40,20 @@ impl Source {
         let axis = |&known: &Option<i64>| [named(kernel, "extent"), stride(kernel, known)];
         let mut within: Vec<[ExprId; 2]> = form.within.iter().map(axis).collect();
         let buffer = kernel.inputs().find(|&input| kernel.arena[input].name == form.name)?;
-        let declared = &kernel.arena[buffer].shape;
+        let declared = kernel.arena[buffer].shape.clone();
+        // Its bytes no longer show whether the kernel and the array agree on a line's size.
+        let given: Vec<ExprId> = within.iter().map(|axis| axis[0]).collect();
+        let [size, given] = [&declared, &given].map(|shape| product(&mut kernel.arena, shape));
+        let condition = Formula::new(&mut kernel.arena).term(size).equals(given).id;
+        kernel
+            .requires
+            .push(Requirement { condition, text: format!("lines that fit `{}`", form.name) });
+        let short = form.short.map(|most| (size, most));
         if declared.len() == within.len() {
-            within.iter_mut().zip(declared).for_each(|(axis, &extent)| axis[0] = extent);
+            within.iter_mut().zip(declared).for_each(|(axis, extent)| axis[0] = extent);
         }
         kernel.arena.set_shape(buffer, vec![length]);
-        Some(Source { buffer, is_packed: form.is_packed, first, across, within })
+        Some(Source { buffer, is_packed: form.is_packed, short, first, across, within })
     }
 
     /// The elements of a line that has one axis.

@@ -6,6 +6,7 @@
 
 mod address;
 mod nest;
+mod panels;
 mod status;
 mod strides;
 
@@ -14,11 +15,17 @@ pub(crate) use strides::Strides;
 use crate::array::Layout;
 use crate::language::{Binding, Lowered, Purpose, Request, Supply, Variant};
 use crate::{Error, Program, Tensor};
-use foldwork_ir::Value;
+use foldwork_ir::{Type, Value, tree};
 use std::ops::Range;
 
 /// Lines up to this long are worth copying, a few at a time, to where they lie side by side.
 const LONGEST_PACKED: usize = 1 << 15;
+
+/// Strides up to this are constants of a kernel, which then needs no register for their multiples.
+const BUILT_IN: i64 = 4;
+
+/// Sums of up to this many elements have forms of their own.
+const LONGEST_SHORT: usize = 512;
 
 /// All about the arrays' layout that is built into a kernel. The rest is in its parameters: the
 /// extents of the other axes, and then the [`Operand::params`] of each input.
@@ -35,11 +42,13 @@ pub(crate) struct Form {
 #[derive(Clone, Debug, PartialEq)]
 struct InputForm {
     name: String,
-    /// The stride for each loop, and for each axis of a line, where it is -1, 0 or 1.
+    /// The stride for each loop, and for each axis of a line, where it is short.
     across: Vec<Option<i64>>,
     within: Vec<Option<i64>>,
     /// Neighbouring lines are closer than a line's own elements, but are not adjacent.
     is_packed: bool,
+    /// The length of a short line that is not contiguous, rounded up to the tree's fewest lanes.
+    short: Option<usize>,
 }
 
 #[derive(Clone, Copy)]
@@ -95,7 +104,7 @@ pub(crate) fn lower(
     };
     let mut lowered = program.front.lower(&line, variant)?;
     lowered.kernel.fix_vscale(program.options.vscale());
-    nest::wrap(&mut lowered.kernel, &form, program.outputs());
+    nest::wrap(&mut lowered.kernel, &form, program);
     Ok(lowered)
 }
 
@@ -176,7 +185,7 @@ impl<'a> Operand<'a> {
     }
 
     fn form(&self) -> InputForm {
-        let known = |axis: &Axis| Some(axis.stride as i64).filter(|n| (-1..=1).contains(n));
+        let known = |axis: &Axis| Some(axis.stride as i64).filter(|n| n.abs() <= BUILT_IN);
         let is_packed = match (self.others.last(), &self.line[..]) {
             (Some(next), [own]) => {
                 (2..own.stride.unsigned_abs()).contains(&next.stride.unsigned_abs())
@@ -184,7 +193,18 @@ impl<'a> Operand<'a> {
             }
             _ => false,
         };
+        let short = match self.line[..] {
+            [own]
+                if !self.others.is_empty()
+                    && own.stride.unsigned_abs() > 1
+                    && (1..=LONGEST_SHORT).contains(&own.extent) =>
+            {
+                Some(own.extent.next_multiple_of(tree::lanes(Type::F64)))
+            }
+            _ => None,
+        };
         InputForm {
+            short,
             name: self.name.to_owned(),
             across: self.others.iter().map(known).collect(),
             within: self.line.iter().map(known).collect(),

@@ -3,19 +3,17 @@
 use super::Form;
 use super::address::{Sink, Source, param, product};
 use super::status::{self, Status, has_loads};
-use crate::Tensor;
+use crate::{Program, Target, Tensor};
 use foldwork_ir::{
     Arena, Block, BufferId, Builder, Expr, ExprId, Formula, Kernel, Note, Order, Rewritten, Stmt,
-    Type, defined_in, each_stmt, each_stmt_mut,
+    Type, defined_in, each_stmt_mut,
 };
 use foldwork_passes::pipeline;
 use std::collections::HashSet;
 
-/// The elements of a packed input that are in hand at once, and the fewest lines among them.
-const PACKED: i64 = 1 << 15;
-const FEWEST_PACKED: i64 = 16;
-
-pub(super) fn wrap(kernel: &mut Kernel, form: &Form, outputs: &[Tensor]) {
+pub(super) fn wrap(kernel: &mut Kernel, form: &Form, program: &Program) {
+    let outputs = program.outputs();
+    let threads = (program.options.target == Target::Cpu).then(|| kernel.thread_count());
     settle_order(kernel, !form.loops.is_empty());
     let extents: Vec<ExprId> = (0..form.rank).map(|n| param(kernel, format!("lines{n}"))).collect();
     let sources = form.inputs.iter().filter_map(|input| Source::new(kernel, input)).collect();
@@ -33,7 +31,7 @@ pub(super) fn wrap(kernel: &mut Kernel, form: &Form, outputs: &[Tensor]) {
     let out = &mut Builder::new(&mut kernel.arena, &mut kernel.body);
     let counts = form.loops.iter().map(|axes| product(out, &extents[axes.clone()])).collect();
     let before = form.loops.partition_point(|axes| axes.start < form.position);
-    let mut nest = Nest { counts, before, sources, sinks };
+    let mut nest = Nest { counts, before, sources, sinks, threads };
     if form.loops.is_empty() {
         nest.sinks.clear();
         return nest.line(out, body, &[], &[]);
@@ -45,7 +43,12 @@ pub(super) fn wrap(kernel: &mut Kernel, form: &Form, outputs: &[Tensor]) {
         out.push(Stmt::Alloc(buffer));
         nest.sinks.push(Sink { buffer, size: out.constant(1i64) });
     }
-    let stages = if nest.is_across() { stages(out, body) } else { vec![body] };
+    let stages = if nest.is_across() {
+        inline_lets(out, &mut body);
+        stages(out, body)
+    } else {
+        vec![body]
+    };
     stages.into_iter().for_each(|stage| nest.outer(out, stage, &[]));
     if let Some(status) = status {
         status.require(out, lines);
@@ -77,6 +80,17 @@ fn settle_order(kernel: &mut Kernel, has_lines: bool) {
     kernel.notes.retain(|note| !is_stale(note));
 }
 
+/// Puts into their users the `Let`s that a body starts with, unless a store could change one.
+fn inline_lets(arena: &mut Arena, body: &mut Block) {
+    while let Some(&Stmt::Let { var, value }) = body.first()
+        && !arena.is_volatile(value)
+    {
+        body.remove(0);
+        let mut done = arena.bind([(var, value)]);
+        arena.replace_in(body, &mut done);
+    }
+}
+
 /// Cuts a body wherever no variable or local array lives on.
 fn stages(arena: &Arena, mut body: Block) -> Vec<Block> {
     let mut stages = Vec::new();
@@ -99,28 +113,31 @@ fn stages(arena: &Arena, mut body: Block) -> Vec<Block> {
     stages
 }
 
-struct Nest {
+pub(super) struct Nest {
     /// Of each loop over the lines, of which `before` come before a line's own axes in an output.
-    counts: Vec<ExprId>,
+    pub(super) counts: Vec<ExprId>,
     before: usize,
-    sources: Vec<Source>,
+    pub(super) sources: Vec<Source>,
     sinks: Vec<Sink>,
+    /// Only a CPU has them, and only its caches gain by another order of the loops.
+    pub(super) threads: Option<ExprId>,
 }
 
 /// A copy of some lines of an input, which lie side by side in it.
 #[derive(Clone, Copy)]
-struct Pack {
-    input: BufferId,
-    copy: BufferId,
-    width: ExprId,
+pub(super) struct Pack {
+    pub(super) input: BufferId,
+    pub(super) copy: BufferId,
+    /// The distance between its rows.
+    pub(super) pitch: ExprId,
     /// The line in hand.
-    column: ExprId,
+    pub(super) column: ExprId,
 }
 
 impl Nest {
     /// Whether memory runs from line to line, as it does across the columns of a matrix.
     fn is_across(&self) -> bool {
-        self.before < self.counts.len()
+        self.threads.is_some() && self.before < self.counts.len()
     }
 
     /// The loops over the lines, within those that have their indices in `line`.
@@ -146,65 +163,14 @@ impl Nest {
             *body = out.nested(|out| each_line(out, std::mem::take(body))).0;
             return out.extend(stage);
         }
-        let packed = self.worth_packing(out, &stage);
-        if packed.is_empty() {
-            each_line(out, stage)
-        } else {
-            self.packed(out, stage, line, &packed)
+        let left = if self.is_across() { self.in_panels(out, stage, line) } else { Some(stage) };
+        if let Some(stage) = left {
+            each_line(out, stage);
         }
     }
 
-    fn worth_packing(&self, arena: &Arena, stage: &[Stmt]) -> Vec<&Source> {
-        let mut loads = Vec::new();
-        each_stmt(stage, &mut |stmt| {
-            if matches!(stmt, Stmt::Fold(fold) if fold.exit.is_none()) {
-                loads.extend(arena.loads(&arena.nodes_in(std::slice::from_ref(stmt))));
-            }
-        });
-        let is_folded = |source: &Source| loads.iter().any(|load| load.0 == source.buffer);
-        self.sources.iter().filter(|source| source.is_packed && is_folded(source)).collect()
-    }
-
-    /// Copies as many lines as the cache holds, reading memory along its rows, and runs on the copy.
-    fn packed(&self, out: &mut Builder, stage: Block, line: &[ExprId], sources: &[&Source]) {
-        let formula = Formula::new(out);
-        let (count, one) = (formula.term(self.counts[line.len()]), formula.constant(1i64));
-        let longest = sources.iter().fold(one, |most, source| most.max(source.extent()));
-        let groups = (one.like(PACKED / FEWEST_PACKED) / longest).max(1);
-        let size = (groups * FEWEST_PACKED).min(count).max(1);
-        let (packs, size, count) = (((count + size - 1) / size).id, size.id, count.id);
-        out.parallel("pack", packs, |out, pack| {
-            let formula = Formula::new(out);
-            let first = formula.term(pack) * size;
-            let (width, first) = ((formula.term(count) - first).min(size).id, first.id);
-            let line_at = |arena: &mut Arena, column: ExprId| {
-                [line, &[(Formula::new(arena).term(first) + column).id]].concat()
-            };
-            let mut copies = Vec::new();
-            for source in sources {
-                let ty = out[source.buffer].ty;
-                let copy = out.alloc("packed", ty, vec![source.extent(), size]);
-                out.parallel("row", source.extent(), |out, row| {
-                    out.parallel("column", width, |out, column| {
-                        let line = line_at(out, column);
-                        let value = source.load(out, &line, row);
-                        let index = (Formula::new(out).term(row) * size + column).id;
-                        out.store(copy, index, value);
-                    });
-                });
-                copies.push((source.buffer, copy));
-            }
-            out.parallel("line", width, |out, column| {
-                let pack = |(input, copy)| Pack { input, copy, width: size, column };
-                let (packs, line) =
-                    (Vec::from_iter(copies.into_iter().map(pack)), line_at(out, column));
-                self.line(out, stage, &line, &packs);
-            });
-        });
-    }
-
     /// Writes `body` for the line at these indices.
-    fn line(&self, out: &mut Builder, mut body: Block, line: &[ExprId], packs: &[Pack]) {
+    pub(super) fn line(&self, out: &mut Builder, mut body: Block, line: &[ExprId], packs: &[Pack]) {
         let loops: Vec<_> = line.iter().copied().zip(self.counts.iter().copied()).collect();
         let in_sink = |arena: &mut Arena, buffer: BufferId, position: ExprId| {
             let sink = self.sinks.iter().find(|sink| sink.buffer == buffer)?;
@@ -215,7 +181,7 @@ impl Nest {
             if let Some(pack) = packs.iter().find(|pack| pack.input == buffer) {
                 let formula = Formula::new(arena);
                 let row = formula.term(position).cast(Type::I64);
-                return Some((row * pack.width + pack.column).load_from(pack.copy).id);
+                return Some((row * pack.pitch + pack.column).load_from(pack.copy).id);
             }
             if let Some(source) = self.sources.iter().find(|source| source.buffer == buffer) {
                 return Some(source.load(arena, line, position));

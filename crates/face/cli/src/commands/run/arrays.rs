@@ -28,12 +28,13 @@ pub(super) fn run(run: &Run) -> Result {
     let ((outputs, report), more) = if run.options().target == Target::Verilog {
         let (finished, more) = simulated::run(run, call, &mut inputs)?;
         (copy_out(finished, &program, &paths)?, more)
-    } else if let Some(axis) = run.axis {
-        (in_memory(call.axis(axis), &mut inputs, &paths)?, Vec::new())
-    } else if let Some(finished) = streamed::run(&program, start, &mut inputs)? {
+    } else if run.axis.is_none()
+        && run.subject.choices.stored_types().next().is_none()
+        && let Some(finished) = streamed::run(&program, start, &mut inputs)?
+    {
         (copy_out(finished, &program, &paths)?, Vec::new())
     } else {
-        (in_memory(call, &mut inputs, &paths)?, Vec::new())
+        (in_memory(run, call, &mut inputs, &paths)?, Vec::new())
     };
     let mut printed: Vec<(&str, Array)> = Vec::new();
     for ((declared, output), path) in program.outputs().iter().zip(outputs).zip(paths) {
@@ -50,6 +51,7 @@ pub(super) fn run(run: &Run) -> Result {
 }
 
 fn in_memory<'a>(
+    run: &Run,
     call: Call<'a>,
     inputs: &'a mut [Input],
     paths: &[Option<&Path>],
@@ -57,7 +59,11 @@ fn in_memory<'a>(
     let inputs = inputs::load(inputs)?;
     let call =
         inputs.iter().fold(call, |call, input| call.input(input.name(), input.among(inputs)));
-    let prepared = call.prepare().map_err(|error| inputs::with_files(error, inputs))?;
+    let call = run.axis.into_iter().fold(call, Call::axis);
+    let types: Vec<(String, Element)> = run.subject.choices.stored_types().collect();
+    let converted = call.convert(&types).map_err(|error| inputs::with_files(error, inputs))?;
+    let prepared = call.stored(&types, &converted).prepare();
+    let prepared = prepared.map_err(|error| inputs::with_files(error, inputs))?;
     prepared.warnings().iter().for_each(console::remark);
     let outputs = prepared.outputs().zip(paths);
     let outputs = outputs.map(|((name, element, shape), &path)| create(name, element, shape, path));

@@ -58,7 +58,7 @@ pub(crate) struct Run {
 impl Run {
     pub(super) fn run(self) -> Result {
         if self.options().target != Target::Verilog {
-            self.hardware.refuse_any(&self.subject.choices, "--target verilog")?;
+            self.hardware.refuse_options("--target verilog")?;
         }
         let is_filter = Language::of(&self.subject.program) == Language::Mfg;
         if self.axis.is_some() && (is_filter || self.options().target == Target::Verilog) {
