@@ -19,7 +19,7 @@ fn each_line_is_run(target: &str) {
         ("variance t.csv --axis 0", json!({"Variance": [2.25, 2.25, 2.25]})),
         ("last.py t.csv --set k=-1 --axis 1", json!({"result0": [3.0, 6.0]})),
     ] {
-        let line = format!("foldwork run {arguments} --target {target} --json");
+        let line = format!("foldwork run {arguments} --target {target}");
         assert_eq!(bench.json(&line)["outputs"], expected, "{line}");
     }
 }

@@ -24,7 +24,7 @@ fn every_language_takes_stored_types() {
         ("pick.py --set x=1,2,3 --set k=1 --type x=u8 --type k=i8", json!({"result0": 2})),
         ("twice.mlir --set x=2049,0.5 --type x=f16", json!({"result0": [4096.0, 1.0]})),
     ] {
-        let line = format!("foldwork run {arguments} --target interp --json");
+        let line = format!("foldwork run {arguments} --target interp");
         assert_eq!(bench.json(&line)["outputs"], expected, "{line}");
     }
 }
