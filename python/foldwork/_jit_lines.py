@@ -57,7 +57,9 @@ def _along(
     try:
         results = function.run_lines(dispatcher, ready, originals, ranks, lines.axis, list(map(lines.offer, out)))
     except UsageError:
-        # Such as a result whose size only a run shows. If the call is wrong, that on a line says why.
+        # Such as a result whose size only a run shows. Nothing has run, and if the call is wrong, that
+        # on a line says why.
+        written = []
         return _line_by_line(values, originals, lines, plain)
     finally:
         for place in written:

@@ -285,3 +285,15 @@ def test_results_whose_size_depends_on_the_data():
     assert_same(foldwork.jit(positives)(a, axis=1), np.array([[1.0, 2], [4, 5]]))
     with pytest.raises(foldwork.UsageError, match="differ in size"):
         foldwork.jit(positives)(a, axis=0)
+
+
+def test_such_a_function_still_writes_to_its_arguments():
+    def take_positives(x):
+        kept = positives(x)
+        x[0] = 0
+        return kept
+
+    a = np.arange(1.0, 13).reshape(3, 4)
+    expected = a[:, ::2].copy()
+    assert_same(foldwork.jit(take_positives)(a[:, ::2], axis=0), expected)
+    assert a[0].tolist() == [0, 2, 0, 4]
