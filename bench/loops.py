@@ -43,14 +43,16 @@ NUMPY: dict[str, Callable[..., Any]] = {
 }
 
 
-def timer(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Timer:
-    """Times a burst of calls that lasts about 100 microseconds."""
+def timer(function: Callable[..., Any], arguments: tuple[Any, ...], threads: int = 1) -> Timer:
+    """Times a burst of calls that lasts about 100 microseconds, after one that brings the data back to the cache."""
+    clock = time.thread_time if threads == 1 else time.perf_counter
 
     def run(calls: int) -> float:
-        start = time.perf_counter()
+        function(*arguments)
+        start = clock()
         for _ in range(calls):
             function(*arguments)
-        return (time.perf_counter() - start) / calls
+        return (clock() - start) / calls
 
     run(1)
     return functools.partial(run, max(1, int(1e-4 / run(1))))
@@ -70,7 +72,7 @@ def measure(name: str, load: Any, options: argparse.Namespace) -> dict[str, floa
     if name in NUMPY:
         rivals["numpy"] = NUMPY[name]
     check(name, ours(*load.arguments), rivals["peer"](*load.arguments))
-    timers = {who: timer(function, load.arguments) for who, function in {"ours": ours, **rivals}.items()}
+    timers = {who: timer(function, load.arguments, options.threads) for who, function in {"ours": ours, **rivals}.items()}
     return race(timers, options.seconds)
 
 

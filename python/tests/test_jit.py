@@ -255,3 +255,31 @@ def test_ctrl_c_ends_a_loop_that_never_does(tmp_path, options):
             assert child.communicate(timeout=20)[0] == "idle\n"
         finally:
             child.kill()
+
+
+@pytest.mark.parametrize("types", ["i1 i1", "u1 i1", "u1 u1", "i2 u2"])
+def test_sums_of_narrow_products_are_exact(types):
+    def differences(x, y):
+        total = above = 0
+        for i in range(len(x)):
+            total += (x[i] - y[i]) ** 2
+            above += abs(x[i] - y[i]) if x[i] > 100 else 0
+        return total, above
+
+    rng = np.random.default_rng(0)
+    limits = [np.iinfo(code) for code in types.split()]
+    for x, y in (
+        [rng.integers(each.min, each.max, 20_011, each.dtype, endpoint=True) for each in limits],
+        [np.full(20_011, each.min or each.max, each.dtype) for each in limits],
+    ):
+        wide = x.astype(np.int64), y.astype(np.int64)
+        assert foldwork.jit(LOOPS.dot_bytes)(x, y) == wide[0] @ wide[1]
+        assert foldwork.jit(differences)(x, y) == differences(*wide)
+
+
+@pytest.mark.parametrize("last", [0, -3, 3, -4])
+def test_a_scatter_takes_negative_keys_and_refuses_bad_ones(last):
+    fast = foldwork.jit(LOOPS.group_mean)
+    for value in (2.0, np.nan):
+        arguments = [np.array([1.0, np.nan, -0.0, value]), np.array([0, 1, 2, last]), 3]
+        assert outcome(fast, arguments) == outcome(LOOPS.group_mean, arguments)

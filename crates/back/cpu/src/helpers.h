@@ -520,3 +520,18 @@ FW_INLINE void $NAME($V **held) {
     if (*held) __builtin_memcpy(&block, (char *)*held - sizeof block, sizeof block);
     free(block);
 }
+
+//: dotbytes vector
+FW_INLINE $V $NAME(const void *a, int a_is_signed, const void *b, int b_is_signed) { /* each lane gets two products; AVX2 only */
+    $V r = {0};
+#ifdef __AVX2__
+    typedef char half __attribute__((vector_size(FW_BYTES / 2), aligned(1), may_alias));
+    $V s;
+#define FW_WIDEN(how, to, from) __asm__("vpmov" how "xbw {%1, %0|%0, %1}" : "=v"(to) : "m"(*(const half *)from))
+    if (a_is_signed) FW_WIDEN("s", r, a); else FW_WIDEN("z", r, a);
+    if (b_is_signed) FW_WIDEN("s", s, b); else FW_WIDEN("z", s, b);
+#undef FW_WIDEN
+    __asm__("vpmaddwd {%1, %0, %0|%0, %0, %1}" : "+v"(r) : "v"(s));
+#endif
+    return r;
+}

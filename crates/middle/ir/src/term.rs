@@ -113,7 +113,7 @@ impl Term<'_, '_> {
     }
 
     /// The entry at this index of a table of constants, which is made once.
-    pub(crate) fn look_up(self, name: &str, values: Vec<Value>) -> Self {
+    pub fn look_up(self, name: &str, values: Vec<Value>) -> Self {
         let mut arena = self.formula.0.borrow_mut();
         let (ty, shape) = (values[0].ty(), vec![arena.constant(values.len() as i64)]);
         let role = crate::Role::Table(values);

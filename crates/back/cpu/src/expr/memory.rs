@@ -28,6 +28,13 @@ impl Function<'_> {
         self.vector_temp(ty, text)
     }
 
+    /// The address of a load's first lane, if the others follow it.
+    pub(crate) fn contiguous(&mut self, load: ExprId) -> Option<String> {
+        let Expr::Load(buffer, index) = self.unit.arena[load] else { return None };
+        let Val::Ramp { first, stride: Stride::Known(1) } = self.value(index) else { return None };
+        Some(format!("{} + {first}", self.unit.buffer(buffer)))
+    }
+
     pub(crate) fn store(&mut self, buffer: BufferId, index: ExprId, value: ExprId) {
         if self.lanes.private.contains(&buffer) {
             self.store_private(buffer, index, value);

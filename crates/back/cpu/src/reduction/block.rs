@@ -4,6 +4,7 @@
 //! keep only the bare extreme here, with the target's own instruction; the few results that this
 //! leaves in doubt are settled by a second look at the block.
 
+use super::narrow::narrowed;
 use super::{Split, float_extreme, float_literal};
 
 use crate::function::{Function, Unit};
@@ -16,6 +17,12 @@ use foldwork_ir::{
 
 /// Vectors for an accumulator that shares the loop with others, and whose grouping is free.
 const SHARED_VECTORS: usize = 2;
+
+/// In bytes.
+const FETCH_AHEAD: usize = 4096;
+
+/// A block of terms of this size adds up to less than 2^31.
+const SMALL_TERM: f64 = (i32::MAX as usize / tree::BLOCK) as f64;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Join {
@@ -36,7 +43,7 @@ impl Accumulator {
         Accumulator { operand, ty: arena.ty(operand), join }
     }
 
-    /// Adds up `flag`, or any number of up to 16 bits, in lanes as narrow as the data's. A block
+    /// Adds up `flag`, or any other small term, in lanes as narrow as the data's. A block
     /// cannot overflow them.
     fn counter(arena: &mut Arena, flag: ExprId) -> Accumulator {
         let is_wide = arena.nodes([flag]).into_iter().any(|id| arena.ty(id) == Type::F64);
@@ -75,11 +82,15 @@ impl Accumulator {
 
 /// The accumulator of a part's value, and the one that counts its NaNs if they matter.
 fn accumulators_of(
-    arena: &mut Arena,
+    unit: &mut Unit,
     split: &Split,
     part: &Part,
 ) -> (Accumulator, Option<Accumulator>) {
-    let (operand, ty) = (part.operand(), arena.ty(part.operand()));
+    let (operand, ty) = (part.operand(), unit.arena.ty(part.operand()));
+    let is_sum = matches!(part, Part::Reduction(reduction) if reduction.op == BinaryOp::Add);
+    let operand = if is_sum && ty == Type::I64 { narrowed(unit, operand) } else { operand };
+    let is_small = unit.interval(operand).is_within(-SMALL_TERM, SMALL_TERM);
+    let arena = &mut unit.arena;
     let (value, minds_nan) = match part {
         Part::Selection(selection) => (
             Accumulator::new(arena, operand, Join::Bare(selection.extreme)),
@@ -94,7 +105,8 @@ fn accumulators_of(
                 )
             }
             (_, Expr::Cast(Type::I64, flag))
-                if reduction.op == BinaryOp::Add && arena.ty(flag).bytes() <= 2 =>
+                if is_sum
+                    && (arena.ty(flag).bytes() <= 2 || is_small && arena.ty(flag) == Type::I32) =>
             {
                 (Accumulator::counter(arena, flag), false)
             }
@@ -110,7 +122,7 @@ fn accumulators_of(
 
 pub(super) fn define(unit: &mut Unit, split: &Split) {
     let of_parts: Vec<_> =
-        split.fold.parts.iter().map(|part| accumulators_of(&mut unit.arena, split, part)).collect();
+        split.fold.parts.iter().map(|part| accumulators_of(unit, split, part)).collect();
     let mut accumulators = Vec::new();
     for accumulator in of_parts.iter().flat_map(|&(value, nans)| [Some(value), nans]).flatten() {
         if !accumulators.contains(&accumulator) {
@@ -256,6 +268,7 @@ impl<'a> Loop<'a> {
                 self.strides(function, 1);
             });
         }
+        self.byte_products(function);
         let is_chained = intensity == Intensity::Chained && self.accumulators.len() == 1;
         self.strides(function, if is_chained { INTERLEAVED } else { 1 });
     }
@@ -273,12 +286,75 @@ impl<'a> Loop<'a> {
                     } else {
                         function.at_nth_lanes(index, &first, nth);
                     }
+                    self.fetch_overlapping(function);
                     for (n, accumulator) in self.each() {
                         self.accumulate(function, accumulator, &self.slot(n, nth));
                     }
                 });
             });
         });
+    }
+
+    /// Loads that overlap, as of `x[i - 1]` and `x[i]`, straddle cache lines and hold the processor's
+    /// own prefetcher back.
+    fn fetch_overlapping(&self, function: &mut Function) {
+        let arena = &function.unit.arena;
+        let loads = arena
+            .loads(&arena.nodes(self.accumulators.iter().map(|accumulator| accumulator.operand)));
+        for (n, &(buffer, index)) in loads.iter().enumerate() {
+            let is_second = loads[..n].iter().filter(|earlier| earlier.0 == buffer).count() == 1;
+            let load = function.unit.arena.load(buffer, index);
+            if is_second
+                && function.unit.arena[buffer].shape.len() == 1
+                && let Some(from) = function.contiguous(load)
+            {
+                function.line(format!("if (k * FW_BYTES % 64 == 0) __builtin_prefetch((const void *)((uintptr_t)({from}) + {FETCH_AHEAD}));"));
+            }
+        }
+    }
+
+    /// A dot product of bytes takes two vectors at a time, by an instruction that adds pairs of products.
+    fn byte_products(&self, function: &mut Function) {
+        let (arena, &[Accumulator { operand, ty: Type::I32, join: Join::Op(BinaryOp::Add) }]) =
+            (&function.unit.arena, self.accumulators)
+        else {
+            return;
+        };
+        let Expr::Binary(BinaryOp::Mul, a, b) = arena[operand] else { return };
+        let byte = |id: ExprId| match arena[id] {
+            Expr::Cast(_, load) if arena.ty(load).bits() == 8 && function.width == 4 => {
+                Some((load, u8::from(arena.ty(load).is_signed())))
+            }
+            _ => None,
+        };
+        let (Some(a), Some(b)) = (byte(a), byte(b)) else { return };
+        let (stride, lanes, index) = (self.stride, &self.lanes, self.fold.range.index);
+        let write = |function: &mut Function| {
+            function.at_lanes(index, &format!("step + k * {lanes}"));
+            let operands = format!(
+                "{}, {}, {}, {}",
+                function.contiguous(a.0)?,
+                a.1,
+                function.contiguous(b.0)?,
+                b.1
+            );
+            let products = function.vector_call("dotbytes", Type::I32, &[&operands]);
+            self.accumulators[0].join(function, &self.slot(0, 0), &products);
+            Some(())
+        };
+        let (width, is_contiguous) = (function.width, function.fit_width(write).is_some());
+        function.width = width;
+        if is_contiguous {
+            function.braces(
+                format!("for (; FW_STREAMS && step <= hi - {stride}; step += {stride})"),
+                |function| {
+                    function.braces(
+                        format!("FW_UNROLL for (int k = 0; k < {stride} / {lanes}; k += 2)"),
+                        |function| _ = write(function),
+                    );
+                },
+            );
+        }
     }
 
     fn accumulate(&self, function: &mut Function, accumulator: Accumulator, slot: &str) {

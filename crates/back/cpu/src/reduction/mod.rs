@@ -5,6 +5,7 @@
 
 mod block;
 mod find;
+mod narrow;
 mod search;
 
 use crate::expr::comparison;

@@ -80,7 +80,7 @@ fn check_and_explain_speak_in_the_functions_names() {
     let checked = bench.ok("foldwork check f.py --func counts");
     assert!(checked.contains("keys[N] of i64") && checked.contains("seen[n]"), "{checked}");
     let explained = bench.ok("foldwork explain f.py --func dot");
-    assert!(explained.contains("total (line 9)"), "{explained}");
+    assert!(explained.contains("total (line 10)"), "{explained}");
 }
 
 #[test]

@@ -119,6 +119,10 @@ impl Lowering<'_> {
         self.flow.memory.retain(|(buffer, _), _| !view.buffers.contains(buffer));
         let key = self.memory_key(&view);
         self.flow.memory.extend(key.map(|key| (key, value)));
+        match key {
+            Some(key) if view.is_guarded => self.unguarded.remove(&key),
+            key => key.is_some_and(|key| self.unguarded.insert(key)),
+        };
         Ok(())
     }
 

@@ -3,7 +3,10 @@
 use super::value::Value;
 use super::{Lowering, Outcome};
 use crate::shorthand::Shorthand;
-use foldwork_ir::{Arena, Block, BufferId, ExprId, Join, Stmt, Type, VarId};
+use foldwork_ir::{
+    Arena, BinaryOp, Block, BufferId, CompareOp, Expr, ExprId, Formula, Join, Stmt, Type, UnaryOp,
+    VarId,
+};
 use std::collections::{BTreeMap, HashSet};
 
 /// The variables in which a function's result, and the value of an arm, flow. No Python name is either.
@@ -142,6 +145,7 @@ impl<'a> Lowering<'a> {
 
     fn merge(&mut self, condition: ExprId, mut arms: [Arm; 2]) {
         arms.iter_mut().for_each(|arm| self.hoist(&mut arm.block));
+        self.add_regardless(condition, &mut arms);
         let stmts = || arms.iter().flat_map(|arm| &arm.block);
         let mut merger = Merger {
             condition,
@@ -229,11 +233,59 @@ impl<'a> Lowering<'a> {
         Some(Variable { value: a.value.with_parts(parts), is_assigned })
     }
 
+    /// `if not isnan(v): totals[g] += v` mostly runs, and a branch for it would often be mispredicted.
+    /// So an arm that only adds to elements, under a test for NaN, runs anyway and may add nothing.
+    fn add_regardless(&mut self, condition: ExprId, arms: &mut [Arm; 2]) {
+        let Some(holds) = is_for_numbers(&self.arena, condition) else { return };
+        let (usual, other) = (usize::from(!holds), usize::from(holds));
+        let inner: HashSet<VarId> = arms[usual].block.iter().flat_map(Stmt::results).collect();
+        let update = |pair: &[Stmt]| {
+            let &[Stmt::Let { var, value: old }, Stmt::Store { buffer, index, value }] = pair
+            else {
+                return None;
+            };
+            let Expr::Binary(BinaryOp::Add, a, b) = self.arena[value] else { return None };
+            let (held, term) = [(a, b), (b, a)]
+                .into_iter()
+                .find(|&(held, _)| self.arena.as_var(held) == Some(var))?;
+            let is_free = [index, term]
+                .into_iter()
+                .all(|id| !self.arena.uses(id, |var| inner.contains(&var)));
+            let is_safe = self.arena[old] == Expr::Load(buffer, index)
+                && self.unguarded.contains(&(buffer, index));
+            (is_free && is_safe).then_some((pair[0].clone(), buffer, index, held, term))
+        };
+        let updates: Option<Vec<_>> = arms[usual].block.chunks(2).map(update).collect();
+        let Some(updates) = updates.filter(|_| arms[other].block.is_empty()) else { return };
+        let runs = if holds { condition } else { self.arena.not(condition) };
+        for (load, buffer, index, held, term) in updates {
+            // By a mask, since C compilers turn a choice between floats into a branch.
+            let formula = Formula::new(&mut self.arena);
+            let (term, runs) = (formula.term(term), formula.term(runs));
+            let [bits, nothing] = [term, term.like(-0.0)].map(|x| x.bitcast(x.ty().signed()));
+            let term = ((bits ^ nothing) & -runs.cast(bits.ty()) ^ nothing).bitcast(term.ty()).id;
+            self.block
+                .extend([load, Stmt::Store { buffer, index, value: self.arena.add(held, term) }]);
+        }
+        arms[usual].block.clear();
+    }
+
     /// Moves out of an arm the allocations that can stand before it, so that their arrays outlive it.
     fn hoist(&mut self, arm: &mut Block) {
         let defined: HashSet<VarId> = arm.iter().flat_map(Stmt::results).collect();
         let is_free = |arena: &Arena, extent| !arena.uses(extent, |var| defined.contains(&var));
         let is_movable = |stmt: &mut Stmt| matches!(*stmt, Stmt::Alloc(buffer) if self.arena[buffer].shape.iter().all(|&extent| is_free(&self.arena, extent)));
         self.block.extend(arm.extract_if(.., is_movable));
+    }
+}
+
+/// If a condition is a test for NaN, its value for any other number.
+fn is_for_numbers(arena: &Arena, condition: ExprId) -> Option<bool> {
+    match arena[condition] {
+        Expr::Unary(UnaryOp::Not, inner) => is_for_numbers(arena, inner).map(|holds| !holds),
+        Expr::Compare(op @ (CompareOp::Eq | CompareOp::Ne), a, b) if a == b => {
+            Some(op == CompareOp::Eq)
+        }
+        _ => None,
     }
 }

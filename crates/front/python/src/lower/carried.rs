@@ -10,6 +10,7 @@ use super::value::{Number, Value, View};
 use crate::Kind;
 use crate::bounds::Polynomial;
 use crate::shorthand::Shorthand;
+use crate::syntax::{self, Loop};
 use foldwork_diagnostic::Span;
 use foldwork_ir::{BufferId, ExprId, Range, State, Type};
 use std::collections::HashMap;
@@ -39,6 +40,8 @@ const INVARIANTS: [Invariant; 5] = [
 
 pub(super) struct Carried {
     name: String,
+    /// Where a step assigns it.
+    span: Span,
     /// `None` until a pass shows what a variable holds that the loop is the first to assign.
     seed: Option<Variable>,
     /// For each of its parts, and last for its being assigned: whether a step may change it.
@@ -79,9 +82,10 @@ impl Lowering<'_> {
             .collect()
     }
 
-    pub(super) fn carry(&mut self, name: &str, span: Span) -> Carried {
+    pub(super) fn carry(&mut self, name: &str, each: &Loop, span: Span) -> Carried {
         let mut carried = Carried {
             name: name.to_owned(),
+            span: syntax::assignment(&each.body, name).unwrap_or(span),
             seed: self.flow.variables.get(name).cloned(),
             varies: Vec::new(),
             invariants: INVARIANTS.into(),
@@ -99,14 +103,14 @@ impl Lowering<'_> {
     }
 
     /// Puts a variable in hand as it is at the start of a step.
-    pub(super) fn enter_step(&mut self, carried: &mut Carried, range: Range, span: Span) {
+    pub(super) fn enter_step(&mut self, carried: &mut Carried, range: Range) {
         let Some(seed) = &carried.seed else { return };
         let seeds = parts(seed);
         carried.varies.resize(seeds.len(), false);
         let mut state = |(&seed, &varies): (&ExprId, &bool)| {
             let ty = self.arena.ty(seed);
-            let [var, result] =
-                varies.then(|| [(); 2].map(|()| self.named_var(&carried.name, ty, span)))?;
+            let [var, result] = varies
+                .then(|| [(); 2].map(|()| self.named_var(&carried.name, ty, carried.span)))?;
             Some(State { var, seed, next: self.arena.var(var), result })
         };
         carried.states = seeds.iter().zip(&carried.varies).map(&mut state).collect();

@@ -1,22 +1,18 @@
-//! Loops. Each becomes one fold, which has an exit only if a step can leave it.
+//! Loops: what drives one, and the passes over its body.
 
 use super::branch::{Flow, RESULT};
 use super::carried::Carried;
+use super::folds::Step;
 use super::sequence::Sequence;
 use super::value::Number;
 use super::{Lowering, Outcome, error};
 use crate::bounds::Mark;
 use crate::shorthand::Shorthand;
 use crate::syntax::{self, Expr, ExprKind, Head, Loop};
-use crate::{Kind, limits, tidy};
+use crate::{Kind, limits};
 use foldwork_diagnostic::Span;
-use foldwork_ir::{Block, ExprId, Fold, Formula, Parallel, Range, State, Stmt, Type, each_stmt};
+use foldwork_ir::{ExprId, Range, Stmt, Type, each_stmt};
 use std::rc::Rc;
-
-/// A loop of at most this many steps may run on to its end after a fault.
-const SHORT_LOOP: i64 = 1 << 36;
-/// The low bits of a number that holds both a step and a fault's code.
-const CODE_BITS: i64 = 24;
 
 /// What makes a loop go on.
 enum Driver<'e> {
@@ -35,13 +31,6 @@ struct Shape<'e> {
     rotations: usize,
 }
 
-/// One pass over a loop's body.
-struct Step {
-    range: Range,
-    body: Block,
-    end: Flow,
-}
-
 impl Lowering<'_> {
     pub(super) fn repeat(&mut self, each: &Loop, span: Span) -> Outcome<()> {
         if self.nesting.loops == limits::LOOP_NESTING {
@@ -58,7 +47,7 @@ impl Lowering<'_> {
                 || !matches!((&each.head, &driver), (Head::While(_), Driver::Items(Expr { kind: ExprKind::Name(counter), .. }, _)) if counter == *name)
         };
         let names = each.carried.iter().filter(is_needed).map(String::as_str).chain([RESULT]);
-        let mut carried: Vec<Carried> = names.map(|name| self.carry(name, span)).collect();
+        let mut carried: Vec<Carried> = names.map(|name| self.carry(name, each, span)).collect();
         let rotations = self.rotations.len();
         let step = loop {
             let before = (
@@ -156,7 +145,7 @@ impl Lowering<'_> {
             self.bounds.prover(&mut self.arena).suppose(fact, true, false);
         }
         self.bounds.settle();
-        carried.iter_mut().for_each(|variable| self.enter_step(variable, range, shape.span));
+        carried.iter_mut().for_each(|variable| self.enter_step(variable, range));
         self.turn(shape.rotations, &self.held(carried));
         self.step(shape, index)?;
         let body = std::mem::replace(&mut self.block, outer);
@@ -225,99 +214,6 @@ impl Lowering<'_> {
                 })
             }
         }
-    }
-
-    fn emit_loop(&mut self, Step { mut range, body, end }: Step, states: Vec<State>, span: Span) {
-        let unmasked = range;
-        let is_faultless = self.is_faultless();
-        if range.is_open(&self.arena) {
-            range.start = self.arena.select(is_faultless, range.start, range.end);
-        } else {
-            range.end = self.arena.select(is_faultless, range.end, range.start);
-        }
-        let exit = Some(end.breaks).filter(|&breaks| self.arena.truth(breaks) != Some(false));
-        let mut fold = Fold { exit, ..Fold::new(range, states, body, self.options.order) };
-        if self.arena.truth(end.returns) != Some(false) {
-            let returns = self.add_state(&mut fold, "returned", end.returns, span);
-            self.flow.jumps_mut().into_iter().for_each(|jump| *jump = returns);
-        }
-        let stmt = Stmt::Fold(fold.clone());
-        self.forget_written(&stmt);
-        if self.arena.as_int(end.fault) == Some(0) {
-            return self.block.push(stmt);
-        }
-        let is_seen =
-            stmt.writes().into_iter().any(|buffer| self.arguments.owner(buffer).is_some());
-        let may_run_on = exit.is_none() && !is_seen && self.is_short(unmasked);
-        let mut has_loops = false;
-        each_stmt(&fold.body, &mut |inner| {
-            has_loops |= inner.range().is_some() || matches!(inner, Stmt::Alloc(_))
-        });
-        let fault = if may_run_on && tidy::is_independent(&mut self.arena, &fold) {
-            self.run_independently(fold, end.fault)
-        } else if may_run_on && !has_loops {
-            self.run_on(fold, end.fault)
-        } else {
-            let (fault, has_fault) = (
-                self.add_state(&mut fold, "fault", end.fault, span),
-                self.arena.cast(Type::Bool, end.fault),
-            );
-            fold.exit = Some(self.arena.or(end.breaks, has_fault));
-            self.block.push(Stmt::Fold(fold));
-            fault
-        };
-        self.add_fault(fault);
-    }
-
-    fn is_short(&mut self, range: Range) -> bool {
-        let limit = self.arena.offset(range.start, SHORT_LOOP);
-        let is_moderate =
-            self.bounds.prover(&mut self.arena).interval(range.start).size() < 1 << 62;
-        is_moderate && self.bounds.ensure(&mut self.arena, range.end, 0, limit).is_some()
-    }
-
-    /// A state that holds what the last step gave, or else zero. Its result is returned.
-    fn add_state(&mut self, fold: &mut Fold, name: &str, next: ExprId, span: Span) -> ExprId {
-        let [var, result] = [(); 2].map(|()| self.named_var(name, self.arena.ty(next), span));
-        fold.states.push(State { var, seed: self.arena.zero_like(next), next, result });
-        self.arena.var(result)
-    }
-
-    /// Runs every step, and gives the code of the first fault. As a minimum, that needs no order.
-    fn run_on(&mut self, mut fold: Fold, fault: ExprId) -> ExprId {
-        let none = self.arena.i64(1 << 62);
-        let mut state = State::new(&mut self.arena, "fault", none);
-        let formula = Formula::new(&mut self.arena);
-        let (step, code) = (formula.var(fold.range.index) - fold.range.start, formula.term(fault));
-        let key = (step << CODE_BITS | code.cast(Type::I64)).unless(code.equals(0), none);
-        state.next = formula.term(state.next).min(key).id;
-        let first = (formula.var(state.result) & ((1 << CODE_BITS) - 1)).cast(Type::I32).id;
-        fold.states.push(state);
-        self.block.push(Stmt::Fold(fold));
-        first
-    }
-
-    /// Keeps the steps independent, by looking for faults in a loop of its own.
-    fn run_independently(
-        &mut self,
-        Fold { range, mut body, order, .. }: Fold,
-        mut fault: ExprId,
-    ) -> ExprId {
-        let defined = foldwork_ir::defined_in(&body);
-        if self.arena.uses(fault, |var| defined.contains(&var)) {
-            let (count, index) = (range.length(&mut self.arena), self.arena.var(range.index));
-            let (codes, step) = (
-                self.builder().alloc("faults", Type::I32, vec![count]),
-                self.arena.sub(index, range.start),
-            );
-            body.push(Stmt::Store { buffer: codes, index: step, value: fault });
-            fault = self.arena.load(codes, step);
-        }
-        self.block.push(Stmt::Parallel(Parallel { range, body }));
-        let again = Range { index: self.arena.new_var_like(range.index), ..range };
-        let index = self.arena.var(again.index);
-        let fault = self.arena.substitute(fault, &[(range.index, index)]);
-        self.run_on(Fold::new(again, Vec::new(), Block::new(), order), fault)
     }
 }
 

@@ -13,6 +13,7 @@ mod creation;
 mod division;
 mod expression;
 mod faults;
+mod folds;
 mod functions;
 mod library;
 mod loops;
@@ -28,9 +29,9 @@ use crate::bounds::Bounds;
 use crate::{Failure, Fault, Lowered, Module, Options, Signature, limits, tidy};
 use branch::Flow;
 use foldwork_diagnostic::{Diagnostic, Span};
-use foldwork_ir::{Arena, Block, Builder, ExprId, Kernel, Stmt, Type};
+use foldwork_ir::{Arena, Block, BufferId, Builder, ExprId, Kernel, Stmt, Type};
 use results::Plan;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 type Outcome<T> = Result<T, Box<Diagnostic>>;
 
@@ -64,6 +65,10 @@ struct Lowering<'a> {
     rotations: Vec<rotation::Rotation>,
     /// The conditions that tell which buffer an array is in.
     questions: HashSet<ExprId>,
+    /// By their conditions.
+    checked: HashMap<ExprId, folds::Checked>,
+    /// The elements that every step of the loop in hand could store to, whichever branches it takes.
+    unguarded: HashSet<(BufferId, ExprId)>,
     operations: usize,
 }
 
@@ -134,6 +139,8 @@ impl<'a> Lowering<'a> {
             learned: Default::default(),
             rotations: Vec::new(),
             questions: HashSet::new(),
+            checked: HashMap::new(),
+            unguarded: HashSet::new(),
             operations: 0,
         }
     }

@@ -1,7 +1,7 @@
 //! Subscripts and slices. Every view that comes of one lies within its buffer, even after a fault.
 
 use super::value::{Axis, Number, Value, View};
-use super::{Lowering, Outcome, error, error_with};
+use super::{Lowering, Outcome, error, error_with, folds};
 use crate::Kind;
 use crate::bounds::Proof;
 use crate::shorthand::Shorthand;
@@ -148,6 +148,7 @@ impl Lowering<'_> {
             return Checked { index, is_valid, proof: Proof::Here };
         }
         let (wrapped, is_negative) = (arena.add(index, length), arena.less(index, zero));
+        let given = index;
         let index = match from_start {
             Some(Proof::Everywhere) => index,
             _ if bounds.know(arena, index, 1, zero) == Some(Proof::Everywhere) => wrapped,
@@ -160,6 +161,7 @@ impl Lowering<'_> {
         }
         let [unsigned, limit] = [index, length].map(|id| arena.cast(Type::U64, id));
         let holds = arena.less(unsigned, limit);
+        self.checked.insert(holds, folds::Checked { given, length, from_start: index, holds });
         let at_top = self.nesting.blocks == 0;
         self.check(holds, "IndexError", message, span);
         if at_top {
@@ -369,9 +371,7 @@ impl Lowering<'_> {
         if let Some(values) =
             constants.filter(|values| values.len() > SHORT_TUPLE && ty != Type::Bool)
         {
-            let shape = vec![self.arena.i64(values.len() as i64)];
-            let table = self.arena.new_buffer("tuple", ty, shape, Role::Table(values));
-            let value = self.arena.load(table, index);
+            let value = Formula::new(&mut self.arena).term(index).look_up("tuple", values).id;
             return if is_guarded { self.pin("item", value) } else { value };
         }
         (1..).zip(&choices[1..]).fold(choices[0], |other, (n, &choice)| {

@@ -89,7 +89,7 @@ impl Uses {
     fn read(&mut self, expr: &Expr) {
         match &expr.kind {
             ExprKind::Name(name) if !self.killed.contains(name) => {
-                drop(self.exposed.insert(name.clone()))
+                _ = self.exposed.insert(name.clone())
             }
             _ => expr.operands().into_iter().for_each(|operand| self.read(operand)),
         }

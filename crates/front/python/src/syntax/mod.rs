@@ -111,6 +111,17 @@ impl Expr {
     }
 }
 
+/// Where a block first assigns a name.
+pub(crate) fn assignment(block: &[Stmt], name: &str) -> Option<Span> {
+    block.iter().find_map(|stmt| match &stmt.kind {
+        StmtKind::If(_, then, otherwise) => {
+            assignment(then, name).or_else(|| assignment(otherwise, name))
+        }
+        StmtKind::Loop(each) => assignment(&each.body, name),
+        _ => live::assigned(std::slice::from_ref(stmt)).contains(name).then_some(stmt.span),
+    })
+}
+
 /// Whether a `break` in `block` ends the loop that it is the body of.
 pub(crate) fn breaks(block: &[Stmt]) -> bool {
     block.iter().any(|stmt| match &stmt.kind {

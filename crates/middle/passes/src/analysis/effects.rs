@@ -91,7 +91,14 @@ pub(crate) fn invariants(
     for &id in nodes {
         let is_invariant = match arena[id] {
             Expr::Var(var) => !inner.contains(&var),
-            Expr::Load(..) => false,
+            // A loop may have no steps, so only a load that is always in range can go before it.
+            Expr::Load(buffer, index) => {
+                let length = arena.constant_length(buffer).filter(|_| !arena.is_volatile(id));
+                arena
+                    .as_int(index)
+                    .zip(length)
+                    .is_some_and(|(at, length)| (0..length).contains(&at))
+            }
             expr => expr.operands().all(|operand| found.contains(&operand)),
         };
         if is_invariant {

@@ -70,7 +70,7 @@ impl Python {
             None => (module.infer(float).map_err(refused)?, false),
         };
         let settings = loops::Options { in_place, float, ..loops::Options::new(order.to_ir()) };
-        let usual = Arc::new(Outline::new(&module, signature, settings, is_fixed)?);
+        let usual = Arc::new(Outline::new(&module, signature, settings, is_fixed, true)?);
         Ok(Python { module, order, usual, others: Mutex::default() })
     }
 
@@ -141,6 +141,7 @@ impl Python {
             signature.clone(),
             loops::Options { float, ..self.usual.settings },
             self.usual.is_fixed,
+            is_tied,
         )?;
         if outline.outputs.len() != self.usual.outputs.len() {
             let name = self.module.name();
@@ -148,7 +149,7 @@ impl Python {
                 "`{name}` has another number of results for these arguments than its text suggests"
             )));
         }
-        let outline = Arc::new(if is_tied { outline } else { outline.untied() });
+        let outline = Arc::new(outline);
         others.insert(key, Arc::clone(&outline));
         Ok(outline)
     }

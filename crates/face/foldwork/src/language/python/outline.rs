@@ -59,10 +59,12 @@ impl Outline {
         signature: Signature,
         mut settings: loops::Options<'static>,
         is_fixed: bool,
+        is_tied: bool,
     ) -> Result<Outline, Error> {
         let (params, mut lowered) =
             (signature.params(), module.lower(&signature, &settings).map_err(refused)?);
         let mut ties: Vec<usize> = (0..params.len()).collect();
+        lowered.in_step.retain(|_| is_tied);
         for pair in &lowered.in_step {
             let [a, b] = pair.map(|n| ties[n]);
             ties.iter_mut().filter(|tie| **tie == a.max(b)).for_each(|tie| *tie = a.min(b));
@@ -73,7 +75,10 @@ impl Outline {
         settings.in_place &= !must_copy;
         if !lowered.in_step.is_empty() || must_copy {
             lowered = module
-                .lower(&signature, &loops::Options { ties: &ties, ..settings })
+                .lower(
+                    &signature,
+                    &loops::Options { ties: &ties, like: Some(&lowered.outputs), ..settings },
+                )
                 .map_err(refused)?;
         }
         let Kernel { arena, params: own, .. } = &lowered.kernel;
@@ -101,14 +106,15 @@ impl Outline {
         })
     }
 
-    pub(super) fn untied(self) -> Outline {
-        Outline { ties: (0..self.params.len()).collect(), ..self }
-    }
-
     pub(super) fn lower(&self, module: &Module, params: Option<&[i64]>) -> Result<Kernel, Error> {
         let options =
             loops::Options { params, ties: &self.ties, like: Some(&self.outputs), ..self.settings };
         let lowered = module.lower(&self.signature, &options).map_err(refused)?;
+        if lowered.outputs != self.outputs {
+            return Err(Error::internal(
+                "the layout of a function's results changes with their sizes",
+            ));
+        }
         let by_message =
             |fault: Fault| (CallError::Unmet(fault.requirement.clone()).to_string(), fault);
         self.faults
