@@ -72,7 +72,9 @@ def measure(name: str, load: Any, options: argparse.Namespace) -> dict[str, floa
     if name in NUMPY:
         rivals["numpy"] = NUMPY[name]
     check(name, ours(*load.arguments), rivals["peer"](*load.arguments))
-    timers = {who: timer(function, load.arguments, options.threads) for who, function in {"ours": ours, **rivals}.items()}
+    timers = {
+        who: timer(function, load.arguments, options.threads) for who, function in {"ours": ours, **rivals}.items()
+    }
     return race(timers, options.seconds)
 
 

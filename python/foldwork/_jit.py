@@ -40,7 +40,7 @@ class Function(_native.Dispatcher):
     Any number of threads may call it at once. It pickles as its source, with its outer names as they are then.
     """
 
-    py_func: types.FunctionType | None = None
+    py_func: Any = None
     """The function as it was written. One that has been through a pickle has none."""
 
     _current: _Current | None = None

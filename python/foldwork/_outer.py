@@ -88,7 +88,7 @@ class Snapshot:
 
     def _members(self, module: types.ModuleType, place: int, path: str, code: types.CodeType) -> Iterator[Any]:
         """Those that the function may name."""
-        for name in sorted(vars(module).keys() & code.co_names - set(path.split("."))):
+        for name in sorted((vars(module).keys() & code.co_names) - set(path.split("."))):
             yield name, self._outer(self._read(vars(module), name), place, f"{path}.{name}", code)
 
 
@@ -112,7 +112,7 @@ def _imported(value: Any) -> Tagged | None:
         return ("imported", value.__name__) if value.__name__.partition(".")[0] in _LIBRARIES else None
     name = getattr(value, "name" if type(value).__module__.startswith("numba.core.types") else "__name__", None)
     modules = (builtins, math, np, sys.modules.get("numba")) if isinstance(name, str) else ()
-    found = (module for module in modules if module and vars(module).get(name) is value)
+    found = (module for module in modules if module and vars(module).get(str(name)) is value)
     return next((("imported", f"{module.__name__}.{name}") for module in found), None)
 
 

@@ -283,3 +283,47 @@ def test_a_scatter_takes_negative_keys_and_refuses_bad_ones(last):
     for value in (2.0, np.nan):
         arguments = [np.array([1.0, np.nan, -0.0, value]), np.array([0, 1, 2, last]), 3]
         assert outcome(fast, arguments) == outcome(LOOPS.group_mean, arguments)
+
+
+def test_a_module_of_the_users_own_gives_numbers_functions_and_exceptions(tmp_path):
+    text = "LIMIT = 3\nclass Over(Exception): pass\ndef double(v):\n    return 2 * v\n"
+    helpers = load(tmp_path / "helpers.py", text)
+
+    @foldwork.jit(target="interp")
+    def doubled(v):
+        if v > helpers.LIMIT:
+            raise helpers.Over
+        return helpers.double(v)
+
+    assert doubled(3) == 6
+    helpers.LIMIT = 2
+    with pytest.raises(helpers.Over):
+        doubled(3)
+
+
+def test_a_hash_of_64_bits_keeps_them_all():
+    def fnv(data):
+        h = 0xCBF29CE484222325
+        for byte in data:
+            h = ((h ^ byte) * 0x100000001B3) & 0xFFFFFFFFFFFFFFFF
+        return h, h % 1000
+
+    assert foldwork.jit(fnv)(b"foldwork") == fnv(b"foldwork")
+
+
+def test_arrays_are_swapped_and_made_anew_in_a_loop():
+    def distance(a, b):
+        if len(a) < len(b):
+            a, b = b, a
+        previous = np.empty(len(b) + 1, np.int64)
+        for j in range(len(previous)):
+            previous[j] = j
+        for i, letter in enumerate(a, 1):
+            row = np.full(len(b) + 1, i)
+            for j, other in enumerate(b):
+                row[j + 1] = min(previous[j + 1] + 1, row[j] + 1, previous[j] + (letter != other))
+            previous = row
+        return previous[-1]
+
+    fast = foldwork.jit(distance)
+    assert fast(b"kitten", b"sitting") == fast(b"sitting", b"kitten") == 3 == fast(b"", b"abc")

@@ -43,7 +43,10 @@ impl Kind {
             if self.category() <= other.category() { (self, other) } else { (other, self) };
         let is_alike = low.category() == high.category();
         match (low.is_weak, high.is_weak) {
-            (true, true) if is_alike && low.dtype == Type::U64 => low,
+            // Only an unsigned type holds one of Python's integers from 2^63 on.
+            _ if is_alike && [low, high].contains(&Kind::weak(Type::U64)) => {
+                Kind { dtype: Type::U64, is_weak: low.is_weak && high.is_weak }
+            }
             (true, _) => high,
             (false, true) if is_alike => low,
             (false, true) => Kind::strong(high.dtype),

@@ -82,8 +82,13 @@ impl Reason {
 impl FoldNote {
     fn text(&self, arena: &Arena, source: Option<&Source>) -> String {
         let Range { index, start, end } = self.range;
-        let (index, start, end) = (&arena[index].name, arena.show(start), arena.show(end));
-        let mut text = format!("Fold over {start} <= {index} < {end}, in {} order:", self.order);
+        let steps = match self.range.is_open(arena) {
+            true => "the steps of a `while`".to_owned(),
+            false => {
+                format!("{} <= {} < {}", arena.show(start), arena[index].name, arena.show(end))
+            }
+        };
+        let mut text = format!("Fold over {steps}, in {} order:", self.order);
         for (states, way) in &self.groups {
             let names: Vec<&str> = states.iter().map(|&var| arena[var].name.as_str()).collect();
             text += &format!("\n  {}", names.join(", "));

@@ -10,7 +10,7 @@ use foldwork_ir::{
 use std::collections::{BTreeMap, HashSet};
 
 /// The variables in which a function's result, and the value of an arm, flow. No Python name is either.
-pub(super) const RESULT: &str = "return";
+pub(super) const RESULT: &str = "the result";
 const ARM: &str = "if";
 
 /// All that differs from path to path.

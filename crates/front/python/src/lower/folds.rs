@@ -50,7 +50,7 @@ impl Lowering<'_> {
         let exit = Some(end.breaks).filter(|&breaks| self.arena.truth(breaks) != Some(false));
         let mut fold = Fold { exit, ..Fold::new(range, states, body, self.options.order) };
         if self.arena.truth(end.returns) != Some(false) {
-            let returns = self.add_state(&mut fold, "returned", end.returns, span);
+            let returns = self.add_state(&mut fold, "whether it returns", end.returns, span);
             self.flow.jumps_mut().into_iter().for_each(|jump| *jump = returns);
         }
         let stmt = Stmt::Fold(fold.clone());
@@ -95,7 +95,7 @@ impl Lowering<'_> {
     /// Runs every step, and gives the code of the first fault. As a minimum, that needs no order.
     fn run_on(&mut self, mut fold: Fold, fault: ExprId) -> ExprId {
         let none = self.arena.i64(1 << 62);
-        let mut state = State::new(&mut self.arena, "fault", none);
+        let mut state = State::new(&mut self.arena, "the first fault", none);
         let formula = Formula::new(&mut self.arena);
         let (step, code) = (formula.var(fold.range.index) - fold.range.start, formula.term(fault));
         let key = (step << CODE_BITS | code.cast(Type::I64)).unless(code.equals(0), none);
@@ -157,8 +157,8 @@ impl Lowering<'_> {
     }
 
     fn are_all_good(&mut self, range: Range, checks: &[Checked]) -> ExprId {
-        let (zero, index) = (self.arena.i64(0), self.arena.new_var("checked", Type::I64));
-        let mut signs = State::new(&mut self.arena, "signs", zero);
+        let (zero, index) = (self.arena.i64(0), self.arena.new_var("step", Type::I64));
+        let mut signs = State::new(&mut self.arena, "the test of the indices", zero);
         let formula = Formula::new(&mut self.arena);
         // An index is good if neither it nor the room after it is negative.
         let terms =
@@ -203,8 +203,10 @@ impl Lowering<'_> {
     }
 
     fn stop_at_fault(&mut self, mut fold: Fold, fault: ExprId, span: Span) -> ExprId {
-        let (first, has_fault) =
-            (self.add_state(&mut fold, "fault", fault, span), self.arena.cast(Type::Bool, fault));
+        let (first, has_fault) = (
+            self.add_state(&mut fold, "the first fault", fault, span),
+            self.arena.cast(Type::Bool, fault),
+        );
         fold.exit = Some(fold.exit.map_or(has_fault, |exit| self.arena.or(exit, has_fault)));
         self.block.push(Stmt::Fold(fold));
         first

@@ -69,12 +69,21 @@ fn separates(
 pub(super) fn remarks(arena: &Arena, body: &[Stmt], source: &Source) -> Vec<String> {
     let mut remarks = Vec::new();
     each_stmt(body, &mut |stmt| {
-        if let Stmt::Parallel(Parallel { range, .. }) = stmt
-            && let Some(span) = arena[range.index].span
-        {
-            let (index, line) = (&arena[range.index].name, source.line_of(span));
-            remarks.push(format!("Loop over {index} (line {line}): its iterations are independent, and run side by side."));
-        }
+        let Some((index, span)) =
+            stmt.range().and_then(|range| Some((range.index, arena[range.index].span?)))
+        else {
+            return;
+        };
+        let finding = match stmt {
+            Stmt::Fold(fold) if !fold.states.is_empty() || fold.exit.is_some() => return,
+            Stmt::Fold(_) => "one iteration may store to an element that another uses",
+            _ => "its iterations are independent, and run side by side",
+        };
+        remarks.push(format!(
+            "Loop over {} (line {}): {finding}.",
+            arena[index].name,
+            source.line_of(span)
+        ));
     });
     remarks
 }
