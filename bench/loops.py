@@ -45,7 +45,7 @@ NUMPY: dict[str, Callable[..., Any]] = {
 
 def timer(function: Callable[..., Any], arguments: tuple[Any, ...], threads: int = 1) -> Timer:
     """Times a burst of calls that lasts about 100 microseconds, after one that brings the data back to the cache."""
-    clock = time.thread_time if threads == 1 else time.perf_counter
+    clock = time.process_time if threads == 1 else time.perf_counter
 
     def run(calls: int) -> float:
         function(*arguments)
