@@ -35,7 +35,7 @@ fn excess(text: &str) -> Option<String> {
             Lpar | Lsqb | Lbrace => open.push(tokens),
             Rpar | Rsqb | Rbrace => tokens = open.pop().unwrap_or(tokens) + 1,
             Comma if !has_lambda => tokens = open.last().copied().unwrap_or(0),
-            Newline => (tokens, has_lambda) = (0, false),
+            Newline | Semi => (tokens, has_lambda) = (0, false),
             Indent => indents += 1,
             Dedent => indents = indents.saturating_sub(1),
             Lambda => (tokens, has_lambda) = (tokens + 1, true),
