@@ -147,17 +147,6 @@ impl<'p> Lowering<'p> {
         Ok((tensor, planes))
     }
 
-    fn expect_scalar_elements(&mut self, tensor: &Tensor, method: &Method) -> Lowered<()> {
-        if tensor.element.len() == 1 {
-            return Ok(());
-        }
-        let error = Diagnostic::error(format!("`{}` needs a tensor of scalars", method.name.text));
-        self.fail(
-            error
-                .label(method.tensor.name.span, format!("this holds `{}`", spell(&tensor.element))),
-        )
-    }
-
     pub(super) fn add_assign(
         &mut self,
         name: TensorName,
@@ -214,7 +203,6 @@ impl<'p> Lowering<'p> {
                 ));
             }
         };
-        self.expect_scalar_elements(&tensor, method)?;
         let mut arguments = self.required(&method.arguments, parameters)?;
         let axis = self.axis(&arguments[0], tensor.extents.len())?;
         let init = arguments.drain(1..).next().map(|init| self.value(init)).transpose()?;
@@ -257,10 +245,7 @@ impl<'p> Lowering<'p> {
         let (tensor, planes) = self.local(method.tensor, "`trans`")?;
         let Name { text: name, span } = method.name;
         match (name, &method.block) {
-            ("sort", None) => {}
-            ("cumsum", None) | ("accumulate", Some(_)) => {
-                self.expect_scalar_elements(&tensor, method)?
-            }
+            ("sort" | "cumsum", None) | ("accumulate", Some(_)) => {}
             ("sort" | "cumsum", Some(block)) => {
                 return self
                     .fail(Diagnostic::error(format!("`{name}!` takes no block")).at(block.head));
@@ -319,13 +304,17 @@ impl<'p> Lowering<'p> {
                             (&next[..], block.body.value_span()),
                         ];
                         this.common_type("the elements and the block", both)?;
-                        next[0]
+                        next
                     }
                     None => {
-                        element[0].ty.of(this.formula().term(element[0].id) + accumulator[0].id)
+                        let f = this.formula();
+                        let pairs = element.iter().zip(&accumulator);
+                        pairs.map(|(term, sum)| term.ty.of(f.term(term.id) + sum.id)).collect()
                     }
                 };
-                let next = [next.cast(&this.formula(), tensor.element[0])];
+                let f = this.formula();
+                let typed = next.iter().zip(&tensor.element);
+                let next: Value = typed.map(|(scalar, &ty)| scalar.cast(&f, ty)).collect();
                 let index = this.flat(&tensor.extents, &indices);
                 this.write(tensor, index, &next);
                 Ok(carry(&accumulator, &first, &next))

@@ -58,8 +58,13 @@ impl<'s> Parser<'s> {
             return Ok(self.finish(start, kind));
         }
         let primary = self.primary()?;
+        self.picks(start, primary)
+    }
+
+    /// Any swizzles and indices that follow `tuple`. Each is a level of nesting.
+    fn picks(&mut self, start: Span, tuple: Expr<'s>) -> Parsed<Expr<'s>> {
         if !self.at_on_this_line(".") {
-            return Ok(primary);
+            return Ok(tuple);
         }
         self.advance();
         if !matches!(self.peek().kind, Kind::Name | Kind::Number(_)) {
@@ -68,7 +73,11 @@ impl<'s> Parser<'s> {
             return self.fail(if range { error.help("a range is written `a..<b`") } else { error });
         }
         let pick = self.take_as_name();
-        Ok(self.finish(start, ExprKind::Pick(primary, pick)))
+        let picked = self.finish(start, ExprKind::Pick(tuple, pick));
+        if !self.at_on_this_line(".") {
+            return Ok(picked);
+        }
+        self.nested(|parser| parser.picks(start, picked))
     }
 
     fn primary(&mut self) -> Parsed<Expr<'s>> {

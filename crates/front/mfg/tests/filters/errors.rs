@@ -135,6 +135,7 @@ fn operands_and_arguments() {
         ("[[1, 2], 3]", "spread it with `*`"),
         ("[1, 2].a", "`.a` is not a swizzle"),
         ("[1, 2].z", "passes the end of the tuple"),
+        ("[1, 2, 3].xy.z", "passes the end of the tuple"),
         ("let [a, b] = [1, 2, 3]\na", "the pattern has 2 names"),
         ("k([0, 0])", "this tensor takes 2 indices, not 1"),
         ("k.extent(2)", "the literal `0` or `1`"),
@@ -192,7 +193,7 @@ fn local_tensors() {
         &[
             ("mut! k(0) += 1", "`k` is global"),
             ("let n = 2\n@bounds(n)\ndef u |i| { i }", "an integer literal"),
-            ("mut! trans<t>.cumsum!(dim=0)", "needs a tensor of scalars"),
+            ("mut! trans<t>.accumulate!(dim=0) |i, j, v, a| { v.x }", "have different types"),
             ("mut! trans<t>.sort!(dim=2)", "the literal `0` or `1`"),
             ("mut! trans<t>.sort!()", "`dim` is missing"),
             ("mut! trans<t>.reverse!(dim=0)", "no method `reverse`"),

@@ -414,3 +414,43 @@ fn bounds_are_checked_when_the_filter_runs() {
     assert!(failure("n - 1, 5").contains("each bound of `t` to be at least 1"));
     assert!(failure("n * 65536, n * 65536").contains("`t` to stay within the limit"));
 }
+
+#[test]
+fn a_swizzle_may_follow_a_swizzle() {
+    values(&[
+        ("[1, 2, 3, 4].zyxw.yxzw", "2, 3, 1, 4"),
+        ("let t = [1, 2.5, 3, 4, 5]\n[t.wzy.2, -t.zx.yx.y, t.wy.1]", "2.5, -3, 2.5"),
+    ]);
+    assert!(errors(&probe("", &format!("[1, 2]{}", ".yx".repeat(10_000)), 1)).contains("limit"));
+}
+
+#[test]
+fn tensors_of_tuples_are_folded_and_scanned() {
+    let line = "@bounds(3)\ndef t |i| { [(i + 1) % 3, 0.5 * f32(i)] }";
+    let grid = "@bounds(3, 2)\ndef t |i, j| { [i + j, i * j] }";
+    let bytes = "@bounds(2)\ndef t |i| { u8([200, 3]) }";
+    let cases = [
+        (
+            line,
+            "reduce<t>.accumulate(dim=0, init=[0, 0.0]) |_, v, m| { [max(v.x, m.x), v.y + m.y] }",
+            "2, 1.5",
+        ),
+        (line, "reduce<t>.accumulate(dim=0, init=0.0) |_, v, s| { s + v.x * v.y }", "1"),
+        (line, "reduce<t>.find_first_index(dim=0) |_, v| { v.x < v.y }", "2"),
+        (line, "mut! trans<t>.cumsum!(dim=0)\n[*t(1), *t(2)]", "3, 0.5, 3, 1.5"),
+        (
+            grid,
+            "def r by reduce<t>.accumulate(dim=1, init=[1, 1]) |_, _, v, a| { a + v }\nr(2)",
+            "6, 3",
+        ),
+        (
+            grid,
+            "mut! trans<t>.accumulate!(dim=0) |_, _, v, a| { a.yx + v }\n[*t(1, 1), *t(2, 1)]",
+            "2, 2, 5, 4",
+        ),
+        (bytes, "mut! trans<t>.cumsum!(dim=0)\ni32(t(1))", "144, 6"),
+    ];
+    for (tensor, rest, expected) in cases {
+        value("", &format!("{tensor}\n{rest}"), expected);
+    }
+}
