@@ -38,6 +38,16 @@ pub enum Samples<'a> {
     U16(Cow<'a, [u16]>),
 }
 
+impl Samples<'_> {
+    /// The high 8 bits of each.
+    pub fn shallow(&self) -> Cow<'_, [u8]> {
+        match self {
+            Samples::U8(samples) => Cow::from(&**samples),
+            Samples::U16(samples) => samples.iter().map(|sample| (sample >> 8) as u8).collect(),
+        }
+    }
+}
+
 impl Picture<'_> {
     pub fn shape(&self) -> [usize; 3] {
         [self.height, self.width, 4]
@@ -53,10 +63,7 @@ impl Picture<'_> {
 
     /// The samples for a format that has only 8 bits.
     fn shallow(&self) -> Cow<'_, [u8]> {
-        match &self.samples {
-            Samples::U8(samples) => Cow::from(&**samples),
-            Samples::U16(samples) => samples.iter().map(|sample| (sample >> 8) as u8).collect(),
-        }
+        self.samples.shallow()
     }
 
     fn to_static(&self) -> Picture<'static> {

@@ -1,7 +1,8 @@
 // Makes pages with the real command, and opens them in a real browser.
 
 import assert from "node:assert/strict";
-import { spawnSync } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
@@ -9,7 +10,7 @@ import { fileURLToPath, pathToFileURL } from "node:url";
 import { chromium } from "playwright-core";
 
 const built = fileURLToPath(new URL("../../../../target/debug/foldwork", import.meta.url));
-const foldwork = resolve(process.env.FOLDWORK ?? built);
+export const foldwork = resolve(process.env.FOLDWORK ?? built);
 
 export class Harness {
   static async start() {
@@ -55,6 +56,27 @@ export class Harness {
       assert.deepEqual(complaints, []);
     }
   }
+
+  /** Lends `use` the page of `foldwork preview ...words`, which must fetch from nowhere else. */
+  async preview(words, use, options = {}) {
+    const server = spawn(foldwork, ["preview", ...words], { cwd: this.folder });
+    const page = await this.browser.newPage({ viewport: { width: 1360, height: 820 }, ...options });
+    const complaints = [];
+    try {
+      const [printed] = await Promise.race([once(server.stdout, "data"), once(server, "close")]);
+      const address = String(printed).trim();
+      assert.match(address, /^http:/, String(server.stderr.read()));
+      page.on("pageerror", (error) => complaints.push(error.stack));
+      page.on("request", (it) => it.url().startsWith(address) || complaints.push(it.url()));
+      await page.goto(address);
+      await page.waitForSelector('#stage[aria-busy="false"], #error:not([hidden])');
+      await use(page, server);
+    } finally {
+      await page.close();
+      server.kill();
+      assert.deepEqual(complaints, []);
+    }
+  }
 }
 
 /** A change can alter the layout, which is drawn in the frame after. */
@@ -62,6 +84,19 @@ export function settle(page) {
   return page.evaluate(async () => {
     for (let frame = 0; frame < 3; frame++) await new Promise(requestAnimationFrame);
   });
+}
+
+/** The bytes of a `.npy` image of smooth colour with noise. */
+export function testImage(width, height) {
+  const header = `{'descr': '|u1', 'fortran_order': False, 'shape': (${height}, ${width}, 3), }`;
+  const pixels = Buffer.alloc(3 * width * height);
+  for (let n = 0; n < width * height; n++) {
+    const noise = Math.imul(n, 2654435761) >>> 27;
+    const [x, y] = [(n % width) / width, n / width / height];
+    pixels.set([220 * x + noise, 220 * y + noise, 220 * x * y + noise], 3 * n);
+  }
+  const start = Buffer.from(`\x93NUMPY\x01\x00\x76\x00${header.padEnd(117)}\n`, "latin1");
+  return Buffer.concat([start, pixels]);
 }
 
 export async function textOf(page, selector) {

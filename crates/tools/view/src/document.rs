@@ -7,6 +7,7 @@ macro_rules! page_files {
 }
 
 const MARKUP: &str = include_str!("../page/body.html");
+const BASE_STYLE: &str = include_str!("../page/base.css");
 const STYLE: &str = include_str!("../page/style.css");
 /// Each comes after those that it imports.
 const MODULES: &[&str] = &page_files![
@@ -56,8 +57,30 @@ pub(crate) fn assemble(scene: &Value) -> String {
     let scene = scene.to_string().replace('<', "\\u003c");
     let script: String = MODULES.iter().flat_map(|module| without_linkage(module)).collect();
     format!(
-        "{HEAD}\n<style>\n{STYLE}</style>\n{MARKUP}\
+        "{HEAD}\n<style>\n{BASE_STYLE}{STYLE}</style>\n{MARKUP}\
          <script id=\"scene\" type=\"application/json\">{scene}</script>\n\
+         <script type=\"module\">\n{script}</script>\n</html>\n"
+    )
+}
+
+/// The page of `foldwork preview`. It may ask its own server for things, and no other.
+pub fn preview_page() -> String {
+    let modules = [
+        include_str!("../page/dom.js"),
+        include_str!("../preview/server.js"),
+        include_str!("../preview/drag.js"),
+        include_str!("../preview/stage.js"),
+        include_str!("../preview/widgets.js"),
+        include_str!("../preview/settings.js"),
+        include_str!("../preview/painter.js"),
+        include_str!("../preview/main.js"),
+    ];
+    let script: String = modules.into_iter().flat_map(without_linkage).collect();
+    let head = HEAD.replace("img-src", "connect-src 'self'; img-src");
+    let (style, markup) =
+        (include_str!("../preview/style.css"), include_str!("../preview/body.html"));
+    format!(
+        "{head}\n<style>\n{BASE_STYLE}{style}</style>\n{markup}\
          <script type=\"module\">\n{script}</script>\n</html>\n"
     )
 }

@@ -3,12 +3,16 @@
 //! This crate chooses the schedules to show, lists every value and edge under each in a *scene*,
 //! and sets the scene in the page. The script in `page/` draws it, and decides nothing about
 //! legality or cost.
+//!
+//! It also holds the page of `foldwork preview`, in `preview/`, which shares its style and tools.
 
 mod array;
 mod choice;
 mod document;
 mod limits;
 mod scene;
+
+pub use document::preview_page;
 
 use foldwork_diagnostic::{Diagnostic, Source};
 use foldwork_schedule::Question;

@@ -5,6 +5,8 @@ mod completions;
 mod emit;
 mod explain;
 mod list;
+#[cfg(feature = "filters")]
+mod preview;
 mod prototype;
 mod run;
 mod schedule;
@@ -29,6 +31,9 @@ pub(crate) enum Command {
     Verify(verify::Verify),
     /// Draw a .sure system and its schedules as one web page
     View(view::View),
+    /// Try an image filter in a browser, with its controls, and see each edit at once
+    #[cfg(feature = "filters")]
+    Preview(preview::Preview),
     /// List the built-in catalog
     List,
     /// Print the script that completes commands in a shell
@@ -45,6 +50,8 @@ impl Command {
             Command::Schedule(command) => command.run(),
             Command::Verify(command) => command.run(),
             Command::View(command) => command.run(),
+            #[cfg(feature = "filters")]
+            Command::Preview(command) => command.run(),
             Command::List => list::run(),
             Command::Completions(command) => command.run(),
         }

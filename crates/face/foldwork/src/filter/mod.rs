@@ -121,6 +121,12 @@ impl Filter {
         self.filter.parameters.iter().map(control).collect()
     }
 
+    /// The same with their widgets, for this workspace's own tools. Not a stable interface.
+    #[doc(hidden)]
+    pub fn parameters(&self) -> &[mfg::Parameter] {
+        &self.filter.parameters
+    }
+
     /// The layers that it reads, in ascending order: 0 is the image, 1 the layer above it.
     pub fn layers(&self) -> Vec<i32> {
         let layers = images(&self.filter).filter_map(|image| match image.origin {

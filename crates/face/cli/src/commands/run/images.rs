@@ -49,14 +49,14 @@ impl FilterArguments {
 }
 
 /// A filter with its settings, and the files that it must not write over.
-pub(super) struct Job<'a> {
+pub(crate) struct Job<'a> {
     call: FilterCall<'a>,
     protected: Protected,
     options: WriterOptions,
 }
 
 /// What is left to say of one file.
-pub(super) struct Done {
+pub(crate) struct Done {
     /// Warnings, and the values of `@print_expr`.
     pub(super) remarks: Vec<String>,
     pub(super) report: Report,
@@ -174,14 +174,18 @@ fn configure<'a>(filter: &'a Filter, run: &Run) -> Result<FilterCall<'a>> {
     Ok(call)
 }
 
-impl Job<'_> {
+impl<'a> Job<'a> {
+    pub(crate) fn with_defaults(call: FilterCall<'a>) -> Job<'a> {
+        Job { call, protected: Protected::default(), options: WriterOptions::default() }
+    }
+
     pub(super) fn check_output(&self, output: &Path) -> Result<()> {
         self.protected.check(output)?;
         foldwork_image::check_format(output).map_err(|error| Failure::cannot_write(output, error))
     }
 
     /// Filters each page or frame of a file.
-    pub(super) fn apply(&self, input: &Path, output: &Path) -> Result<Done> {
+    pub(crate) fn apply(&self, input: &Path, output: &Path) -> Result<Done> {
         let source = Source::open(input).map_err(|error| about(input, error))?;
         let unwritable = |error| Failure::cannot_write(output, error);
         let mut writer = Writer::new(output, self.options).map_err(unwritable)?;
@@ -192,13 +196,9 @@ impl Job<'_> {
             let (done, image) = self.apply_to(&picture, input)?;
             let done = all.take().into_iter().fold(done, |next, all| all.and(next));
             // The input makes room for what is written.
-            let Picture { width, height, samples, metadata } = picture;
-            drop(samples);
-            let samples = match image.as_slice::<u8>() {
-                Some(samples) => Samples::U8(samples.into()),
-                None => Samples::U16(image.as_slice().unwrap_or_default().into()),
-            };
-            let result = Picture { width, height, samples, metadata };
+            let Picture { width, height, samples: spent, metadata } = picture;
+            drop(spent);
+            let result = Picture { width, height, samples: samples(&image), metadata };
             if pictures.peek().is_none() {
                 return console::written(output, writer.finish(&result)).map(|_| done);
             }
@@ -231,7 +231,7 @@ impl Done {
     }
 }
 
-pub(super) fn about(path: &Path, error: impl std::fmt::Display) -> Failure {
+pub(crate) fn about(path: &Path, error: impl std::fmt::Display) -> Failure {
     Failure::new(format_args!("{}: {error}", console::name(path)))
 }
 
@@ -239,9 +239,16 @@ fn read(path: &Path) -> Result<Picture<'static>> {
     foldwork_image::read(path).map_err(|error| about(path, error))
 }
 
-fn view<'a>(picture: &'a Picture) -> View<'a> {
+pub(crate) fn view<'a>(picture: &'a Picture) -> View<'a> {
     let (bytes, element) = picture.bytes();
     View::from_bytes(bytes, element.into(), &picture.shape())
+}
+
+pub(crate) fn samples(image: &foldwork::Array) -> Samples<'_> {
+    match image.as_slice::<u8>() {
+        Some(samples) => Samples::U8(samples.into()),
+        None => Samples::U16(image.as_slice().unwrap_or_default().into()),
+    }
 }
 
 fn print_json(image: Option<&foldwork::Array>, report: &Report) -> Result {

@@ -4,7 +4,7 @@ mod arrays;
 #[cfg(feature = "filters")]
 mod batch;
 #[cfg(feature = "filters")]
-mod images;
+pub(super) mod images;
 mod inputs;
 mod json;
 mod listing;
@@ -81,6 +81,7 @@ impl Run {
 }
 
 /// The files that a run reads, which only `--force` lets it replace.
+#[derive(Default)]
 struct Protected(HashSet<(u64, u64)>);
 
 impl Protected {
