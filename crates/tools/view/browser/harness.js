@@ -11,10 +11,10 @@ import { chromium } from "playwright-core";
 
 const built = fileURLToPath(new URL("../../../../target/debug/foldwork", import.meta.url));
 export const foldwork = resolve(process.env.FOLDWORK ?? built);
+export const executablePath = process.env.CHROMIUM ?? "/usr/bin/chromium";
 
 export class Harness {
   static async start() {
-    const executablePath = process.env.CHROMIUM ?? "/usr/bin/chromium";
     const browser = await chromium.launch({ executablePath, args: ["--disable-gpu"] });
     return Object.assign(new Harness(), {
       browser,

@@ -3,7 +3,7 @@
 import { find, html } from "../page/dom.js";
 import { Painter } from "./painter.js";
 import { fetchFile, fetchOriginal, fetchState, messageOf } from "./server.js";
-import { Settings, baseName, commandLine, resultName } from "./settings.js";
+import { Settings, baseName, commandParts, resultName } from "./settings.js";
 import { Stage } from "./stage.js";
 
 const POLL_MILLISECONDS = 150;
@@ -39,7 +39,13 @@ const formats = find("#format", HTMLSelectElement);
 const saveButton = find("#save", HTMLButtonElement);
 
 function command() {
-  return commandLine(state, settings.pairs(), formats.value);
+  return commandParts(state, settings.pairs(), formats.value);
+}
+
+function showCommand() {
+  const [element, parts] = [find("#command", HTMLElement), command()];
+  if (element.textContent === parts.join(" ")) return;
+  element.replaceChildren(...parts.flatMap((part) => [" ", html("span", {}, [part])]).slice(1));
 }
 
 function describe() {
@@ -49,7 +55,7 @@ function describe() {
   write("#subject", `${baseName(state.imagePath)}, ${state.width} × ${state.height}`);
   write("#error", hasEnded ? ENDED : (state.error ?? painter.error ?? ""));
   write("#remarks", [...(state.filter?.remarks ?? []), ...painter.remarks].join("\n"));
-  write("#command", command());
+  showCommand();
   saveButton.disabled = hasEnded || !state.filter;
 }
 
@@ -94,7 +100,7 @@ formats.append(...state.formats.map((value) => html("option", { value }, [value.
 formats.addEventListener("input", describe);
 saveButton.addEventListener("click", save);
 find("#copy", HTMLElement).addEventListener("click", () =>
-  navigator.clipboard.writeText(command()),
+  navigator.clipboard.writeText(command().join(" ")),
 );
 
 const original = await fetchOriginal(state);

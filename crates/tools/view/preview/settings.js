@@ -101,10 +101,13 @@ export function resultName({ imagePath, filterPath }, format) {
   return `${stems.map((stem) => stem || "result").join("-")}.${format}`.replaceAll("=", "-");
 }
 
-/** @param {State} state @param {[string, string][]} pairs @param {string} format */
-export function commandLine(state, pairs, format) {
+/**
+ * In parts that belong on one line.
+ * @param {State} state @param {[string, string][]} pairs @param {string} format
+ */
+export function commandParts(state, pairs, format) {
   const paths = [state.filterPath, state.imagePath, resultName(state, format)];
   const [filter, image, result] = paths.map((path) => (/^-./.test(path) ? `./${path}` : path));
-  const settings = pairs.flatMap(([name, value]) => ["--set", `${name}=${value}`]);
-  return ["foldwork", "run", filter, image, ...settings, "--out", result].map(quoted).join(" ");
+  const settings = pairs.map(([name, value]) => `--set ${quoted(`${name}=${value}`)}`);
+  return ["foldwork run", quoted(filter), quoted(image), ...settings, `--out ${quoted(result)}`];
 }

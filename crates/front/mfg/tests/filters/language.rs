@@ -435,7 +435,7 @@ fn tensors_of_tuples_are_folded_and_scanned() {
             "reduce<t>.accumulate(dim=0, init=[0, 0.0]) |_, v, m| { [max(v.x, m.x), v.y + m.y] }",
             "2, 1.5",
         ),
-        (line, "reduce<t>.accumulate(dim=0, init=0.0) |_, v, s| { s + v.x * v.y }", "1"),
+        (line, "reduce<t>.accumulate(dim=0, init=0.0) |_, v, s| { s + v.x * v.y }", "1.0"),
         (line, "reduce<t>.find_first_index(dim=0) |_, v| { v.x < v.y }", "2"),
         (line, "mut! trans<t>.cumsum!(dim=0)\n[*t(1), *t(2)]", "3, 0.5, 3, 1.5"),
         (
