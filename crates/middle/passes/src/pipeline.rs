@@ -45,6 +45,7 @@ passes! {
     PRUNE "prune" clean::prune::run;
     WAYS "ways" folds::ways::run;
     SEGMENTS "segments" folds::segments::run;
+    SEGMENTS_PACKED "segments-packed" folds::segments::packed;
     SLIDE "slide" loops::slide::run;
     FLATTEN "flatten" clean::flatten::run;
     STEP_TABLES "step-tables" loops::step_tables::run;
@@ -74,7 +75,7 @@ impl Target {
                 STORAGE,
                 PRUNE,
                 WAYS,
-                SEGMENTS,
+                SEGMENTS_PACKED,
                 SLIDE,
                 FLATTEN,
                 STEP_TABLES,

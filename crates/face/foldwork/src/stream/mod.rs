@@ -186,7 +186,12 @@ impl Stream<'_> {
         }
         let state = self.extend(state, pieces)?;
         if state.ends[0].range.len() < self.divided.division.edge {
-            return Err(self.needs_order());
+            let none = self.blank_outputs(self.given(&piece))?;
+            return if piece.range.is_empty() {
+                Ok((state, none))
+            } else {
+                Err(self.needs_order())
+            };
         }
         let outputs = self.outputs(Given {
             piece: &piece,
@@ -402,7 +407,7 @@ impl Stream<'_> {
         Ok(())
     }
 
-    fn outputs(&self, given: Given) -> Result<Vec<Array>, Error> {
+    fn blank_outputs(&self, given: Given) -> Result<Vec<Array>, Error> {
         let (stage, piece) = (self.divided.division.tracks.len(), given.piece);
         let (kernel, params) =
             (&self.divided.stage(stage).kernel, self.params(stage, given, piece.range.clone()));
@@ -410,7 +415,12 @@ impl Stream<'_> {
             let shape = kernel.shape(id, &params).map_err(Error::usage)?;
             Array::zeroed(&kernel.arena[id].name, element_of(kernel.arena[id].ty), &shape)
         });
-        let mut outputs = outputs.collect::<Result<Vec<Array>, Error>>()?;
+        outputs.collect()
+    }
+
+    fn outputs(&self, given: Given) -> Result<Vec<Array>, Error> {
+        let (stage, piece) = (self.divided.division.tracks.len(), given.piece);
+        let mut outputs = self.blank_outputs(given)?;
         self.run(
             stage,
             given,

@@ -11,10 +11,21 @@ pub(super) struct Table(Vec<(Type, BufferId)>);
 
 impl Table {
     pub(super) fn new(out: &mut Builder, name: &str, states: &[State], count: ExprId) -> Table {
+        Table::with_flags(out, name, states, count, Type::I8)
+    }
+
+    /// Truth values are stored in the type `flag`.
+    pub(super) fn with_flags(
+        out: &mut Builder,
+        name: &str,
+        states: &[State],
+        count: ExprId,
+        flag: Type,
+    ) -> Table {
         let count = out.cast(Type::I64, count);
         let column = |state: &State| {
             let ty = out.ty(state.seed);
-            (ty, out.alloc(name, if ty == Type::Bool { Type::I8 } else { ty }, vec![count]))
+            (ty, out.alloc(name, if ty == Type::Bool { flag } else { ty }, vec![count]))
         };
         Table(states.iter().map(column).collect())
     }

@@ -39,35 +39,44 @@ pub(super) fn suit(arena: &mut Arena, fold: &Fold) -> bool {
 }
 
 pub(crate) fn run(kernel: &mut Kernel) {
-    block(&mut kernel.arena, &mut kernel.body);
+    block(&mut kernel.arena, &mut kernel.body, false);
 }
 
-fn block(arena: &mut Arena, stmts: &mut Block) {
+/// For short vectors: each lane takes several segments at once, in the narrowest types that serve.
+pub(crate) fn packed(kernel: &mut Kernel) {
+    block(&mut kernel.arena, &mut kernel.body, true);
+}
+
+fn block(arena: &mut Arena, stmts: &mut Block, packs: bool) {
     for mut stmt in std::mem::take(stmts) {
-        stmt.blocks_mut().into_iter().for_each(|inner| block(arena, inner));
+        stmt.blocks_mut().into_iter().for_each(|inner| block(arena, inner, packs));
         match stmt {
             Stmt::Fold(fold) if !fold.merges.is_empty() => {
-                cut(&mut Builder::new(arena, stmts), fold)
+                cut(&mut Builder::new(arena, stmts), fold, packs)
             }
             other => stmts.push(other),
         }
     }
 }
 
-fn cut(out: &mut Builder, mut fold: Fold) {
+fn cut(out: &mut Builder, mut fold: Fold, packs: bool) {
     runs::pin_start(out, &mut fold);
     let (stages, length) = (stages(out, &fold), fold.range.length(out));
     fold.merges.clear();
-    let count = (Formula::new(out).term(length) / (SEGMENT * MOST_COPIES) * MOST_COPIES).id;
+    let (most, flag) = if packs { (MOST_COPIES, Type::I8) } else { (1, Type::I32) };
+    let count = (Formula::new(out).term(length) / (SEGMENT * most) * most).id;
     let is_one_pass = stages.len() == 1 && fold.body.is_empty();
-    let entries = Table::new(out, "entry", if is_one_pass { &[] } else { &fold.states }, count);
+    let entries =
+        Table::with_flags(out, "entry", if is_one_pass { &[] } else { &fold.states }, count, flag);
     let (mut known, mut merged) = (Vec::new(), runs::seeds(&fold.states));
     let mut valid = out.constant(true);
     for stage in &stages {
         let wide = runs::summary(stage);
-        let summary: Vec<State> =
-            wide.iter().map(|&it| narrow_count(out, it).unwrap_or(it)).collect();
-        let summaries = Table::new(out, "summary", &summary, count);
+        let summary: Vec<State> = wide
+            .iter()
+            .map(|&it| packs.then(|| narrow_count(out, it)).flatten().unwrap_or(it))
+            .collect();
+        let summaries = Table::with_flags(out, "summary", &summary, count, flag);
         let earlier = known.iter().map(|&position: &usize| fold.states[position]);
         let states: Vec<State> = earlier.chain(summary.iter().copied()).collect();
         let seeds = |out: &mut Builder, segment| {
@@ -77,7 +86,13 @@ fn cut(out: &mut Builder, mut fold: Fold) {
         let keep = |out: &mut Builder, segment, results: &[ExprId]| {
             summaries.store(out, segment, &results[known.len()..]);
         };
-        each_segment(out, Steps { fold: &fold, states: &states, body: &[] }, count, seeds, keep);
+        each_segment(
+            out,
+            Steps { fold: &fold, states: &states, body: &[] },
+            (count, most),
+            seeds,
+            keep,
+        );
         known.extend(stage.iter().flat_map(|merge| &merge.states));
 
         let seeds = runs::named("merged", &[runs::seeds(&fold.states), vec![valid]].concat());
@@ -101,7 +116,13 @@ fn cut(out: &mut Builder, mut fold: Fold) {
     let done = out.select(valid, count, zero);
     if !fold.body.is_empty() {
         let steps = Steps { fold: &fold, states: &fold.states, body: &fold.body };
-        each_segment(out, steps, done, |out, segment| entries.load(out, segment), |_, _, _| ());
+        each_segment(
+            out,
+            steps,
+            (done, most),
+            |out, segment| entries.load(out, segment),
+            |_, _, _| (),
+        );
     }
     fold.range.start = first_index(out, &fold, done);
     for (state, merged) in fold.states.iter_mut().zip(merged) {
@@ -165,11 +186,11 @@ pub(super) fn first_index(arena: &mut Arena, fold: &Fold, segment: ExprId) -> Ex
 fn each_segment(
     out: &mut Builder,
     steps: Steps,
-    count: ExprId,
+    (count, most_copies): (ExprId, i64),
     seeds: impl Fn(&mut Builder, ExprId) -> Vec<ExprId>,
     keep: impl Fn(&mut Builder, ExprId, &[ExprId]),
 ) {
-    let (copies, ty) = (steps.copies(out), out.ty(steps.fold.range.start));
+    let (copies, ty) = (steps.copies(out).min(most_copies), out.ty(steps.fold.range.start));
     let (lanes, length) = ((Formula::new(out).term(count) / copies).id, out.int(ty, SEGMENT));
     out.parallel("segment", lanes, |out, lane| {
         let first = (Formula::new(out).term(lane) * copies).id;

@@ -126,21 +126,40 @@ fn agree(program: &Program, inputs: &[Input], name: &str, rounds: usize, random:
         let known = (round % 2 == 0).then_some(length);
         let mut stream =
             call(program, inputs).stream(name, known).unwrap_or_else(|e| panic!("{e}"));
+        let mut scanned = Vec::new();
         for _ in 0..stream.cut().passes {
-            let reduce = |ends: &[usize]| {
+            let (mut states, mut ends) = (Vec::new(), random.cuts(length));
+            // The first piece of a fold in order must hold what its seeds read.
+            ends.retain(|&end| !stream.cut().in_order || end != 1 || end == length);
+            for ends in ends.windows(2) {
                 let pieces = cut(ends[0], ends[1]);
-                stream.reduce(ends[0], &pieces.iter().map(Input::view).collect::<Vec<_>>()).unwrap()
-            };
-            let states = random.cuts(length).windows(2).map(reduce).collect();
+                let pieces: Vec<_> = pieces.iter().map(Input::view).collect();
+                let state = if stream.cut().scans {
+                    let (state, parts) = stream.scan(states.pop(), &pieces).unwrap();
+                    scanned.push((ends[0], ends[1], parts));
+                    state
+                } else if stream.cut().in_order {
+                    stream.extend(states.pop(), &pieces).unwrap()
+                } else {
+                    stream.reduce(ends[0], &pieces).unwrap()
+                };
+                states.push(State::from_bytes(&state.to_bytes()).unwrap());
+            }
             stream.advance(merge_at_random(&stream, states, random)).unwrap();
         }
-        let ends = random.cuts(length);
-        let (from, to) = (ends[ends.len() / 2 - 1], ends[ends.len() / 2]);
-        let pieces = cut(from, to);
-        let found = stream.finish_piece(from, &pieces.iter().map(Input::view).collect::<Vec<_>>());
-        let outputs = found.unwrap().into_iter().zip(stream.finish().unwrap());
+        let (from, to, found) = if stream.cut().scans {
+            scanned.swap_remove(scanned.len() / 2)
+        } else {
+            let ends = random.cuts(length);
+            let (from, to) = (ends[ends.len() / 2 - 1], ends[ends.len() / 2]);
+            let pieces = cut(from, to);
+            let pieces: Vec<_> = pieces.iter().map(Input::view).collect();
+            (from, to, stream.finish_piece(from, &pieces).unwrap())
+        };
+        let outputs = found.into_iter().zip(stream.finish().unwrap());
         for (((piece, whole), expected), along) in outputs.zip(&expected).zip(&stream.cut().outputs)
         {
+            let piece = if along.is_none() && stream.cut().scans { whole.clone() } else { piece };
             let wanted = match *along {
                 Some(along) => slice(
                     expected.bytes(),
