@@ -64,4 +64,4 @@ def noise(*shape, dtype=np.float32):
 def bits(result):
     if isinstance(result, tuple):
         return [bits(each) for each in result]
-    return np.shape(result), result.dtype, result.tobytes()
+    return np.shape(result), np.asarray(result).dtype, np.asarray(result).tobytes()

@@ -156,6 +156,8 @@ pub(crate) struct Function<'u> {
     pub(crate) has_pool: bool,
     /// Whether it may have stored past the cache, and so must end in a fence.
     pub(crate) has_streamed: bool,
+    /// The index of the loop that is all that it does.
+    pub(crate) outermost: Option<VarId>,
 }
 
 impl<'u> Function<'u> {
@@ -172,6 +174,7 @@ impl<'u> Function<'u> {
             widest: 1,
             has_pool: false,
             has_streamed: false,
+            outermost: None,
         }
     }
 

@@ -27,6 +27,7 @@ pub(crate) fn parallel(
     unit.define(
         &format!("static int {name}({})", captures.params(&format!("{index} lo, {index} hi"))),
         |stage| {
+            stage.outermost = Some(each.range.index);
             stage.parallel(each, "lo", "hi");
             if stage.has_streamed {
                 stage.line("FW_FENCE;");

@@ -16,6 +16,9 @@ const STREAMED_BYTES: usize = 8 << 20;
 /// A shorter stretch has too many lines that it shares with its neighbours.
 const FEWEST_VECTORS: usize = 32;
 
+/// The same for a stretch that must pay for a fence of its own.
+const FEWEST_FENCED: usize = 1024;
+
 /// In a shorter stretch, too much of what lies far ahead belongs to another.
 const LONG_BYTES: usize = 8 << 10;
 
@@ -108,10 +111,12 @@ fn stream(function: &mut Function, each: &Parallel, body: &Body, next: &str, end
     let (lanes, output) = (lanes(function.width), function.unit.arena[buffer].clone());
     let (name, bytes) =
         (function.unit.buffer(buffer), function.byte_length(&output.shape, output.ty));
+    let fewest =
+        if function.outermost == Some(each.range.index) { FEWEST_FENCED } else { FEWEST_VECTORS };
     let mut conditions = vec![
         "FW_STREAMS".to_owned(),
         format!("{bytes} >= {STREAMED_BYTES}"),
-        format!("{end} - {next} >= {FEWEST_VECTORS} * {lanes}"),
+        format!("{end} - {next} >= {fewest} * {lanes}"),
     ];
     // An output that replaces an input has just been read into the cache.
     let replaced = function.unit.in_place.iter().filter(|pair| pair.0 == buffer).map(|pair| pair.1);

@@ -20,9 +20,9 @@ const LONGEST_BURST: i64 = 4096;
 /// Between searches, the host can interrupt a loop that never ends.
 const LONGEST_SEARCH: i64 = 1 << 20;
 
-/// Stores follow a search closely enough to overlap its loads. With the step after them, they fill
-/// whole vectors.
-const LONGEST_FILL: i64 = 255;
+/// The stores for so many steps find their operands still in the nearest cache. With the step after
+/// them, they fill whole vectors.
+const LONGEST_FILL: i64 = 2047;
 
 pub(super) struct Skip {
     /// Of the fold's index and states. Where it is false, the step does nothing.

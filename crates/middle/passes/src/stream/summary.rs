@@ -5,8 +5,8 @@ use super::Record;
 use crate::folds::merge_of;
 use crate::folds::selection::{Kept, NONE};
 use foldwork_ir::{
-    Arena, BinaryOp, BufferId, Builder, ExprId, Extreme, Field, Fold, Formula, Merge, OnNan, Part,
-    Range, Reduction, Requirement, Selection, State, Stmt, Tie, Type, Value, VarId,
+    Arena, BinaryOp, BufferId, Builder, ExprId, Extreme, Field, Fold, Formula, Merge, OnNan, Order,
+    Part, Range, Reduction, Requirement, Selection, State, Stmt, Tie, Type, Value, VarId,
 };
 
 pub(super) struct Summary {
@@ -146,7 +146,7 @@ impl Summary {
     /// Runs the fold for its stores, from the states in the record of the steps `before`. It keeps its
     /// index, and its results have new names.
     pub(super) fn scan(&self, out: &mut Builder, fold: &Fold, before: Slots) {
-        let (seeds, mut fold) = (self.apply(out, fold, before).0, fold.clone());
+        let (seeds, mut fold) = (self.apply(out, fold, before).0, as_written(fold.clone()));
         for (state, seed) in fold.states.iter_mut().zip(seeds) {
             *state = State { seed, result: out.new_var_like(state.result), ..*state };
         }
@@ -171,9 +171,14 @@ impl Summary {
         words.push(out.constant(true));
         words.extend(fold.states.iter().map(|state| out.var(state.result)));
         words.push(out.constant(false));
-        out.push(Stmt::Fold(fold));
+        out.push(Stmt::Fold(as_written(fold)));
         slots.store(out, words);
     }
+}
+
+/// A stage that drops a scan's stores leaves what looks like a plain sum, and must not take the tree.
+fn as_written(fold: Fold) -> Fold {
+    Fold { order: if fold.order == Order::Tree { Order::Sequential } else { fold.order }, ..fold }
 }
 
 /// The words of a selection's steps. The walks that it adds to `again` are empty unless there is a NaN.
