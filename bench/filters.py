@@ -35,7 +35,7 @@ def picture(size: tuple[int, int]) -> Array:
     """Smooth, opaque colour with noise on it."""
     rng = np.random.default_rng(0)
     smooth = cv2.resize(rng.integers(0, 224, (18, 32, 4), dtype=np.uint8), size)
-    return aligned((smooth + rng.integers(0, 32, smooth.shape, dtype=np.uint8)) | np.uint8([0, 0, 0, 255]))
+    return aligned((smooth + rng.integers(0, 32, smooth.shape, dtype=np.uint8)) | np.array([0, 0, 0, 255], np.uint8))
 
 
 @functools.cache

@@ -24,7 +24,7 @@ def timer(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Timer:
     return python_timer(functools.partial(function, *arguments))
 
 
-def times(name: str, order: str, arguments: tuple[Any, ...]) -> dict[str, float]:
+def times(name: str, order: Any, arguments: tuple[Any, ...]) -> dict[str, float]:
     ours, plain = foldwork.jit(LOOPS[name], order=order, threads=1), compiled(name)
     return race({"ours": timer(ours, arguments), "plain": timer(plain, arguments)}, 0.2)
 

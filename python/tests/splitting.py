@@ -121,8 +121,7 @@ def best_trade(x):
 def below_peak(x):
     out, peak = np.empty_like(x), -math.inf
     for i, v in enumerate(x):
-        if v > peak:
-            peak = v
+        peak = max(peak, v)
         out[i] = peak - v
     return out
 

@@ -14,7 +14,7 @@ WAYS = {
     **dict.fromkeys([*GUESSED, "band"], "guessed"),
     **dict.fromkeys(SKIPPED, "skipped"),
     **dict.fromkeys(["rolling_least", "rolling_count"], "moving window"),
-    }
+}
 
 
 def signals(size):
