@@ -119,7 +119,9 @@ fn stream(function: &mut Function, each: &Parallel, body: &Body, next: &str, end
         format!("{end} - {next} >= {fewest} * {lanes}"),
     ];
     // An output that replaces an input has just been read into the cache.
+    let loads = function.unit.arena.loads(&function.unit.arena.nodes_in(&each.body));
     let replaced = function.unit.in_place.iter().filter(|pair| pair.0 == buffer).map(|pair| pair.1);
+    let replaced = replaced.filter(|&input| loads.iter().any(|load| load.0 == input));
     conditions.extend(replaced.map(|input| format!("{name} != {}", function.unit.buffer(input))));
     function.braces(format!("if ({})", conditions.join(" && ")), |function| {
         function.braces(format!("for (; {next} < {end}; {next}++)"), |function| {

@@ -29,6 +29,9 @@ def positive(x):
             n += 1
     return out[:n]
 
+def clear(x, n):
+    x[1:n] = 0
+
 def root(x, halve=False):
     for i in range(len(x)):
         x[i] = sqrt(x[i]) / (2 if halve else 1)
@@ -48,6 +51,7 @@ fn a_function_runs_on_files_and_settings() {
         ("dot --set x=iota --set y=2 --set N=4", "total = 12\n"),
         ("counts t.csv:key --set n=3", "seen = [2, 0, 1]\nresult1 = 0\n"),
         ("positive t.csv:v", "result0 = [4, 9]\n"),
+        ("clear --set x=4,9,7 --set n=2", "x = [4, 0, 7]\n"),
         ("root --set x=4,9 --set halve=True", "x = [1, 1.5]\n"),
     ] {
         for target in ["cpu", "interp"] {
@@ -62,7 +66,8 @@ fn a_function_runs_on_files_and_settings() {
 #[test]
 fn what_goes_wrong_is_said_with_its_place() {
     let bench = bench();
-    bench.refuses("foldwork run f.py", &["several functions", "dot, counts, positive, root"]);
+    bench
+        .refuses("foldwork run f.py", &["several functions", "dot, counts, positive, clear, root"]);
     bench.refuses("foldwork run f.py --func counts t.csv:key", &["no data for `n`"]);
     bench.refuses(
         "foldwork run f.py --func counts t.csv:key --set n=2",

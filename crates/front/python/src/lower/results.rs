@@ -199,7 +199,7 @@ impl Lowering<'_> {
         result: Value,
     ) -> (Vec<Output>, Returned, Vec<(BufferId, BufferId)>) {
         let mut outputs = Outputs::default();
-        let returned = self.deliver_part(result, &mut Vec::new(), &mut outputs);
+        let returned = self.deliver_part(result, &[], &mut outputs);
         let mut in_place = Vec::new();
         for place in self.results.plan.written.clone() {
             self.deliver_argument(place, &mut outputs);
@@ -223,12 +223,7 @@ impl Lowering<'_> {
         (outputs.all, returned, in_place)
     }
 
-    fn deliver_part(
-        &mut self,
-        result: Value,
-        path: &mut Vec<usize>,
-        outputs: &mut Outputs,
-    ) -> Returned {
+    fn deliver_part(&mut self, result: Value, path: &[usize], outputs: &mut Outputs) -> Returned {
         let name = self.module.result_name(path, outputs.results);
         outputs.results += usize::from(matches!(result, Value::Number(_) | Value::Delivered(_)));
         match result {
@@ -236,9 +231,7 @@ impl Lowering<'_> {
                 items
                     .into_iter()
                     .enumerate()
-                    .map(|(n, item)| {
-                        self.deliver_part(item, &mut [&path[..], &[n]].concat(), outputs)
-                    })
+                    .map(|(n, item)| self.deliver_part(item, &[path, &[n]].concat(), outputs))
                     .collect(),
             ),
             Value::Number(number) => {
