@@ -103,10 +103,10 @@ def test_programs_of_every_kind(name, axis):
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_short_columns_of_every_length(dtype):
-    a = noise(130, 21).astype(dtype) ** 5
+def test_short_columns_of_many_lengths(dtype):
+    a = noise(513, 21).astype(dtype) ** 5
     a[:, 0] = -0.0
-    for length in range(131):
+    for length in [*range(70), 128, 129, 200, 256, 257, 512, 513]:
         assert_same(kernel("sum")(a[:length], axis=0), np.array([kernel("sum")(x.copy()) for x in a[:length].T]))
 
 

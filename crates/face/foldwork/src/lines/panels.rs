@@ -21,10 +21,12 @@ const NARROWEST: i64 = 16;
 const PACKED: i64 = 1 << 15;
 
 /// Steps that a vector of states takes between its load and its store.
-const ROWS: i64 = 8;
+const ROWS: i64 = 4;
 
-/// Lanes of the tree that a short sum holds in registers, and the most nodes of its term.
-const HELD: i64 = 4;
+/// The most rows that a short sum reads at once, since at some strides they share a set of each cache.
+const STREAMS: i64 = 8;
+
+/// The most nodes in the term of a short sum, which is written out for each of those rows.
 const LIGHT: usize = 16;
 
 /// Between rows of cells, so that they do not share the sets of a cache.
@@ -130,7 +132,7 @@ impl Nest {
         let rounds = most.div_ceil(tree::lanes(arena.ty(reduction.term))) as i64;
         (is_tree
             && arena.as_int(fold.range.start) == Some(0)
-            && rounds <= ROWS
+            && rounds <= STREAMS
             && arena.nodes([reduction.term]).len() <= LIGHT)
             .then_some((reduction.term, rounds))
     }
@@ -193,30 +195,34 @@ fn in_strips(out: &mut Builder, panel: &Panel, fold: &Fold, rest: &[Stmt]) {
 }
 
 /// A sum in which the tree's first lane takes `rounds` steps. The lanes that the
-/// first two halvings join are summed in registers, and only their totals go through cells.
+/// first halvings join are summed in registers, and only their totals go through cells.
 fn sum(out: &mut Builder, panel: &Panel, fold: &Fold, term: ExprId, rounds: i64, rest: &[Stmt]) {
     let (ty, length) = (out.ty(term), fold.range.length(out));
-    let lanes = tree::lanes(ty) as i64;
+    let (lanes, held) = (tree::lanes(ty) as i64, 1i64 << (STREAMS / rounds).ilog2());
     // Lanes that no step reaches hold -0, which changes no sum.
     let formula = Formula::new(out);
-    let sizes = (0..(lanes / HELD).ilog2()).map(|power| 1i64 << power);
-    let groups = sizes.rfold(formula.constant(lanes / HELD), |groups, size| {
-        groups.unless(formula.term(length).le(size * HELD), size)
+    let sizes = (0..(lanes / held).ilog2()).map(|power| 1i64 << power);
+    let groups = sizes.rfold(formula.constant(lanes / held), |groups, size| {
+        groups.unless(formula.term(length).le(size * held), size)
     });
-    let groups = if rounds > 1 { out.constant(lanes / HELD) } else { groups.id };
+    let groups = if rounds > 1 { out.constant(lanes / held) } else { groups.id };
     let cells = panel.cells(out, ty, groups);
     out.serial("lane", groups, |out, group| {
         panel.each_line(out, |out, column| {
-            let held: Vec<ExprId> = (0..HELD)
+            let mut sums: Vec<ExprId> = (0..held)
                 .map(|n| {
                     let first = (Formula::new(out).term(groups) * n + group).id;
                     lane_sum(out, fold, term, first, rounds)
                 })
                 .collect();
-            let formula = Formula::new(out);
-            let value = ((formula.term(held[0]) + held[2]) + (formula.term(held[1]) + held[3])).id;
+            while sums.len() > 1 {
+                let (upper, formula) = (sums.split_off(sums.len() / 2), Formula::new(out));
+                sums.iter_mut()
+                    .zip(upper)
+                    .for_each(|(sum, other)| *sum = (formula.term(*sum) + other).id);
+            }
             let index = panel.cell(out, group, column);
-            out.store(cells, index, value);
+            out.store(cells, index, sums[0]);
         });
     });
     let joins = (Formula::new(out).term(groups) - 1).id;
@@ -224,7 +230,7 @@ fn sum(out: &mut Builder, panel: &Panel, fold: &Fold, term: ExprId, rounds: i64,
         // From the last lane down, each joins the one that lacks its highest bit.
         let formula = Formula::new(out);
         let upper = formula.term(joins) - join;
-        let (lower, upper) = ((upper - highest_bit(upper, lanes / HELD)).id, upper.id);
+        let (lower, upper) = ((upper - highest_bit(upper, lanes / held)).id, upper.id);
         out.parallel("line", panel.width, |out, column| {
             let [lower, upper] = [lower, upper].map(|row| panel.cell(out, row, column));
             let formula = Formula::new(out);
