@@ -176,7 +176,7 @@ impl Weights {
             return arena.constant(values[0]);
         }
         let shape = vec![arena.constant(SEGMENT)];
-        let table = arena.new_buffer("weights", self.ty, shape, Role::Table(values.into()));
+        let table = arena.new_buffer("weights", self.ty, shape, Role::Table(values));
         arena.load(table, step)
     }
 }
