@@ -11,11 +11,11 @@ FW_INLINE $V $NAME(const $T *from, $X index) {
 //: words vector
 FW_INLINE $V $NAME(const void *from, $V index, int in_bytes) { /* four bytes at each index */
 #if $SIZE == 64
-#define FW_GATHER(scale) __builtin_ia32_gathersiv16si(($V){0}, from, index, -1, scale)
+#define FW_GATHER(scale) __builtin_ia32_gathersiv16si(($V){0}, (const int *)from, index, -1, scale)
 #elif $SIZE == 32 && defined(__clang__)
-#define FW_GATHER(scale) __builtin_ia32_gatherd_d256(($V){0}, from, index, ~($V){0}, scale)
+#define FW_GATHER(scale) __builtin_ia32_gatherd_d256(($V){0}, (const int *)from, index, ~($V){0}, scale)
 #elif $SIZE == 32
-#define FW_GATHER(scale) __builtin_ia32_gathersiv8si(($V){0}, from, index, ~($V){0}, scale)
+#define FW_GATHER(scale) __builtin_ia32_gathersiv8si(($V){0}, (const int *)from, index, ~($V){0}, scale)
 #endif
 #ifdef FW_GATHER
     return in_bytes ? FW_GATHER(1) : FW_GATHER(4);

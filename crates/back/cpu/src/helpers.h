@@ -336,6 +336,11 @@ FW_INLINE $X $NAME($V a) { /* gcc takes several shuffles for this one instructio
 #endif
 #undef FW_WIDEN
     return r;
+#elif defined(__AVX2__) && !defined(__clang__) && $LANES == 4 && $BITS == 8
+    $X r = {(int32_t)a};
+    if (($T)-1 > 0) __asm__("vpmovzxbd %0, %0" : "+v"(r));
+    else __asm__("vpmovsxbd %0, %0" : "+v"(r));
+    return r;
 #elif $BITS == 8
     typedef int16_t halves __attribute__((vector_size(2 * sizeof a)));
     return __builtin_convertvector(__builtin_convertvector(a, halves), $X);
@@ -347,8 +352,8 @@ FW_INLINE $X $NAME($V a) { /* gcc takes several shuffles for this one instructio
 FW_INLINE $V $NAME($X a, int is_signed) { /* from 32 bits to 64; gcc would convert each half apart */
     $V r = __builtin_convertvector(a, $V);
 #if defined(__AVX2__) && !defined(__clang__)
-    if (is_signed) __asm__("vpmovsxdq %1, %0" : "=v"(r) : "vm"(a));
-    else __asm__("vpmovzxdq %1, %0" : "=v"(r) : "vm"(a));
+    if (is_signed) __asm__("vpmovsxdq {%1, %0|%0, %1}" : "=v"(r) : "vm"(a));
+    else __asm__("vpmovzxdq {%1, %0|%0, %1}" : "=v"(r) : "vm"(a));
     return r;
 #else
     return is_signed ? r : r & 0xffffffff;

@@ -2,7 +2,7 @@
 
 use crate::Target;
 use crate::target::Compiled;
-use foldwork_ir::{Kernel, Range, Value};
+use foldwork_ir::{BinaryOp, Expr, Kernel, Range, Value};
 use foldwork_passes::analysis::Work;
 
 /// What a step costs the interpreter, in steps of compiled code.
@@ -40,6 +40,10 @@ pub(crate) fn estimate(compiled: &Compiled, params: &[Value]) -> Steps {
 /// A loop whose ends depend on an outer loop is taken to be as long as the largest parameter.
 fn trips(kernel: &Kernel, range: Range, params: &[Value]) -> f64 {
     let value = |end| Some(kernel.evaluate(end, params)?.as_int() as f64);
-    let exact = value(range.end).and_then(|end| Some((end - value(range.start)?).max(0.0)));
+    let end = match kernel.arena[range.end] {
+        Expr::Binary(BinaryOp::Min, a, b) => value(range.end).or(value(a)).or(value(b)),
+        _ => value(range.end),
+    };
+    let exact = end.and_then(|end| Some((end - value(range.start)?).max(0.0)));
     exact.unwrap_or_else(|| params.iter().map(|it| it.as_f64().abs()).fold(1.0, f64::max))
 }

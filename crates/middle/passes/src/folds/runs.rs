@@ -80,7 +80,7 @@ impl Steps<'_> {
         match (arena.nodes_in(&whole).len(), streams, self.states.len()) {
             _ if self.states.iter().all(|state| arena.ty(state.seed).bytes() <= 2) => 1,
             (..=28, ..=1, ..=2) => 4,
-            (..=80, ..=4, _) => 2,
+            (..=80, ..=2, _) => 2,
             _ => 1,
         }
     }
