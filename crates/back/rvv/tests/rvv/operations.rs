@@ -70,7 +70,11 @@ fn table(
         let body = vec![Stmt::Store { buffer, index, value }];
         kernel.body.push(match in_lanes {
             true => Stmt::Parallel(Parallel { range, body }),
-            false => Stmt::Fold(Fold::new(range, Vec::new(), body, Order::Sequential)),
+            // A way out, though never taken, keeps the passes from finding the steps independent.
+            false => Stmt::Fold(Fold {
+                exit: Some(Formula::new(arena).term(index).lt(0).id),
+                ..Fold::new(range, Vec::new(), body, Order::Sequential)
+            }),
         });
     }
     kernel.params.push(count);
