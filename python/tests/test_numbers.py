@@ -135,8 +135,9 @@ def formula(rng, depth):
 CHOICES = ["max({}, {})", "min({}, {})", "select(gt({}, {}), {}, {})"]
 
 
-def test_generated_systems_never_give_a_wrong_integer():
-    rng, answered = random.Random(3), 0
+@pytest.mark.parametrize("draw", [3, 5])
+def test_generated_systems_never_give_a_wrong_integer(draw):
+    rng, answered = random.Random(draw), 0
     functions = {"gt": lambda a, b: int(a > b), "select": lambda c, a, b: a if c else b}
     for _ in range(150):
         seed = rng.choice(["-2", "-2", "inf", "-inf"])

@@ -147,6 +147,12 @@ impl Bounds {
                 _ => {}
             }
             stmt.blocks().into_iter().for_each(|inner| self.block(arena, inner));
+            if let Stmt::If { results, .. } = stmt {
+                for join in results {
+                    let either = self.of(arena, join.then).either(self.of(arena, join.otherwise));
+                    self.admit(Place::Var(join.var), either);
+                }
+            }
             let Stmt::Fold(fold) = stmt else { continue };
             for &state in &fold.states {
                 let bound = match Sum::recognise(arena, self, fold, state) {

@@ -5,8 +5,8 @@ use super::bounds::Bounds;
 use super::infinities::Infinities;
 use super::sums::Sum;
 use foldwork_ir::{
-    Arena, BinaryOp, Block, BufferId, CompareOp, Expr, ExprId, Fold, Formula, Kernel, Role, State,
-    Stmt, Term, Type, UnaryOp, VarId,
+    Arena, BinaryOp, Block, BufferId, CompareOp, Expr, ExprId, Fold, Formula, Join, Kernel, Role,
+    State, Stmt, Term, Type, UnaryOp, VarId,
 };
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -76,9 +76,24 @@ impl Pass<'_> {
                     }
                 }
             }
+            if let Stmt::If { results, .. } = &mut stmt {
+                let flags: Vec<Join> = results.iter().map(|&join| self.join(join)).collect();
+                results.extend(flags);
+            }
             out.push(stmt);
         }
         out
+    }
+
+    /// The result that carries the flag of another.
+    fn join(&mut self, Join { var, then, otherwise }: Join) -> Join {
+        let [then, otherwise] = [then, otherwise].map(|value| {
+            let flag = self.flag(value);
+            self.word(&flag)
+        });
+        let flag = self.arena.new_var("overflow", Type::I64);
+        self.known.vars.insert(var, Flag::from([self.arena.var(flag)]));
+        Join { var: flag, then, otherwise }
     }
 
     /// The same flag, safe from later stores.

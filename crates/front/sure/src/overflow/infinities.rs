@@ -61,17 +61,18 @@ struct Term {
     may_be: Infinities,
 }
 
-/// Opposite infinities are left to the plain sum, which is flagged.
+/// Opposite infinities are left to the plain sum, which is flagged. Every term is tested for the
+/// opposite one, so that its own flag counts: it may be an infinity that arithmetic has spoiled.
 fn saturated(arena: &mut Arena, sum: Expr, terms: &[Term]) -> ExprId {
     let plain = arena.make(sum);
     let formula = Formula::new(arena);
-    let adds = |end: i64| {
+    let adds = |end: i64, tests_all: bool| {
         terms.iter().fold(formula.constant(false), |any, term| {
             let own = if term.is_negated { !end } else { end };
-            let can_be = term.may_be.ends().any(|each| each == own);
+            let can_be = tests_all || term.may_be.ends().any(|each| each == own);
             if can_be { any | formula.term(term.id).equals(own) } else { any }
         })
     };
-    let (down, up) = (adds(i64::MIN), adds(i64::MAX));
-    formula.term(plain).unless(down & !up, i64::MIN).unless(up & !down, i64::MAX).id
+    let [down, up] = [i64::MIN, i64::MAX].map(|end| adds(end, false) & !adds(!end, true));
+    formula.term(plain).unless(down, i64::MIN).unless(up, i64::MAX).id
 }

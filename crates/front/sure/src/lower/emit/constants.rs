@@ -24,6 +24,16 @@ pub(super) fn apply(arena: &mut Arena, op: Op, operands: &[ExprId]) -> Option<Ex
                 b
             }
         }
+        // The arena would make 0 of these, even of an infinity.
+        (Op::Binary(Binary::Mul), &[Some(0), None] | &[None, Some(0)]) => {
+            let (other, zero) = (operands[usize::from(numbers[0].is_some())], hidden(arena, 0));
+            return Some(arena.binary(BinaryOp::Mul, other, zero));
+        }
+        (Op::Binary(Binary::Sub), &[None, None]) if operands[0] == operands[1] => {
+            let zero = hidden(arena, 0);
+            let formula = Formula::new(arena);
+            return Some((formula.term(operands[0]) - (formula.term(operands[0]) + zero)).id);
+        }
         _ => return wraps(arena, op, operands).then(|| overflowed(arena)),
     };
     Some(arena.constant(infinite))
@@ -58,7 +68,12 @@ fn wraps(arena: &Arena, op: Op, operands: &[ExprId]) -> bool {
 
 /// A value that is flagged wherever it is used: the magnitude of a least `i64` that cannot be folded.
 fn overflowed(arena: &mut Arena) -> ExprId {
-    let table = Role::Table(vec![i64::MIN.into()]);
-    let buffer = arena.new_buffer("overflow", Type::I64, Vec::new(), table);
-    Formula::new(arena).constant(0i64).load_from(buffer).abs().id
+    let least = hidden(arena, i64::MIN);
+    Formula::new(arena).term(least).abs().id
+}
+
+/// A number that the arena cannot fold.
+fn hidden(arena: &mut Arena, n: i64) -> ExprId {
+    let buffer = arena.new_buffer("constant", Type::I64, Vec::new(), Role::Table(vec![n.into()]));
+    Formula::new(arena).constant(0i64).load_from(buffer).id
 }
