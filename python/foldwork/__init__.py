@@ -8,7 +8,7 @@
 
 import os
 
-from . import _native
+from . import _background, _native
 from ._compile import catalog, compile
 from ._device import DeviceArray, to_device
 from ._errors import Error, FoldworkWarning, MachineError, ProgramError, SplitError, UsageError
@@ -44,3 +44,4 @@ for _name in __all__:
 os.register_at_fork(
     before=_native.before_fork, after_in_parent=_native.after_fork_in_parent, after_in_child=_native.after_fork_in_child
 )
+os.register_at_fork(after_in_child=_background.after_fork_in_child)

@@ -22,6 +22,17 @@ def load(path: Path, text: str | None = None) -> types.ModuleType:
     return module
 
 
+CASES = Path(__file__).parents[2] / "bench" / "cases"
+LOOPS = load(CASES / "loops.py")
+
+
+def workloads(size: int) -> Any:
+    """Without importing their peers."""
+    text = (CASES / "workloads.py").read_text().replace("import bottleneck", "")
+    exec(text, names := {"__name__": __name__})
+    return names["workloads"](size)
+
+
 def plain(value: Any) -> Any:
     """A form in which equal values have equal bits, but for those of a NaN."""
     if isinstance(value, tuple | list):

@@ -9,24 +9,14 @@ import subprocess
 import sys
 import textwrap
 import traceback
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import foldwork
-from oracle import load, outcome
+from oracle import LOOPS, load, outcome, workloads
 
-CASES = Path(__file__).parents[2] / "bench" / "cases"
-LOOPS = load(CASES / "loops.py")
 GAIN = 2
-
-
-def workloads(size):
-    """Without importing their peers."""
-    text = (CASES / "workloads.py").read_text().replace("import bottleneck", "")
-    exec(text, names := {"__name__": __name__})
-    return names["workloads"](size)
 
 
 def widened(value):

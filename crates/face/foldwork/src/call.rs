@@ -4,7 +4,7 @@ use crate::language::{Lowered, Purpose, Request, Supply};
 use crate::plan::{self, Plan};
 use crate::steps::Steps;
 use crate::{
-    Array, Element, Error, Format, Number, Program, Report, Tensor, View, integers, steps, target,
+    Array, Element, Error, Format, Number, Program, Report, Tensor, View, integers, target,
 };
 use foldwork_diagnostic::Diagnostic;
 use foldwork_ir::{Arguments, Expr, Formula, Kernel, Requirement, Value};
@@ -148,13 +148,17 @@ impl<'a> Call<'a> {
     }
 
     /// Where only a run shows the outputs' shapes, this is that run.
-    fn prepared(self, plan: Arc<Plan>, compile_time: Duration) -> Result<Prepared<'a>, Error> {
+    pub(crate) fn prepared(
+        self,
+        plan: Arc<Plan>,
+        compile_time: Duration,
+    ) -> Result<Prepared<'a>, Error> {
         let Some(function) = plan.function.as_ref().filter(|function| function.is_measured())
         else {
             return Ok(Prepared { arrays: self.arrays, plan, compile_time, finished: None });
         };
         let (outputs, report) = function.measure(&self.request, |request| {
-            let plan = self.program.plans.get(self.program, request)?.0;
+            let plan = self.program.plan_like(&plan, request)?;
             Prepared { arrays: self.arrays.clone(), plan, compile_time, finished: None }.run()
         })?;
         let shapes = plan.outputs.iter().zip(&outputs);
@@ -327,7 +331,7 @@ impl Prepared<'_> {
     /// About how long the run is at most, in steps of compiled code. Not a stable interface.
     #[doc(hidden)]
     pub fn steps(&self) -> Steps {
-        *self.plan.steps.get_or_init(|| steps::estimate(&self.plan.compiled, &self.plan.params))
+        self.plan.steps()
     }
 
     fn run(self) -> Result<(Vec<Array>, Report), Error> {

@@ -53,7 +53,7 @@ pub use foldwork_native::Interrupt;
 pub use hardware::{Circuit, HardwareOptions, Simulated, Traffic};
 pub use language::{Exception, Language, Parameter, Tensor};
 #[doc(hidden)]
-pub use language::{Function, function_dtype};
+pub use language::{Function, Unfinished, function_dtype};
 pub use options::{Format, Options, Order, Precision, Target};
 pub use program::{Program, load_source};
 pub use schedule::ScheduleOptions;

@@ -5,14 +5,14 @@
 
 use crate::array::{element_of, encoding_to_ir};
 use crate::language::{Binding, Fill, Lowered, Outline, Purpose, Request, Supply, Variant};
-use crate::steps::Steps;
+use crate::steps::{self, Steps};
 use crate::target::Compiled;
 use crate::{Array, Element, Encoding, Error, Program, lines};
 use foldwork_diagnostic::{Diagnostic, Source};
 use foldwork_ir::{BufferId, Kernel, Value};
 use foldwork_native::IeeeMode;
 use std::collections::{BTreeMap, VecDeque};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError, TryLockError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, TryLockError};
 use std::time::{Duration, Instant};
 
 /// The kernels that one program keeps loaded.
@@ -73,18 +73,20 @@ impl Plans {
         request: &Request,
     ) -> Result<(Arc<Plan>, Duration), Error> {
         let _mode = IeeeMode::enter();
-        let mut memory = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut memory = self.lock();
         if let Some(plan) = memory.find(program, request)? {
             return Ok((plan, Duration::ZERO));
         }
         let start = Instant::now();
         let binding = bind(program, request, Purpose::Run)?;
         let Lowered { kernel, order } = lower(program, request, &binding)?;
-        let compiled = Arc::new(Compiled::new(kernel, order, &program.options)?);
-        memory.kernels.truncate(MAX_KERNELS - 1);
-        memory.kernels.push_front((key(&binding), Arc::clone(&compiled)));
+        let compiled = Compiled::new(kernel, order, &program.options)?;
         let time = start.elapsed();
-        Ok((memory.keep(request, Plan::new(program, binding, compiled)?), time))
+        Ok((memory.add(program, request, binding, compiled)?, time))
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Memory> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// `None` if the kernel is yet to be compiled, or another thread is at work here.
@@ -102,7 +104,38 @@ impl Plans {
     }
 }
 
+/// Says whether it made a draft. It makes none for a request that one serves already, and compiles
+/// the kernel proper where a draft would save no time.
+pub(crate) fn draft(program: &Program, request: &Request) -> Result<bool, Error> {
+    let _mode = IeeeMode::enter();
+    let mut drafts = program.drafts.lock();
+    if drafts.find(program, request)?.is_some()
+        || program.plans.get_if_compiled(program, request)?.is_some()
+    {
+        return Ok(false);
+    }
+    let binding = bind(program, request, Purpose::Run)?;
+    let Lowered { kernel, order } = lower(program, request, &binding)?;
+    let compiled = Compiled::soonest(kernel, order, &program.options, &binding.params)?;
+    let is_draft = compiled.is_draft;
+    let mut memory = if is_draft { drafts } else { program.plans.lock() };
+    memory.add(program, request, binding, compiled).map(|_| is_draft)
+}
+
 impl Memory {
+    fn add(
+        &mut self,
+        program: &Program,
+        request: &Request,
+        binding: Binding,
+        compiled: Compiled,
+    ) -> Result<Arc<Plan>, Error> {
+        let compiled = Arc::new(compiled);
+        self.kernels.truncate(MAX_KERNELS - 1);
+        self.kernels.push_front((key(&binding), Arc::clone(&compiled)));
+        Ok(self.keep(request, Plan::new(program, binding, compiled)?))
+    }
+
     fn find(&mut self, program: &Program, request: &Request) -> Result<Option<Arc<Plan>>, Error> {
         if let Some((known, plan)) = self.plans.get_mut(&slot(request))
             && differ_in_fills_at_most(known, request)
@@ -197,6 +230,10 @@ impl Plan {
             steps: OnceLock::new(),
             function,
         })
+    }
+
+    pub(crate) fn steps(&self) -> Steps {
+        *self.steps.get_or_init(|| steps::estimate(&self.compiled, &self.params))
     }
 
     /// The plan for a request whose fills are other numbers, on which no size or kernel depends.

@@ -23,6 +23,8 @@ pub struct Program {
     pub(crate) front: Box<dyn Front>,
     pub(crate) interface: Interface,
     pub(crate) plans: Plans,
+    /// Those that serve a function until its kernels are built.
+    pub(crate) drafts: Plans,
     pub(crate) divisions: Divisions,
 }
 
@@ -57,8 +59,8 @@ impl Program {
         options: &Options,
     ) -> Program {
         let (options, interface) = (options.clone(), front.interface());
-        let (plans, divisions) = Default::default();
-        Program { source, options, is_guarded: false, front, interface, plans, divisions }
+        let (plans, drafts, divisions) = Default::default();
+        Program { source, options, is_guarded: false, front, interface, plans, drafts, divisions }
     }
 
     /// Takes an input with its axes reversed, which is how a column-major array lies in memory.

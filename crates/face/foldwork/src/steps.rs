@@ -38,7 +38,7 @@ pub(crate) fn estimate(compiled: &Compiled, params: &[Value]) -> Steps {
 }
 
 /// A loop whose ends depend on an outer loop is taken to be as long as the largest parameter.
-fn trips(kernel: &Kernel, range: Range, params: &[Value]) -> f64 {
+pub(crate) fn trips(kernel: &Kernel, range: Range, params: &[Value]) -> f64 {
     let value = |end| Some(kernel.evaluate(end, params)?.as_int() as f64);
     let end = match kernel.arena[range.end] {
         Expr::Binary(BinaryOp::Min, a, b) => value(range.end).or(value(a)).or(value(b)),

@@ -7,6 +7,7 @@ use foldwork::{Element, Encoding, View};
 use numpy::npyffi::{self, NPY_ORDER, PY_ARRAY_API};
 use numpy::prelude::*;
 use numpy::{PyArray1, PyArrayDescr, PyUntypedArray};
+use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use std::ops::Range;
 use std::ptr::NonNull;
@@ -282,6 +283,17 @@ impl Output {
             Room::Scalar(word, element) => &mut word.0[..element.size()],
             // SAFETY: the array is new, or is lent to this call alone.
             Room::Array(memory) => unsafe { memory.bytes.as_mut() },
+        }
+    }
+
+    /// As [`Output::finish`], but a number is one of Python's own.
+    pub(crate) fn finish_plain(self, py: Python) -> PyResult<Bound<PyAny>> {
+        let Room::Scalar(Word(bytes), element) = self.0 else { return self.finish(py) };
+        match element {
+            Element::F64 => f64::from_ne_bytes(bytes).into_bound_py_any(py),
+            Element::I64 => i64::from_ne_bytes(bytes).into_bound_py_any(py),
+            Element::Bool => (bytes[0] != 0).into_bound_py_any(py),
+            _ => self.finish(py)?.call_method0("item"),
         }
     }
 

@@ -15,7 +15,7 @@ use std::time::Duration;
 use std::{panic, process, thread};
 
 /// Fewer steps than this take less time than passing the GIL to another thread and back.
-const INSTANT_STEPS: f64 = 4096.0;
+pub(crate) const INSTANT_STEPS: f64 = 4096.0;
 
 /// The fastest kernels take a millisecond for this many steps, which pays for a thread, and the
 /// slowest about a second.
@@ -158,7 +158,7 @@ pub(crate) fn after_fork_in_child() {
 
 /// Interrupted work may have a compiler or an emulator running, and a scratch folder.
 #[allow(unsafe_code)]
-fn clean_up_at_exit() {
+pub(crate) fn clean_up_at_exit() {
     static INTERRUPTED_PROCESS: AtomicU32 = AtomicU32::new(0);
     extern "C" fn clean_up() {
         if INTERRUPTED_PROCESS.load(Ordering::Relaxed) == process::id() {

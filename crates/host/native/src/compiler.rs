@@ -45,11 +45,20 @@ const UNSOUND_FLAGS: [&str; 19] = [
 /// The lines of a failing compiler's output that are passed on.
 const MESSAGE_LINES: usize = 20;
 
+/// How much a [hasty](Compiler::hasty) compiler optimises.
+#[derive(Clone, Copy)]
+pub enum Effort {
+    None,
+    Light,
+}
+
 pub struct Compiler {
     command: String,
     program: PathBuf,
     flags: Vec<String>,
     cache: Option<PathBuf>,
+    /// Whether what it builds goes into the cache.
+    stores: bool,
 }
 
 impl Compiler {
@@ -76,12 +85,28 @@ impl Compiler {
         if !flags.iter().any(|flag| flag.starts_with("-O")) {
             flags.push("-O2".to_owned());
         }
-        Ok(Compiler { command: command.to_owned(), program, flags, cache: Cache::usual_folder() })
+        let cache = Cache::usual_folder();
+        Ok(Compiler { command: command.to_owned(), program, flags, cache, stores: true })
     }
 
     /// Keeps libraries in another folder than the user's cache, or nowhere.
     pub fn with_cache(self, folder: Option<PathBuf>) -> Compiler {
         Compiler { cache: folder, ..self }
+    }
+
+    /// For code that runs only until better code is built: it is not kept.
+    pub fn hasty(mut self, effort: Effort) -> Compiler {
+        let level = match effort {
+            Effort::None => "-O0",
+            Effort::Light => "-Og",
+        };
+        self.flags.push(level.to_owned());
+        Compiler { stores: false, ..self }
+    }
+
+    /// What [`Compiler::build`] gives, if that takes no compilation.
+    pub fn cached(&self, source: &str) -> Option<Library> {
+        Library::load(&Cache::open(self.cache.clone()?)?.find(self.key(source))?).ok()
     }
 
     /// Compiles and loads text from `foldwork_cpu::emit`. A cached library starts no process.
@@ -96,12 +121,13 @@ impl Compiler {
             .or_else(|error| cache.as_ref().map_or(Err(error), |c| Scratch::inside(c.folder())))
             .map_err(Error::Scratch)?;
         let built = self.compile(source, scratch.path())?;
-        if let Some(cache) = &cache {
+        // Either folder may be on a file system that forbids execution.
+        let loaded = Library::load(&built);
+        if let Some(cache) = cache.as_ref().filter(|_| self.stores || loaded.is_err()) {
             // A cache that cannot be written costs time, never the result.
             let _ = cache.store(key, &built);
         }
-        // Either folder may be on a file system that forbids execution.
-        Library::load(&built).or_else(|error| load_cached().ok_or(error))
+        loaded.or_else(|error| load_cached().ok_or(error))
     }
 
     fn compile(&self, source: &str, folder: &Path) -> Result<PathBuf, Error> {

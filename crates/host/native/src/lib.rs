@@ -8,7 +8,7 @@ mod interrupt;
 mod library;
 mod pool;
 
-pub use compiler::Compiler;
+pub use compiler::{Compiler, Effort};
 pub use floats::IeeeMode;
 pub use interrupt::Interrupt;
 pub use library::Library;

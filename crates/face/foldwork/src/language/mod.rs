@@ -7,7 +7,7 @@ mod sure;
 
 pub(crate) use arithmetic::{Fill, integer_range};
 pub(crate) use python::Outline;
-pub use python::{Exception, Function, function_dtype};
+pub use python::{Exception, Function, Unfinished, function_dtype};
 
 use crate::array::Layout;
 use crate::{Element, Error, Options, Order, Precision, Program, Target, catalog};

@@ -26,8 +26,34 @@ pub(super) fn build(
         }
         found => found.map_err(Error::machine)?,
     };
-    let library = compiler.build(&foldwork_cpu::emit(kernel)).map_err(Error::machine)?;
-    Ok(Box::new(Cpu { library, threads: options.threads.unwrap_or_else(native::all_cores) }))
+    compile(&compiler, kernel, options)
+}
+
+pub(super) fn compile(
+    compiler: &Compiler,
+    kernel: &Verified,
+    options: &Options,
+) -> Result<Box<dyn Runner>, Error> {
+    Ok(runner(compiler.build(&foldwork_cpu::emit(kernel)).map_err(Error::machine)?, options))
+}
+
+/// What the disk cache has of a kernel.
+pub(super) enum Lookup {
+    Found(Box<dyn Runner>),
+    Missing(Compiler),
+    NoCompiler,
+}
+
+pub(super) fn look_up(kernel: &Verified, options: &Options) -> Lookup {
+    let Ok(compiler) = Compiler::from_env() else { return Lookup::NoCompiler };
+    match compiler.cached(&foldwork_cpu::emit(kernel)) {
+        Some(library) => Lookup::Found(runner(library, options)),
+        None => Lookup::Missing(compiler),
+    }
+}
+
+fn runner(library: Library, options: &Options) -> Box<dyn Runner> {
+    Box::new(Cpu { library, threads: options.threads.unwrap_or_else(native::all_cores) })
 }
 
 impl Runner for Cpu {

@@ -1,6 +1,7 @@
 //! From a lowered kernel to something that runs or can be read. Each target has a file of its own.
 
 mod cpu;
+mod draft;
 #[cfg(feature = "gpu")]
 pub(crate) mod gpu;
 mod interp;
@@ -9,9 +10,10 @@ mod rvv_native;
 mod wgsl;
 
 use crate::{Error, Format, Options, Order, Target};
+use cpu::Lookup;
 use foldwork_abi::Export;
 use foldwork_diagnostic::Source;
-use foldwork_ir::{Arguments, Kernel, Verified};
+use foldwork_ir::{Arguments, Kernel, Value, Verified};
 use foldwork_passes::pipeline::{self, Target as Pipeline};
 use std::any::Any;
 use std::time::{Duration, Instant};
@@ -68,6 +70,8 @@ pub(crate) struct Compiled {
     /// Before any pass.
     pub(crate) lowered: Kernel,
     pub(crate) warnings: Vec<String>,
+    /// See [`draft`].
+    pub(crate) is_draft: bool,
     order: Order,
     runner: Box<dyn Runner>,
 }
@@ -94,7 +98,29 @@ impl Compiled {
                 return Err(Error::usage("this build of Foldwork lacks the `gpu` feature"));
             }
         };
-        Ok(Compiled { kernel, lowered, warnings, order, runner })
+        Ok(Compiled { kernel, lowered, warnings, is_draft: false, order, runner })
+    }
+
+    /// For the CPU: a draft for a call with these parameters, if that saves time, and else the kernel.
+    pub(crate) fn soonest(
+        lowered: Kernel,
+        order: Order,
+        options: &Options,
+        params: &[Value],
+    ) -> Result<Compiled, Error> {
+        let (mut warnings, mut is_draft) = (Vec::new(), false);
+        let mut kernel = optimise(lowered.clone(), Pipeline::Cpu, None)?;
+        let runner = match cpu::look_up(&kernel, options) {
+            Lookup::Found(runner) => runner,
+            Lookup::Missing(compiler)
+                if let Some(draft) = draft::of(&lowered, &kernel, order, params)? =>
+            {
+                (kernel, is_draft) = (draft.kernel, true);
+                cpu::compile(&compiler.hasty(draft.effort), &kernel, options)?
+            }
+            _ => cpu::build(&kernel, options, &mut warnings)?,
+        };
+        Ok(Compiled { kernel, lowered, warnings, is_draft, order, runner })
     }
 
     pub(crate) fn target(&self) -> Target {

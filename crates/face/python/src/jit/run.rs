@@ -5,10 +5,8 @@ use crate::arrays::{self, Input, Output};
 use crate::waiting;
 use foldwork::{Error, Prepared, Program};
 use foldwork_loops::{Delivery, Returned};
-use numpy::PyUntypedArray;
-use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::PyTuple;
+use pyo3::types::{PyCFunction, PyTuple};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -22,14 +20,14 @@ pub(super) fn run(
     out: &[Bound<PyAny>],
 ) -> PyResult<Outcome> {
     let mut warnings = Vec::new();
+    // While the kernel is being built, only a short call is better off with its draft.
+    let (mut draft_steps, mut may_draft) = (waiting::INSTANT_STEPS, true);
     loop {
-        let prepared = match is_measured(program) {
-            true => waiting::interruptibly(py, || {
-                arguments::call(program, &held).prepare_if_compiled()
-            })?,
-            false => arguments::call(program, &held).prepare_if_compiled(),
+        let prepare = || match arguments::call(program, &held).prepare_if_compiled()? {
+            None => arguments::call(program, &held).prepare_draft(draft_steps),
+            prepared => Ok(prepared),
         };
-        match prepared {
+        match if is_measured(program) { waiting::interruptibly(py, prepare)? } else { prepare() } {
             Ok(Some(prepared)) => {
                 return Ok(
                     fill(py, program, &held, prepared, out)?.map(|outputs| (outputs, warnings))
@@ -38,12 +36,46 @@ pub(super) fn run(
             Ok(None) => {}
             Err(error) => return Ok(Err(error)),
         }
+        if std::mem::take(&mut may_draft) {
+            match draft(py, program, &held)? {
+                Ok(true) => {
+                    draft_steps = waiting::LONG_STEPS;
+                    continue;
+                }
+                Ok(false) => {}
+                Err(error) => return Ok(Err(error)),
+            }
+        }
         let (program, held) = (Arc::clone(program), Arc::clone(&held));
         match waiting::compile(py, move || arguments::call(&program, &held).compile())? {
             Ok(new) => warnings = new,
             Err(error) => return Ok(Err(error)),
         }
     }
+}
+
+/// Says whether it compiled a draft. The kernel proper is then under way in the background.
+fn draft(
+    py: Python,
+    program: &Arc<Program>,
+    held: &Arc<Vec<Held>>,
+) -> PyResult<Result<bool, Error>> {
+    let background = py.import("foldwork._background")?;
+    if !background.call_method0("is_welcome")?.is_truthy()? {
+        return Ok(Ok(false));
+    }
+    let (own, held) = (Arc::clone(program), Arc::clone(held));
+    let unfinished = match waiting::compile(py, move || arguments::call(&own, &held).draft())? {
+        Ok(Some(unfinished)) => Arc::new((unfinished, Arc::clone(program))),
+        other => return Ok(other.map(|_| false)),
+    };
+    let build = PyCFunction::new_closure(py, None, None, move |args, _| {
+        let unfinished = Arc::clone(&unfinished);
+        waiting::compile(args.py(), move || unfinished.0.finish(&unfinished.1))
+    })?;
+    // Ctrl-C may end Python's wait for the build.
+    waiting::clean_up_at_exit();
+    background.call_method1("start", (build,)).map(|_| Ok(true))
 }
 
 /// Such a function runs as it is prepared.
@@ -129,11 +161,8 @@ pub(super) fn value<'py>(
     originals: &[Bound<'py, PyAny>],
 ) -> PyResult<Bound<'py, PyAny>> {
     let (declared, returned, _) = program.results().expect("it is a function");
-    let finish = |(output, declared): (Output, &foldwork_loops::Output)| match output.finish(py)? {
-        number if declared.kind.is_weak && !number.is_instance_of::<PyUntypedArray>() => {
-            number.call_method0(intern!(py, "item"))
-        }
-        other => Ok(other),
+    let finish = |(output, declared): (Output, &foldwork_loops::Output)| {
+        if declared.kind.is_weak { output.finish_plain(py) } else { output.finish(py) }
     };
     let finished = outputs.into_iter().zip(declared).map(finish).collect::<PyResult<Vec<_>>>()?;
     assemble(py, returned, &finished, originals)

@@ -2,9 +2,11 @@
 //! checks it can do without.
 
 mod calls;
+mod drafts;
 mod outline;
 
 pub use calls::Function;
+pub use drafts::Unfinished;
 pub use outline::Exception;
 pub(crate) use outline::Outline;
 
