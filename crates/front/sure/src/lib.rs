@@ -8,6 +8,7 @@ mod bind;
 mod check;
 mod facts;
 mod graph;
+mod hints;
 mod integers;
 mod limits;
 mod lower;
@@ -20,7 +21,7 @@ mod syntax;
 
 pub use bind::{BindError, Sizes};
 pub use graph::components;
-pub use lower::{Options, Step, Typing};
+pub use lower::{Options, Step, Typing, spell_counters};
 pub use model::*;
 pub use overflow::{Exact, refuse_overflow};
 

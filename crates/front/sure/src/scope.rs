@@ -235,7 +235,8 @@ impl Builder<'_> {
             (None, None) => {
                 let functions = FUNCTIONS.map(|function| function.0).join(", ");
                 let note = format!("a variable needs an equation; the functions are {functions}");
-                Err(unknown("variable or function", text, name.span).note(note).into())
+                let error = unknown("variable or function", text, name.span).note(note);
+                Err(crate::hints::instead_of(text).into_iter().fold(error, Diagnostic::help).into())
             }
         }
     }

@@ -39,6 +39,15 @@ struct Level {
     ascending: bool,
 }
 
+impl Level {
+    fn describe(&self, arena: &Arena) -> String {
+        match self.ascending {
+            true => format!("the fold over `{}`", arena[self.range.index].name),
+            false => "the totals of those pieces".to_owned(),
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 struct Shape {
     lanes: u64,
@@ -92,7 +101,7 @@ impl Stager<'_> {
         let shape = Shape { lanes: team.lanes, pieces: 1, ..shape };
         let (round, totals) = self.round(team.piece, team.lane.index, shape, level, accumulator);
         let open = self.open.as_mut()?;
-        open.title += &format!(", then for the fold over `{}`", self.arena[level.range.index].name);
+        open.title += &format!(", then for {}", level.describe(&self.arena));
         open.steps += shape.turns() + 1;
         open.push_round(round);
         Some(totals)
@@ -166,8 +175,7 @@ impl Stager<'_> {
         } else {
             format!("each of {} pieces of ", shape.pieces)
         };
-        let mut title =
-            format!("{who} for {part}the fold over `{}`", self.arena[level.range.index].name);
+        let mut title = format!("{who} for {part}{}", level.describe(&self.arena));
         if !grid.is_whole() {
             title += &format!(" at each {}", grid.names(&self.arena));
         }

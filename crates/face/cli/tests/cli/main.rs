@@ -5,6 +5,7 @@ mod bench;
 mod catalog;
 mod completions;
 mod dfactl;
+mod explain;
 mod extensions;
 mod faults;
 #[cfg(feature = "filters")]

@@ -231,5 +231,5 @@ pub(crate) fn explain(
     for note in kernel.explain(Some(source)).into_iter().chain(costs).chain(no_folds) {
         text += &format!("- {}\n", note.replace('\n', "\n  "));
     }
-    Ok(text)
+    Ok(foldwork_sure::spell_counters(&text, source.text()))
 }

@@ -14,6 +14,7 @@
 //! A form's columns are the indices, then the parameters, then one for each level of loop. A
 //! question about two points at once puts the second where the loops would be.
 
+mod counters;
 mod emit;
 mod entry;
 mod fuse;
@@ -26,6 +27,7 @@ mod types;
 mod typing;
 mod value;
 
+pub use counters::spell_counters;
 pub(crate) use typing::typing;
 pub use typing::{Step, Typing};
 

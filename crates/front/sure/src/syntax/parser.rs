@@ -117,7 +117,8 @@ impl Parser<'_> {
         let (last, next) = (self.tokens.last, self.tokens.span);
         let ends_line = self.tokens.slice((last.end..next.start).into()).contains('\n');
         if ends_line && (self.tokens.token == Token::Name || self.tokens.at("}")) {
-            self.errors.push(Diagnostic::error("expected `;` after this").at(last));
+            let error = Diagnostic::error("expected `;` after this").at(last);
+            self.errors.push(self.tokens.mind_comment(error));
             return Ok(());
         }
         self.tokens.expect(";")

@@ -3,7 +3,7 @@
 use super::parser::Parser;
 use super::tokens::{Parsed, Token};
 use super::{Comparison, Kind, Name, Relation, Term};
-use crate::{Binary, limits};
+use crate::{Binary, hints, limits};
 use foldwork_diagnostic::Diagnostic;
 
 const PRECEDENCE: [[(&str, Binary); 2]; 2] =
@@ -18,12 +18,27 @@ struct Run {
 impl Parser<'_> {
     pub(super) fn term(&mut self) -> Parsed<Term> {
         let term = self.chain(0)?;
-        let help = match self.tokens.current() {
-            "^" => "there is no power: write `x * x`, or `exp(y * log(x))`",
-            "<" | "<=" | ">" | ">=" if self.depth > 0 => "`gt(a, b)` is 1 where a > b, and else 0",
-            _ => return Ok(term),
-        };
-        Err(self.tokens.expected("`+`, `-`, `*` or `/`").help(help))
+        // An output's element is a term too, and is followed by its value.
+        if self.depth > 0 || !self.tokens.at("=") {
+            self.refuse_foreign(hints::instead_of)?;
+        }
+        Ok(term)
+    }
+
+    /// A subscript, or one side of a comparison in a constraint.
+    fn bound(&mut self) -> Parsed<Term> {
+        let term = self.chain(0)?;
+        self.refuse_foreign(hints::in_index).map(|()| term)
+    }
+
+    /// An operator of another language may not follow a term.
+    fn refuse_foreign(&self, hint: fn(&str) -> Option<&'static str>) -> Parsed<()> {
+        match hint(self.tokens.current()) {
+            // Such a name starts the next statement, after a missing `;`.
+            Some(_) if self.tokens.token == Token::Name && self.tokens.second() == "=" => Ok(()),
+            Some(help) => Err(self.tokens.expected("`+`, `-`, `*` or `/`").help(help)),
+            None => Ok(()),
+        }
     }
 
     fn chain(&mut self, level: usize) -> Parsed<Term> {
@@ -63,7 +78,14 @@ impl Parser<'_> {
     }
 
     fn named(&mut self) -> Parsed<Kind> {
-        let name = self.tokens.name("a number, a name or `(`")?;
+        const OPERAND: &str = "a number, a name or `(`";
+        let starts_operand = |text: &str| text.starts_with(|c: char| c.is_ascii_alphanumeric());
+        let is_negation = ["!", "~"].contains(&self.tokens.current())
+            || self.tokens.at("not") && starts_operand(self.tokens.second());
+        if let Some(help) = hints::instead_of("not").filter(|_| is_negation) {
+            return Err(self.tokens.expected(OPERAND).help(help));
+        }
+        let name = self.tokens.name(OPERAND)?;
         if self.tokens.at("[") {
             return Ok(Kind::Subscript(name, self.subscripts()?));
         }
@@ -80,7 +102,7 @@ impl Parser<'_> {
         let mut subscripts = Vec::new();
         while subscripts.is_empty() || self.tokens.at("[") {
             self.tokens.expect("[")?;
-            subscripts.push(self.term()?);
+            subscripts.push(self.bound()?);
             if self.tokens.at(",") {
                 return Err(self.tokens.expected("`]`").help("write `A[i][j]`, not `A[i,j]`"));
             }
@@ -120,7 +142,7 @@ impl Parser<'_> {
     }
 
     fn run(&mut self) -> Parsed<Run> {
-        let mut run = Run { terms: vec![self.term()?], relations: Vec::new() };
+        let mut run = Run { terms: vec![self.bound()?], relations: Vec::new() };
         loop {
             run.relations.push(match self.tokens.current() {
                 "<" => Relation::Less,
@@ -133,7 +155,7 @@ impl Parser<'_> {
                 _ => return Ok(run),
             });
             self.tokens.advance();
-            run.terms.push(self.term()?);
+            run.terms.push(self.bound()?);
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Tokens, and a cursor over them.
 
 use super::Name;
+use crate::hints;
 use foldwork_diagnostic::{Diagnostic, Span};
 use logos::{Lexer, Logos};
 
@@ -17,7 +18,7 @@ pub(super) enum Token {
     Name,
     #[regex("[0-9.]", take_number)]
     Number,
-    #[regex(r"[-+*/()\[\]{},;:|]|[<>=]=?")]
+    #[regex(r"[-+*/()\[\]{},;:|]|[<>=]=?|\*\*|!=|&&|\|\|")]
     Symbol,
     /// One that is closed becomes a blank.
     #[token("/*")]
@@ -132,8 +133,23 @@ impl<'a> Tokens<'a> {
         }
     }
 
+    /// Adds help to an error here, if a comment after the last token looks meant as a division.
+    pub(super) fn mind_comment(&self, error: Diagnostic) -> Diagnostic {
+        let gap = self.slice((self.last.end..self.span.start).into());
+        let comment = gap
+            .trim_start_matches([' ', '\t'])
+            .strip_prefix("//")
+            .and_then(|rest| rest.lines().next());
+        let follows_operand =
+            self.slice(self.last).ends_with(|c: char| c.is_alphanumeric() || ")]._".contains(c));
+        if follows_operand && comment.is_some_and(|text| text.contains([';', ')'])) {
+            return error.help(hints::COMMENT);
+        }
+        error
+    }
+
     pub(super) fn expected(&self, what: &str) -> Diagnostic {
-        match self.token {
+        self.mind_comment(match self.token {
             Token::End => {
                 Diagnostic::error(format!("expected {what}, but the file ends")).at(self.last)
             }
@@ -145,6 +161,6 @@ impl<'a> Tokens<'a> {
                 let found = self.current().escape_debug();
                 Diagnostic::error(format!("expected {what}, found `{found}`")).at(self.span)
             }
-        }
+        })
     }
 }

@@ -59,6 +59,35 @@ fn each_mistake_is_named() {
 }
 
 #[test]
+fn another_languages_operator_comes_with_what_to_write() {
+    let rows = [
+        ("+ x(i,j-1)", "== 1", "`select(a - b, 0, 1)`"),
+        ("+ x(i,j-1)", "+ select(x(i,j-1) = 1, 2, 3)", "`select(a - b, 0, 1)`"),
+        ("+ x(i,j-1)", "+ (x(i,j-1) != 1)", "`select(a - b, 1, 0)`"),
+        ("+ x(i,j-1)", "> 0", "`gt(a, b)`"),
+        ("+ x(i,j-1)", "+ x(i,j-1) ** 2", "`x * x`"),
+        ("+ x(i,j-1)", "+ pow(x(i,j-1), 2)", "`x * x`"),
+        ("+ x(i,j-1)", "+ x(i,j-1) % 2", "`a - a / b * b`"),
+        ("+ x(i,j-1)", "+ x(i,j-1) // 2", "`//` starts a comment"),
+        ("+ x(i,j-1)", "+ abs(x(i,j-1) // 2)", "`//` starts a comment"),
+        ("+ x(i,j-1)", "+ select(gt(1, 0) and gt(2, 0), 1, 0)", "`select(a, b, 0)`"),
+        ("+ x(i,j-1)", "&& 1", "`select(a, b, 0)`"),
+        ("+ x(i,j-1)", "or 1", "`select(a, 1, b)`"),
+        ("+ x(i,j-1)", "+ not x(i,j-1)", "`select(a, 0, 1)`"),
+        ("+ x(i,j-1)", "+ not(x(i,j-1))", "`select(a, 0, 1)`"),
+        ("+ x(i,j-1)", "+ !x(i,j-1)", "`select(a, 0, 1)`"),
+        ("+ x(i,j-1)", "if 1 else 0", "`select(c, x, y)`"),
+        ("+ x(i,j-1)", "+ isnan(x(i,j-1))", "`1 - max(gt(x, 0), gt(1, x))`"),
+        ("= X[i]", "= X[i % 2]", "two indices"),
+        ("i = -1,", "i = -1 and", "a comma"),
+        ("i = -1,", "i != -1,", "one with `>`"),
+    ];
+    for (good, bad, help) in rows {
+        assert_reports(&text("sum").replacen(good, bad, 1), &[], &["help: ", help]);
+    }
+}
+
+#[test]
 fn several_errors_come_in_one_run() {
     let syntax = text("sum").replace("= x(i,j-1)", "= *").replace("i = -1", "i ? -1");
     assert_reports(&syntax, &[], &["found `*`", "found `?`"]);

@@ -3,6 +3,7 @@
 use super::Emitter;
 use super::values::InFold;
 use crate::facts::{all, those};
+use crate::lower::counters;
 use crate::lower::nest::Node;
 use foldwork_ir::{
     Block, BufferId, Builder, CompareOp, ExprId, Fold, Parallel, Range, State, Stmt, Type,
@@ -106,7 +107,8 @@ impl Emitter<'_> {
                 this.columns[column] = hull.start;
                 return this.body(body, &inner, block);
             }
-            let name = this.counter_name(&this.nest.statements[statements[0]].times[site.depth]);
+            let time = &this.nest.statements[statements[0]].times[site.depth];
+            let name = counters::name(&this.context.system.indices, time);
             let range = Range {
                 index: this.arena.new_var(name, Type::I64),
                 start: hull.start,
@@ -135,15 +137,6 @@ impl Emitter<'_> {
                 }
             }
         })
-    }
-
-    fn counter_name(&self, time: &Affine) -> String {
-        let indices = &self.context.system.indices;
-        match time.terms().collect::<Vec<_>>()[..] {
-            [(axis, 1)] => indices[axis].clone(),
-            [(axis, -1)] => format!("minus_{}", indices[axis]),
-            _ => "front".to_owned(),
-        }
     }
 
     /// A loop in order over one step with no guard. Its body is empty unless it is a scan.
