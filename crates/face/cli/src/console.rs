@@ -5,7 +5,6 @@ use foldwork_diagnostic::{printable, printable_line};
 use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
-use std::process::ExitCode;
 
 /// The exit status for bad input or usage.
 pub(crate) const FAILURE: u8 = 2;
@@ -45,12 +44,12 @@ impl From<foldwork::Error> for Failure {
     }
 }
 
-pub(crate) fn conclude(result: Result) -> ExitCode {
+pub(crate) fn conclude(result: Result) -> u8 {
     match result {
-        Ok(answer) => ExitCode::from(answer as u8),
+        Ok(answer) => answer as u8,
         Err(Failure(message)) => {
             remark(message);
-            ExitCode::from(FAILURE)
+            FAILURE
         }
     }
 }

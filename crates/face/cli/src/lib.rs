@@ -10,7 +10,6 @@ mod signals;
 use clap::Parser;
 use std::ffi::OsString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::process::ExitCode;
 
 /// Compiles reductions, written as plain sequential definitions, to fast kernels that give the
 /// same bits on every CPU.
@@ -29,16 +28,16 @@ Examples:
 
 Exit status: 0 done; 1 the answer is no; 2 bad input or usage.";
 
-/// The `foldwork` binary.
-pub fn foldwork() -> ExitCode {
-    let arguments = Arguments::parse_from(std::env::args_os().map(spell_out_standard_input));
+/// The `foldwork` command, from its name and its arguments to its exit status.
+pub fn foldwork(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let arguments = Arguments::parse_from(arguments.into_iter().map(spell_out_standard_input));
     signals::install();
     console::conclude(arguments.command.run())
 }
 
-/// The `dfactl` binary.
-pub fn dfactl() -> ExitCode {
-    let command = dfactl::Dfactl::from_arguments();
+/// The same for `dfactl`.
+pub fn dfactl(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let command = dfactl::Dfactl::from_arguments(arguments);
     signals::install();
     console::conclude(command.run())
 }

@@ -5,6 +5,7 @@
 
 mod arguments;
 mod arrays;
+mod commands;
 #[cfg(feature = "gpu")]
 mod device;
 mod error;
@@ -21,6 +22,7 @@ mod waiting;
 mod _native {
     #[pymodule_export]
     use crate::{
+        commands::{dfactl_command, foldwork_command},
         filter::Filter,
         jit::{Dispatcher, Function, Window, is_unchanged},
         program::{Program, Tensor},

@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    foldwork_cli::dfactl()
+    foldwork_cli::dfactl(std::env::args_os()).into()
 }

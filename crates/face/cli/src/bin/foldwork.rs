@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    foldwork_cli::foldwork()
+    foldwork_cli::foldwork(std::env::args_os()).into()
 }

@@ -11,6 +11,7 @@ use foldwork::{Language, catalog};
 use foldwork_diagnostic::Diagnostic;
 use foldwork_schedule::{Analysis, Error, Linear, Outputs, Schedule, Verdict, faces};
 use report::{Finding, Report};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 /// The most violations that a report lists.
@@ -69,8 +70,8 @@ enum Kind {
 }
 
 impl Dfactl {
-    pub(crate) fn from_arguments() -> Dfactl {
-        let matches = Dfactl::command().get_matches();
+    pub(crate) fn from_arguments(arguments: impl IntoIterator<Item = OsString>) -> Dfactl {
+        let matches = Dfactl::command().get_matches_from(arguments);
         let mut command = Dfactl::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
         if matches.index_of("tau") > matches.index_of("schedule") {
             command.schedule = Some(Kind::Linear);
@@ -90,7 +91,9 @@ impl Dfactl {
         }
         self.protect_files(path)?;
         let loaded = Loaded::open(path, &self.settings)?;
-        check_own_tau(&loaded)?;
+        if self.emit_rdg.is_none() && self.emit_schedule.is_none() {
+            check_own_tau(&loaded)?;
+        }
         let schedule = self.choose(&loaded)?;
         let progress = Progress::new();
         let show = |stage, done| progress.show(stage, done);
@@ -225,7 +228,7 @@ fn fault(
     Ok(Finding::TooEarly { edges: analysis.edges(), min_slack, violations })
 }
 
-/// A file's own tau is part of the file, so its flux is checked whatever the schedule.
+/// A file's own tau is part of the file, so a report checks its flux whatever the schedule.
 fn check_own_tau(loaded: &Loaded) -> Result<()> {
     let Some((tau, span)) = &loaded.system.tau else { return Ok(()) };
     let faces = faces(&loaded.system);

@@ -62,7 +62,17 @@ fn both_json_files_are_the_originals() {
 #[test]
 fn a_file_is_written_without_data_or_a_verdict() {
     let bench = with_specs();
-    for subject in ["asum --set N=9", "horner.sure --tau -1,1", "same_point.sure --tau 1,1"] {
+    bench.write("backward.sure", bench.read("horner.sure").replace("[1, 1]", "[-1, 1]"));
+    bench.write("still.sure", bench.read("horner.sure").replace("[1, 1]", "[0, 0]"));
+    for subject in [
+        "asum --set N=9",
+        "horner.sure --tau -1,1",
+        "same_point.sure --tau 1,1",
+        "backward.sure",
+        "backward.sure --schedule linear",
+        "backward.sure --tau 1,1",
+        "still.sure --schedule linear",
+    ] {
         for (flag, what) in [("rdg", "RDG"), ("schedule", "schedule")] {
             let outcome = bench.run(&format!("rm -f o; dfactl {subject} --emit-{flag} o"));
             assert_eq!((outcome.status, &*outcome.err), (Some(0), ""), "{subject}");
