@@ -1,10 +1,13 @@
-//! Arrays in and out: `.npy` files, mapped where their layout allows, and delimited text.
-//! A [`Reader`] gives either some rows at a time, in constant memory.
+//! Arrays in and out: `.npy` files, mapped where their layout allows, and delimited text; and in,
+//! Parquet and Arrow. A [`Reader`] gives any of them some rows at a time, in constant memory.
 //!
 //! An [`Array`] keeps the bytes as the file had them, since a kernel converts as it loads.
 
 mod array;
+#[cfg(feature = "columnar")]
+mod columnar;
 mod element;
+mod guard;
 mod input;
 mod npy;
 mod output;
@@ -15,6 +18,7 @@ mod text;
 
 pub use array::{Array, prefer_large_pages};
 pub use element::{Element, Encoding, Number};
+pub use guard::guard;
 pub use input::{Dialect, Loaded, Location, TextType, Wanted, contents, read};
 pub use output::Output;
 pub use reader::Reader;

@@ -9,9 +9,9 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 /// Extensions that promise another format than comma-separated text.
-const FOREIGN: [&str; 16] = [
-    "bin", "bmp", "gz", "h5", "jpeg", "jpg", "json", "mat", "npz", "parquet", "png", "raw", "tif",
-    "tiff", "xls", "xlsx",
+const FOREIGN: [&str; 20] = [
+    "arrow", "arrows", "bin", "bmp", "feather", "ipc", "gz", "h5", "jpeg", "jpg", "json", "mat",
+    "npz", "parquet", "png", "raw", "tif", "tiff", "xls", "xlsx",
 ];
 
 /// Zeroed room for an array. No file appears or changes before [`Output::finish`].

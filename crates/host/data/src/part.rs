@@ -1,18 +1,20 @@
 //! One file of an input, in the format that its contents show, read a stretch at a time.
 
 use crate::array::{Buffer, fit_rank};
+#[cfg(feature = "columnar")]
+use crate::columnar::Columns;
 use crate::tape::Tape;
 use crate::text::{Table, WholeNumbers};
 use crate::{Array, Element, Encoding, Error, Location, Wanted, npy};
 use std::io::{self, Read};
 
-/// About the bytes of a `.npy` file that one step reads.
-const STRETCH: usize = 1 << 20;
+/// About the bytes of a binary file's numbers that one step reads.
+pub(crate) const STRETCH: usize = 1 << 20;
 
 pub(crate) struct Part {
     pub(crate) location: Location,
     pub(crate) encoding: Encoding,
-    /// The whole shape, once it is known. Of text, the first extent is the rows so far.
+    /// The whole shape, once it is known. Until then, the first extent is the rows so far.
     pub(crate) shape: Vec<usize>,
     /// The bytes that it has given.
     given: usize,
@@ -24,52 +26,84 @@ enum Body {
     /// The tape is still at the start of the header until the first step.
     Npy(Tape, npy::Header, Option<usize>),
     Whole(Array),
+    #[cfg(feature = "columnar")]
+    Columns(Box<Columns>),
+}
+
+enum Format {
+    Text,
+    Npy(npy::Header),
+    Columnar(Columnar),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Columnar {
+    Parquet,
+    ArrowFile,
+    ArrowStream,
 }
 
 impl Part {
     pub(crate) fn open(mut tape: Tape, wanted: Wanted) -> Result<Part, Error> {
         let location = tape.location.clone();
-        let Some(header) = sniff(&mut tape)? else {
-            let table = Table::open(tape, wanted)?;
-            let (encoding, shape) = (Element::F64.into(), table.shape());
-            return Ok(Part {
-                location,
-                encoding,
-                shape,
-                given: 0,
-                body: Body::Text(table.into()),
-            });
-        };
         let fail = |error| Error::new(location.file_name(), error);
-        let (column, shape) = pick_column(&header.shape, &location).map_err(fail)?;
-        let (encoding, shape) = (header.encoding, fit_rank(shape, wanted.rank));
-        let body = if header.is_row_major {
-            Body::Npy(tape, header, column)
-        } else {
-            Body::Whole(load(tape, column).map_err(fail)?)
+        let (encoding, shape, body) = match sniff(&mut tape)? {
+            Format::Text => {
+                let table = Table::open(tape, wanted)?;
+                (Element::F64.into(), table.shape(), Body::Text(table.into()))
+            }
+            Format::Npy(header) => open_npy(tape, header, wanted).map_err(fail)?,
+            Format::Columnar(format) => open_columns(tape, format, wanted).map_err(fail)?,
         };
         Ok(Part { location, encoding, shape, given: 0, body })
     }
 
-    /// The element and the number of rows of a file, from its first bytes. Text has neither.
+    /// The element and the number of rows of a file, from its headers. Text has neither.
     pub(crate) fn preview(
         location: &Location,
         wanted: Wanted,
     ) -> Option<(Option<Element>, Option<usize>)> {
-        let Some(header) = sniff(&mut Tape::of_file(location)).ok()? else {
-            return Some((None, None));
+        let mut tape = Tape::of_file(location);
+        let (encoding, shape) = match sniff(&mut tape).ok()? {
+            Format::Text => return Some((None, None)),
+            Format::Npy(header) => (
+                header.encoding,
+                fit_rank(pick_column(&header.shape, location).ok()?.1, wanted.rank),
+            ),
+            Format::Columnar(format) => open_columns(tape, format, wanted)
+                .ok()
+                .map(|(encoding, shape, _)| (encoding, shape))?,
         };
-        let shape = fit_rank(pick_column(&header.shape, location).ok()?.1, wanted.rank);
-        Some((Some(header.encoding.element), shape.first().copied()))
+        Some((Some(encoding.element), shape.first().copied()))
     }
 
     pub(crate) fn is_text(&self) -> bool {
         matches!(self.body, Body::Text(_))
     }
 
+    /// Whether its shape is known before it is read.
+    pub(crate) fn is_counted(&self) -> bool {
+        match &self.body {
+            #[cfg(feature = "columnar")]
+            Body::Columns(columns) => columns.is_counted(),
+            _ => !self.is_text(),
+        }
+    }
+
+    /// Says why a stream's integers have become floats, when the rows before are already used.
+    pub(crate) fn too_late(&self) -> Option<Error> {
+        let place: Option<String> = match &self.body {
+            #[cfg(feature = "columnar")]
+            Body::Columns(columns) => columns.place_of_first_null(),
+            _ => None,
+        };
+        let rest = "is null, and the rows before it were streamed as integers; give --type f64";
+        place.map(|place| Error::new(self.location.file_name(), format!("{place} {rest}")))
+    }
+
     pub(crate) fn rows_given(&self) -> usize {
         let rows = self.shape.first().copied().unwrap_or(1);
-        self.given.checked_div(self.row_bytes()).filter(|_| !self.is_text()).unwrap_or(rows)
+        self.given.checked_div(self.row_bytes()).filter(|_| self.is_counted()).unwrap_or(rows)
     }
 
     fn row_bytes(&self) -> usize {
@@ -79,9 +113,9 @@ impl Part {
     /// Whether [`Part::into_array`] costs no more than what was done already.
     pub(crate) fn is_at_hand(&self) -> bool {
         match &self.body {
-            Body::Text(_) => false,
             Body::Npy(tape, _, column) => self.given == 0 && !tape.is_pipe() && column.is_none(),
             Body::Whole(_) => self.given == 0,
+            _ => false,
         }
     }
 
@@ -90,7 +124,7 @@ impl Part {
         let array = match self.body {
             Body::Npy(tape, _, column) => load(tape, column),
             Body::Whole(array) => Ok(array),
-            Body::Text(_) => Err(io::Error::other("text is read a stretch at a time")),
+            _ => Err(io::Error::other("a table is read a stretch at a time")),
         };
         array
             .map(|array| array.reshaped(self.shape))
@@ -112,6 +146,20 @@ impl Part {
                 (self.shape, self.encoding) = (table.shape(), whole.element().into());
                 return Ok(warnings);
             }
+            #[cfg(feature = "columnar")]
+            Body::Columns(columns) => {
+                let name = self.location.file_name();
+                let has_more = columns.step(out).map_err(|error| Error::new(&name, error))?;
+                self.encoding = columns.element().into();
+                if !columns.is_counted() {
+                    self.shape = columns.shape();
+                }
+                let warnings = || Vec::from_iter(columns.warning().map(|it| Error::new(&name, it)));
+                let warnings = (!has_more).then(warnings);
+                let rows = columns.rows_given();
+                self.given = rows * self.row_bytes();
+                return Ok(warnings);
+            }
             Body::Whole(array) => out.extend(&array.bytes()[self.given..][..count]),
             Body::Npy(tape, header, None) => read_data(tape, header, self.given, count, out),
             Body::Npy(tape, header, Some(column)) => {
@@ -128,10 +176,31 @@ impl Part {
     }
 }
 
-/// The header of a `.npy` file, or `None` for text.
-fn sniff(tape: &mut Tape) -> Result<Option<npy::Header>, Error> {
+type Opened = (Encoding, Vec<usize>, Body);
+
+fn open_npy(tape: Tape, header: npy::Header, wanted: Wanted) -> io::Result<Opened> {
+    let (column, shape) = pick_column(&header.shape, &tape.location)?;
+    let (encoding, shape) = (header.encoding, fit_rank(shape, wanted.rank));
+    if header.is_row_major {
+        return Ok((encoding, shape, Body::Npy(tape, header, column)));
+    }
+    Ok((encoding, shape, Body::Whole(load(tape, column)?)))
+}
+
+#[cfg(feature = "columnar")]
+fn open_columns(tape: Tape, format: Columnar, wanted: Wanted) -> io::Result<Opened> {
+    let columns = Columns::open(tape, format, wanted)?;
+    Ok((columns.element().into(), columns.shape(), Body::Columns(columns.into())))
+}
+
+#[cfg(not(feature = "columnar"))]
+fn open_columns(_: Tape, _: Columnar, _: Wanted) -> io::Result<Opened> {
+    Err(io::Error::other("this build reads no Parquet or Arrow"))
+}
+
+fn sniff(tape: &mut Tape) -> Result<Format, Error> {
     let name = tape.location.file_name();
-    let is_named_npy = tape.location.path.extension().is_some_and(|extension| extension == "npy");
+    let extension = tape.location.path.extension().unwrap_or_default().to_owned();
     let fail = |error| Error::new(&name, error);
     let start = tape.peek(npy::PREAMBLE).map_err(fail)?;
     if let Some(format) = foreign_format(start) {
@@ -139,14 +208,32 @@ fn sniff(tape: &mut Tape) -> Result<Option<npy::Header>, Error> {
     }
     if start.starts_with(npy::MAGIC) {
         let length = npy::header_text(start).map_err(fail)?.end;
-        return tape.peek(length).and_then(npy::Header::read).map(Some).map_err(fail);
+        return tape.peek(length).and_then(npy::Header::read).map(Format::Npy).map_err(fail);
     }
-    if is_named_npy {
+    if let Some(format) = columnar_format(start) {
+        return Ok(Format::Columnar(format));
+    }
+    if ["parquet", "arrow", "arrows", "feather"].iter().any(|&known| extension == known) {
+        let fault =
+            "it does not start as a Parquet or an Arrow file does, so it is damaged or misnamed";
+        return Err(Error::new(&name, fault));
+    }
+    if extension == "npy" {
         let truncated = npy::MAGIC.starts_with(start);
         let fault = if truncated { "the file is truncated" } else { "this is not a .npy file" };
         return Err(Error::new(&name, format!("{fault}: it lacks numpy's signature")));
     }
-    Ok(None)
+    Ok(Format::Text)
+}
+
+/// Text may start with the same letters, but has no control character after them.
+fn columnar_format(bytes: &[u8]) -> Option<Columnar> {
+    match bytes {
+        [b'P', b'A', b'R', b'1', 0x15, ..] => Some(Columnar::Parquet),
+        [b'A', b'R', b'R', b'O', b'W', b'1', 0, 0, ..] => Some(Columnar::ArrowFile),
+        [0xff, 0xff, 0xff, 0xff, ..] => Some(Columnar::ArrowStream),
+        _ => None,
+    }
 }
 
 fn load(tape: Tape, column: Option<usize>) -> io::Result<Array> {
@@ -205,9 +292,7 @@ fn foreign_format(bytes: &[u8]) -> Option<&'static str> {
         [0x1f, 0x8b, ..] => {
             Some("this is compressed with gzip; pipe it through `gunzip -c` to `-`")
         }
-        [b'P', b'A', b'R', b'1', 0x15, ..] => {
-            Some("this is a Parquet file; export it as CSV or .npy")
-        }
+        [b'F', b'E', b'A', b'1', 0, ..] => Some("this is Feather 1; save it as Feather 2"),
         [0x89, b'H', b'D', b'F', ..] => Some("this is an HDF5 file; save the data set as .npy"),
         [0x89, b'P', b'N', b'G', ..] | [0xff, 0xd8, 0xff, ..] => {
             Some("this is an image, which only a filter takes")

@@ -19,7 +19,7 @@ pub struct Reader {
     first: (Location, Vec<usize>),
     opened: usize,
     encoding: Option<Encoding>,
-    /// The common element of the `.npy` files that are known so far, and whether any is text.
+    /// The common element of the binary files that are known so far, and whether any is text.
     stored: Option<Element>,
     has_text: bool,
     whole: WholeNumbers,
@@ -201,9 +201,14 @@ impl Reader {
             return self.waiting.pop_front().map_or(Ok(()), |tape| self.open(tape));
         };
         let start = self.held.bytes().len();
+        let before = part.encoding;
         let ended = part.step(&mut self.held, &mut self.whole)?;
         if part.is_text() {
             self.widen(start, &part.location)?;
+        } else if part.encoding != before {
+            self.meet(Some(part.encoding.element));
+            let (widened, is_late) = (self.widen(start, &part.location), self.released > 0);
+            widened.map_err(|error| part.too_late().filter(|_| is_late).unwrap_or(error))?;
         }
         if part.encoding != self.encoding() {
             let converted = self.convert(start..self.held.bytes().len(), part.encoding);
@@ -236,7 +241,7 @@ impl Reader {
         }
         self.meet((!part.is_text()).then_some(part.encoding.element));
         self.widen(self.held.bytes().len(), &part.location)?;
-        let rows = part.shape.first().filter(|_| !part.is_text());
+        let rows = part.shape.first().filter(|_| part.is_counted());
         self.promised = self.promised.zip(rows).and_then(|(a, &b)| a.checked_add(b));
         self.opened += 1;
         self.rows_before = self.rows;
@@ -290,7 +295,7 @@ impl Reader {
                 Number::Integer(value) if !to.is_float() => (value as i64).to_ne_bytes(),
                 Number::Integer(value) if value as f64 as i128 != value && !may_round => {
                     return Err(io::Error::other(format!(
-                        "the joined files have only f64 in common, which does not hold {value}; --type f64 rounds it"
+                        "its parts have only f64 in common, which does not hold {value}; --type f64 rounds it"
                     )));
                 }
                 number if !to.is_float() => (number.to_f64() as i64).to_ne_bytes(),
@@ -303,7 +308,7 @@ impl Reader {
 }
 
 /// Unlike elements are widened to 64 bits.
-fn common(a: Element, b: Element) -> Element {
+pub(crate) fn common(a: Element, b: Element) -> Element {
     let needs_float = |element: Element| element.is_float() || element == Element::U64;
     match () {
         _ if a == b => a,

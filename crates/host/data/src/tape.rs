@@ -90,6 +90,15 @@ impl Tape {
         Ok(filled)
     }
 
+    /// The file, with the position of the next byte. A pipe is given back.
+    #[cfg(feature = "columnar")]
+    pub(crate) fn into_file(self) -> Result<(File, u64), Tape> {
+        match self.source {
+            Source::File(file, position) => Ok((file, position - self.peeked.len() as u64)),
+            _ => Err(self),
+        }
+    }
+
     /// All that is left. A file that was only peeked at is mapped.
     pub(crate) fn into_storage(mut self) -> io::Result<Storage> {
         if matches!(self.source, Source::File(_, position) if position == self.peeked.len() as u64)

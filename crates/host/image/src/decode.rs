@@ -1,6 +1,5 @@
 //! Reads a file's pictures, one at a time.
 
-use crate::guard::guard;
 use crate::layout::{Channels, Colour};
 use crate::{Metadata, Picture, Samples, bmp, gif, jpeg, npy, png, tiff};
 use codecs::codecs::webp::WebPDecoder;
@@ -9,6 +8,7 @@ use codecs::{
     AnimationDecoder, DynamicImage, ImageBuffer, ImageDecoder, ImageError, ImageFormat, Limits,
 };
 use foldwork_data::Location;
+use foldwork_data::guard;
 use std::io::{self, Cursor, Error};
 use std::iter;
 use std::ops::Deref;

@@ -1,10 +1,10 @@
 //! Writes pictures to a file, in the format that its name asks for.
 
-use crate::guard::guard;
 use crate::layout::Channels;
 use crate::{MAX_PIXELS, Picture, bmp, gif, jpeg, npy, png, tiff};
 use codecs::codecs::webp::WebPEncoder;
 use codecs::{ExtendedColorType, ImageEncoder, ImageFormat};
+use foldwork_data::guard;
 use std::io::{self, Error, Write};
 use std::path::Path;
 

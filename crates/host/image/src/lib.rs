@@ -7,7 +7,6 @@ mod decode;
 mod encode;
 mod exif;
 mod gif;
-mod guard;
 mod jpeg;
 mod layout;
 mod metadata;

@@ -1,3 +1,5 @@
+#[cfg(feature = "columnar")]
+mod columnar;
 mod npy;
 mod text;
 mod whole;

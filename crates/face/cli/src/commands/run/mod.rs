@@ -25,7 +25,7 @@ use std::path::Path;
 pub(crate) struct Run {
     #[command(flatten)]
     subject: ProgramArguments,
-    /// The inputs, in declared order: .npy, delimited text as PATH[:COLUMN], an image, or `-`
+    /// The inputs, in declared order: .npy; text, Parquet or Arrow as PATH[:COLUMN]; an image, or `-`
     #[arg(value_name = "FILE", value_hint = FilePath)]
     files: Vec<OsString>,
     /// An input by name; repeat a name to join files end to end

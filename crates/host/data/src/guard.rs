@@ -10,7 +10,7 @@ thread_local! {
 }
 
 /// Gives a panic in `work` as an error, and prints nothing of it.
-pub(crate) fn guard<T>(work: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+pub fn guard<T>(work: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
     static HOOK: Once = Once::new();
     HOOK.call_once(|| {
         let usual = panic::take_hook();
@@ -27,7 +27,7 @@ pub(crate) fn guard<T>(work: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
         let text = payload.downcast_ref::<String>().map(String::as_str);
         let cause = text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no cause given");
         Err(io::Error::other(format!(
-            "the codec gave up on this image, which may be damaged ({cause})"
+            "the codec gave up on this file, which may be damaged ({cause})"
         )))
     })
 }
