@@ -19,6 +19,26 @@ SHORT_CHUNK_BLOCKS = 8
 """A state keeps its chunk's ragged ends raw. In a shorter chunk than this, they are much of it."""
 
 
+class Cut(NamedTuple):
+    """As `_native.Cut`, which only a program makes."""
+
+    outputs: Sequence[int | None]
+    independent: bool = True
+    passes: int = 0
+    block: int = 1
+    in_order: bool = False
+    scans: bool = False
+
+
+class Axis(NamedTuple):
+    """As `_native.Axis`."""
+
+    name: str
+    inputs: Sequence[tuple[str, int]]
+    cut: Cut | None
+    refusal: str | None = None
+
+
 class Streamed(NamedTuple):
     """The axis along which states merge, or along which a block must know its place."""
 
@@ -32,7 +52,7 @@ class Streamed(NamedTuple):
 class Grid:
     chunks: dict[str, Chunks]
     """Of each size that is cut. The streamed one is the last."""
-    cuts: dict[str, _native.Cut]
+    cuts: dict[str, _native.Cut | Cut]
     streamed: Streamed | None
     arrays: dict[str, da.Array]
     """In those chunks, and in one along any other axis."""
@@ -49,7 +69,7 @@ def chunk_limit() -> int:
     return int(parse_bytes(dask.config.get("array.chunk-size")))
 
 
-def lay_out(axes: Sequence[_native.Axis], arrays: Mapping[str, da.Array]) -> Grid:
+def lay_out(axes: Sequence[_native.Axis | Axis], arrays: Mapping[str, da.Array]) -> Grid:
     """Keeps the user's chunks where the program allows. Where it does not, the other axes make up for it."""
     chunks = {axis.name: _common(arrays[name].chunks[place] for name, place in axis.inputs) for axis in axes}
     cuts = {axis.name: axis.cut for axis in axes if axis.cut}

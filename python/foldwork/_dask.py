@@ -17,6 +17,7 @@ import dask.array as da
 import numpy as np
 
 from ._chunking import Grid, Streamed, lay_out
+from ._errors import UsageError
 from ._kernel import restore
 from ._program import Program
 from ._reread import reread
@@ -32,6 +33,7 @@ SAMPLED = 32
 def call(kernel: Program, values: Mapping[str, Any]) -> Any:
     values = with_ranks(values, kernel._inputs())
     converted = convert_all(values)
+    refuse_unknown_sizes(kernel)
     outputs = kernel._outline_outputs(converted)
     arrays = {
         name: values[name] if is_lazy(values[name]) else da.from_array(value, chunks=-1)
@@ -41,18 +43,27 @@ def call(kernel: Program, values: Mapping[str, Any]) -> Any:
     grid = lay_out(kernel._axes(converted), arrays)
     # A size that is cut has another value in each block.
     settings = {name: value for name, value in converted.items() if name not in arrays and name not in grid.chunks}
-    # Dask's tasks already occupy the cores.
+    graph = Graph(Job(in_tasks(kernel), settings, tuple(grid.arrays), grid.streamed), grid)
+    lazy = graph.outputs(outputs)
+    return lazy[0] if len(lazy) == 1 else lazy_tuple_type(kernel.outputs)(*lazy)
+
+
+def refuse_unknown_sizes(kernel: Program) -> None:
+    if any("?" in output.extents for output in kernel._outputs()):
+        raise UsageError("the size of a result depends on the data, so it cannot be lazy: compute() the inputs")
+
+
+def in_tasks(kernel: Program) -> Program:
+    """Dask's tasks already occupy the cores."""
     options = kernel._recipe.options
     options = options._replace(threads=options.threads or 1)
     worker = restore(Program, kernel._recipe._replace(options=options, promotes=True))
     assert isinstance(worker, Program)
-    graph = Graph(Job(worker, settings, tuple(grid.arrays), grid.streamed), grid)
-    lazy = graph.outputs(outputs)
-    return lazy[0] if len(lazy) == 1 else _lazy_tuple_type(kernel.outputs)(*lazy)
+    return worker
 
 
 @functools.cache
-def _lazy_tuple_type(names: tuple[str, ...]) -> Any:
+def lazy_tuple_type(names: tuple[str, ...]) -> Any:
     def compute(outputs: tuple[Any, ...], **kwargs: Any) -> Any:
         """Computes all the outputs together, which reads the data no more often than for one."""
         return tuple_type(names)(*dask.compute(*outputs, **kwargs))
@@ -64,7 +75,7 @@ def _lazy_tuple_type(names: tuple[str, ...]) -> Any:
 
 
 def _lazy_tuple(names: tuple[str, ...], outputs: tuple[Any, ...]) -> Any:
-    return _lazy_tuple_type(names)(*outputs)
+    return lazy_tuple_type(names)(*outputs)
 
 
 @dataclass(frozen=True)
@@ -78,25 +89,42 @@ class Job:
 
     def call(self, rank: int, *blocks: Any) -> Array:
         outputs = self.kernel(**self.settings, **self._named(blocks))
-        return _box(outputs if len(self.kernel.outputs) > 1 else (outputs,), rank)
+        return box(outputs if len(self.kernel.outputs) > 1 else (outputs,), rank)
 
     def reduce(self, rank: int, start: Array, before: Array | None, *blocks: Any) -> Array:
         this, pieces = self._enter(before, blocks)
-        return _box(replace(this.reduce(start.item(), pieces), _sample=_sample(pieces)), rank)
+        return box(replace(this.reduce(start.item(), pieces), _sample=_sample(pieces)), rank)
 
     def extend(self, rank: int, so_far: Array | None, before: Array | None, *blocks: Any) -> Array:
         """This block of the outputs, if the program scans, and then the state."""
         this, pieces = self._enter(before, blocks)
         earlier = None if so_far is None else so_far.item()[-1]
         state, parts = this.extend(earlier, pieces)
-        return _box((*parts, replace(state, _sample=_sample(pieces) + (earlier._sample if earlier else 0))), rank)
+        return box((*parts, replace(state, _sample=_sample(pieces) + (earlier._sample if earlier else 0))), rank)
 
     def finish_piece(self, rank: int, start: Array, before: Array | None, *blocks: Any) -> Array:
         this, pieces = self._enter(before, blocks)
-        return _box(this.open().finish_piece(start.item(), pieces), rank)
+        return box(this.open().finish_piece(start.item(), pieces), rank)
+
+    @staticmethod
+    def last(parts: Array) -> Array:
+        return box(parts.item()[-1], parts.ndim)
+
+    @staticmethod
+    def merge(states: Array, axis: object, keepdims: bool) -> Array:
+        return box(State.merge(*states.flat), states.ndim) if states.size else states
+
+    @staticmethod
+    def finish(whole: Array) -> Array:
+        state: State = whole.item()
+        return box(state._pass.after(state).open().finish(), whole.ndim)
+
+    @staticmethod
+    def pick(outputs: Any, position: int) -> Any:
+        return only(outputs).item()[position]
 
     def _named(self, blocks: Sequence[Any]) -> dict[str, Any]:
-        return {name: convert(name, _only(block)) for name, block in zip(self.names, blocks, strict=True)}
+        return {name: convert(name, only(block)) for name, block in zip(self.names, blocks, strict=True)}
 
     def _enter(self, before: Array | None, blocks: Sequence[Any]) -> tuple[Pass, list[Array]]:
         assert self.streamed
@@ -118,21 +146,17 @@ def _sample(pieces: Sequence[Array]) -> int:
     return sum(zlib.crc32(piece.flat[:SAMPLED].tobytes()) for piece in pieces)
 
 
-def _last(parts: Array) -> Array:
-    return _box(parts.item()[-1], parts.ndim)
-
-
-def _box(content: object, rank: int) -> Array:
-    box = np.empty((1,) * rank, object)
-    box[(0,) * rank] = content
-    return box
+def box(content: object, rank: int) -> Array:
+    boxed = np.empty((1,) * rank, object)
+    boxed[(0,) * rank] = content
+    return boxed
 
 
 def _no_boxes(rank: int) -> Array:
     return np.empty((0,) * rank, object)
 
 
-def _only(block: Any) -> Any:
+def only(block: Any) -> Any:
     """Along each axis that is not in the grid, Dask gives a list of one block."""
     while isinstance(block, list):
         (block,) = block
@@ -141,19 +165,6 @@ def _only(block: Any) -> Any:
 
 def _keep(states: Array, axis: object, keepdims: bool) -> Array:
     return states
-
-
-def _merge(states: Array, axis: object, keepdims: bool) -> Array:
-    return _box(State.merge(*states.flat), states.ndim) if states.size else states
-
-
-def _finish(whole: Array) -> Array:
-    state: State = whole.item()
-    return _box(state._pass.after(state).open().finish(), whole.ndim)
-
-
-def _pick(outputs: Any, position: int) -> Any:
-    return _only(outputs).item()[position]
 
 
 @dataclass(frozen=True)
@@ -170,7 +181,7 @@ class Graph:
             extents = dict(zip(labels, shape, strict=True))
             arrays.append(
                 da.blockwise(
-                    functools.partial(_pick, position=position),
+                    functools.partial(self.job.pick, position=position),
                     labels,
                     whole if is_whole else pieces,
                     tuple(self.grid.chunks),
@@ -192,7 +203,7 @@ class Graph:
         for _ in range(streamed.passes):
             if cut.in_order:
                 links = self._chain(arrays, whole)
-                whole = da.blockwise(_last, labels, links[-1], labels, meta=_no_boxes(len(labels)))
+                whole = da.blockwise(self.job.last, labels, links[-1], labels, meta=_no_boxes(len(labels)))
                 pieces = da.concatenate(links, axis=-1) if cut.scans else None
             else:
                 whole = self._tree(arrays, whole)
@@ -201,14 +212,16 @@ class Graph:
             pieces = self._each_block("finish_piece", arrays, *self._context(whole))
         if whole is None:
             return pieces, pieces[..., :1]
-        return pieces, da.blockwise(_finish, labels, whole, labels, token="foldwork-finish", meta=_no_boxes(whole.ndim))
+        return pieces, da.blockwise(
+            self.job.finish, labels, whole, labels, token="foldwork-finish", meta=_no_boxes(whole.ndim)
+        )
 
     def _tree(self, arrays: Mapping[str, da.Array], before: da.Array | None) -> da.Array:
         states = self._each_block("reduce", arrays, *self._context(before))
         return da.reduction(
             states,
             _keep,
-            _merge,
+            self.job.merge,
             axis=-1,
             keepdims=True,
             dtype=object,
@@ -240,7 +253,7 @@ class Graph:
         labels = tuple(self.grid.chunks)
         indexed = [part for name, array in arrays.items() for part in (array, self.grid.labels[name])]
         return da.blockwise(
-            functools.partial(getattr(Job, method), self.job, len(labels)),
+            functools.partial(getattr(type(self.job), method), self.job, len(labels)),
             labels,
             *context,
             *indexed,

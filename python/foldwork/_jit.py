@@ -11,7 +11,8 @@ from typing import Any, Literal, NamedTuple, overload
 
 import numpy as np
 
-from . import _jit_lines, _native
+from . import _frames, _jit_lines, _native
+from ._call import Call
 from ._device import DeviceArray
 from ._errors import UsageError
 from ._kernel import Format, Options, Recipe, restore
@@ -81,8 +82,12 @@ class Function(_native.Dispatcher):
 
     def _convert_and_call(self, /, *args: Any, **kwargs: Any) -> Any:
         function = self._refresh().function
+        if _frames.has_any(args, kwargs):
+            return _frames.call(Call.of(self, args, kwargs))
         if any(map(is_lazy, (*args, *kwargs.values()))):
-            return self._kernel(*args, **kwargs)
+            from . import _dask_lines
+
+            return _dask_lines.call_function(Call.of(self, args, kwargs))
         keywords = Keywords.take(kwargs, self.__signature__.parameters)
         given = self._bind(args, kwargs)
         # A kernel writes to no argument, so a function that does runs on the host's arrays.

@@ -53,8 +53,11 @@ class Kernel(ABC):
         Positional arrays take the inputs in declared order. Keywords give inputs, and set
         parameters. With a Dask array among the inputs, the result is lazy.
 
-        With `axis=`, a program of vectors runs on each line along that axis of larger arrays. `out=`
-        takes the arrays to fill. Each has an underscore at its end if the program has the name too.
+        With `axis=`, a program of vectors runs on each line along that axis of larger arrays; xarray's
+        take `dim=`. `out=` takes the arrays to fill. Each has an underscore at its end if the program
+        has the name too.
+
+        The columns and frames of pandas, polars and Arrow give results of their own kind.
 
         A filter takes and gives an RGBA image, of shape height x width x 4.
         """

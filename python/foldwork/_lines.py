@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ._errors import UsageError
-from ._values import Array
+from ._values import Array, is_lazy
 
 
 class Keywords(NamedTuple):
@@ -32,15 +32,12 @@ class Keywords(NamedTuple):
         return Keywords(has_axis, kwargs.pop(axis, None), several)
 
 
-class Lines:
-    """A call's arrays, with their axes in the order of memory, and the way back for its results.
-
-    A kernel walks the axes in the order that it is given them, and lays out its results in that order.
-    """
+class LineAxes:
+    """A call's arrays, numpy's or Dask's, with a line as the last axis, and the way back for its results."""
 
     def __init__(self, values: Mapping[str, Any], ranks: Mapping[str, int], axis: Any) -> None:
         """`ranks` has 1 for each input that is a vector, and 0 for each that is a number."""
-        arrays = {name: value for name, value in values.items() if isinstance(value, np.ndarray) and value.ndim}
+        arrays = {name: value for name, value in values.items() if _is_array(value) and value.ndim}
         self.ranks = {name: ranks[name] for name in arrays if ranks.get(name) in (0, 1)}
         vectors = {name: arrays[name] for name, rank in self.ranks.items() if rank == 1}
         if not vectors:
@@ -56,17 +53,14 @@ class Lines:
             given = {name: arrays[name] for name in lines}
             raise UsageError(f"the other axes do not broadcast: {_shapes(given)}") from None
         rank = len(self.shape) + 1
-        self._lines = {name: array[(None,) * (rank - array.ndim)] for name, array in lines.items()}
-        leader = max(vectors, key=lambda name: (vectors[name].ndim, vectors[name].size))
-        self._order = _memory_order(self._lines[leader])
-        self.axis = self._order.index(rank - 1)
+        self.lines = {name: array[(None,) * (rank - array.ndim)] for name, array in lines.items()}
+        self._leader = leader = max(vectors, key=lambda name: (vectors[name].ndim, vectors[name].size))
         self._extents: tuple[int, ...] = ()
         self._places: tuple[int, ...] = ()
         if self._axes is not None:
             self._places = _resolve(self._axes, len(self.shape) + len(self._axes), "the data")
             if vectors[leader].ndim >= len(self._axes):
                 self._extents = tuple(vectors[leader].shape[n] for n in self._own(leader, vectors[leader]))
-        self.values = {**values, **{name: self._arranged(name) for name in lines}}
 
     def _own(self, name: str, array: Array) -> tuple[int, ...]:
         """A vector is a line, whatever the axis."""
@@ -78,15 +72,46 @@ class Lines:
         own = self._own(name, array)
         others = [n for n in range(array.ndim) if n not in own]
         shape = [*(array.shape[n] for n in others), math.prod(array.shape[n] for n in own)]
-        return array.transpose([*others, *own]).reshape(shape)
+        array = array.transpose([*others, *own])
+        if len(own) != 1 and not hasattr(array, "reshape"):
+            raise UsageError("with Dask's query planning an array cannot be reshaped, so a line has one axis")
+        return array if len(own) == 1 else array.reshape(shape)
+
+    def arrange(self, stacked: Any) -> Any:
+        """A result whose own axes are the last, as the user is to see it."""
+        first, own = min(self._places, default=len(self.shape)), len(self.shape)
+        return self._unflattened(stacked.transpose([*range(first), *range(own, stacked.ndim), *range(first, own)]))
+
+    def _unflattened(self, result: Any) -> Any:
+        """A result as long as a line of several axes gets those axes again."""
+        if len(self._places) < 2 or np.ndim(result) != len(self.shape) + 1:
+            return result
+        first = min(self._places)
+        if len(self._extents) < 2 or result.shape[first] != math.prod(self._extents):
+            return result
+        spread = np.moveaxis(result, first, -1).reshape(self.shape + self._extents)
+        return np.moveaxis(spread, range(-len(self._places), 0), self._places)
+
+
+class Lines(LineAxes):
+    """The same for numpy's arrays, with their axes in the order of memory.
+
+    A kernel walks the axes in the order that it is given them, and lays out its results in that order.
+    """
+
+    def __init__(self, values: Mapping[str, Any], ranks: Mapping[str, int], axis: Any) -> None:
+        super().__init__(values, ranks, axis)
+        self._order = _memory_order(self.lines[self._leader])
+        self.axis = self._order.index(len(self.shape))
+        self.values = {**values, **{name: self._arranged(name) for name in self.lines}}
 
     def _arranged(self, name: str) -> Any:
-        array = self._lines[name].transpose(self._order)
+        array = self.lines[name].transpose(self._order)
         return array if self.ranks[name] else array.squeeze(self.axis)
 
     def line(self, name: str, index: tuple[int, ...]) -> Any:
         """An argument of the call on one line."""
-        array = self._lines[name]
+        array = self.lines[name]
         line = array[tuple(n if extent > 1 else 0 for n, extent in zip(index, array.shape, strict=False))]
         return line if self.ranks[name] else line[0]
 
@@ -114,20 +139,7 @@ class Lines:
         """The same for the results of calls on each line, in row-major order."""
         if len({np.shape(result) for result in results}) > 1:
             raise UsageError("the lines' results differ in size, so they do not make an array")
-        own = np.shape(results[0])
-        stacked = np.array(results).reshape(self.shape + own)
-        first = min(self._places, default=len(self.shape))
-        return self._unflattened(np.moveaxis(stacked, range(-len(own), 0), range(first, first + len(own)))[()])
-
-    def _unflattened(self, result: Any) -> Any:
-        """A result as long as a line of several axes gets those axes again."""
-        if len(self._places) < 2 or np.ndim(result) != len(self.shape) + 1:
-            return result
-        first = min(self._places)
-        if len(self._extents) < 2 or result.shape[first] != math.prod(self._extents):
-            return result
-        spread = np.moveaxis(result, first, -1).reshape(self.shape + self._extents)
-        return np.moveaxis(spread, range(-len(self._places), 0), self._places)
+        return self.arrange(np.array(results).reshape(self.shape + np.shape(results[0])))[()]
 
 
 def is_arranged(values: Mapping[str, Any], ranks: Mapping[str, int], axis: Any) -> bool:
@@ -136,6 +148,10 @@ def is_arranged(values: Mapping[str, Any], ranks: Mapping[str, int], axis: Any) 
     rank = max((array.ndim for name, array in arrays.items() if ranks.get(name) == 1), default=0)
     is_axis = type(axis) is int and rank > 1 and -rank <= axis < rank
     return is_axis and all(array.flags.c_contiguous for array in arrays.values())
+
+
+def _is_array(value: object) -> bool:
+    return isinstance(value, np.ndarray) or is_lazy(value)
 
 
 def _integers(axis: Any) -> tuple[int, ...]:

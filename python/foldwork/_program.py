@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _device, _native
+from . import _device, _frames, _native
+from ._call import Call
 from ._errors import Error, UsageError
 from ._kernel import Format, Kernel, Recipe, restore
 from ._lines import Keywords, Lines, deliver, is_arranged
@@ -33,16 +34,17 @@ class Program(_native.Program, Kernel):
         self._tuple = tuple_type(self.outputs)
 
     def _convert_and_call(self, /, *args: Any, **kwargs: Any) -> Any:
+        if _frames.has_any(args, kwargs):
+            return _frames.call(Call.of(self, args, kwargs))
+        given = dict(kwargs)
         keywords = Keywords.take(kwargs, self._keywords)
         values = self._name(args, kwargs)
         if not keywords and any(isinstance(value, _device.DeviceArray) for value in values.values()):
             return results(self.outputs, _device.call(self, values))
         if any(map(is_lazy, values.values())):
-            from . import _dask
+            from . import _dask, _dask_lines
 
-            if keywords:
-                raise UsageError("`axis` and `out` take no Dask array: use its map_blocks, with the axis in one chunk")
-            return _dask.call(self, values)
+            return _dask_lines.call(Call.of(self, args, given)) if keywords else _dask.call(self, values)
         values = convert_all(values)
         if keywords:
             return results(self.outputs, deliver(self._along(values, keywords), keywords.out))

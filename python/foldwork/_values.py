@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _native
+from . import _frames, _native
 from ._errors import UsageError
 
 Array = NDArray[Any]
@@ -32,6 +32,7 @@ def convert(name: str, value: Any) -> Any:
     """A plain array, a number or "iota". A Dask array becomes its outline."""
     if isinstance(value, Outline | int | float) or (isinstance(value, str) and value == "iota"):
         return value
+    value = _frames.elements(name, value)
     if is_lazy(value):
         return _outline(name, value)
     if isinstance(value, numbers.Real) and not isinstance(value, np.generic):
@@ -70,6 +71,7 @@ def with_ranks(values: Mapping[str, Any], inputs: Iterable[_native.Tensor]) -> d
 
 
 def to_array(name: str, value: Any) -> Array:
+    value = _frames.elements(name, value)
     if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
         raise UsageError(f"`{name}` has masked elements: give its filled() or its compressed()")
     try:

@@ -15,6 +15,7 @@ import pytest
 
 import foldwork
 import splitting
+from everyday import clear, histogram, positive, smooth, weighted
 from programs import NUMBERED_ROWS, ROW_SCAN, STATS, bits, kernel, noise
 
 PLANS_QUERIES = bool(dask.config.get("array.query-planning", None))
@@ -199,3 +200,62 @@ def test_an_array_that_changes_between_passes_is_refused():
     x = da.map_blocks(lambda: rng.random(9000), chunks=((9000,) * 3,), meta=np.empty(0))
     with dask.config.set({"array.chunk-size": "64kB"}), pytest.raises(foldwork.UsageError, match="persist"):
         kernel("variance")(x).compute()
+
+
+def same_along(function, arrays, chunks, *numbers, axis):
+    """Holds a lazy call against the one on numpy's arrays."""
+    lazy = function(da.from_array(arrays[0], chunks), *arrays[1:], *numbers, axis=axis)
+    wanted = function(*arrays, *numbers, axis=axis)
+    pairs = zip(lazy, wanted, strict=True) if isinstance(wanted, tuple) else [(lazy, wanted)]
+    assert all((ours.shape, ours.dtype) == (theirs.shape, theirs.dtype) for ours, theirs in pairs)
+    assert bits(dask.compute(lazy)[0]) == bits(wanted)
+
+
+@pytest.mark.parametrize(
+    ("axis", "chunks"), [(0, -1), (1, (2, 70, 4)), (-1, 2), ((0, 1), (2, 70, 4)), (None, (2, 70, 4))]
+)
+def test_along_an_axis_has_the_bits_of_one_call(axis, chunks):
+    if PLANS_QUERIES and not isinstance(axis, int):
+        pytest.skip("it has no reshape")
+    x = noise(3, 200, 5)
+    for function in (kernel(STATS), kernel("running_sum"), smooth):
+        same_along(function, [x], chunks, axis=axis)
+    same_along(histogram, [x], chunks, 4, axis=axis)
+
+
+@pytest.mark.parametrize("program", [STATS, "variance", "running_sum", "max_drawdown"], ids=lambda text: text[:12])
+def test_long_lines_are_never_joined(program):
+    x = noise(N, 3)
+    with dask.config.set({"array.chunk-size": "100 kB"}):
+        same_along(kernel(program), [x], (20_000, 2), axis=0)
+
+
+def test_lines_broadcast_and_have_numbers_of_their_own():
+    x, each = noise(N, 3, dtype=np.float64), np.array([0.5, 0.25, 1])
+    for limit in ("100 kB", "100 MB"):
+        with dask.config.set({"array.chunk-size": limit}):
+            same_along(kernel("dot"), [x, noise(N)], (20_000, 2), axis=0)
+            same_along(kernel("axpy"), [x, x[:, :1], each], (20_000, 2), axis=0)
+            same_along(smooth, [x, each], (20_000, 2), axis=0)
+    same_along(weighted, [x[:, 0], None], 20_000, axis=0)
+    same_along(smooth, [noise(N)], 20_000, np.float64(0.1), axis=0)
+    same_along(kernel("sum"), [x[:0]], 2, axis=0)
+    same_along(kernel("sum"), [x[:0]], 2, axis=1)
+
+
+def test_a_function_takes_none_and_numpys_numbers_as_it_does_beside_numpys_arrays():
+    x, alpha = noise(N), np.float64(0.1)
+    assert bits(dask.compute(smooth(da.from_array(x, 9000), alpha))[0]) == bits(smooth(x, alpha))
+    assert weighted(da.from_array(x, 9000), None).compute() == weighted(x, None)
+
+
+def test_what_cannot_be_lazy_along_an_axis():
+    x = da.ones((N, 2), chunks=(1000, 1))
+    with pytest.raises(foldwork.UsageError, match="store"):
+        kernel("sum")(x, axis=0, out=np.empty(2))
+    with pytest.raises(foldwork.UsageError, match="depends on the data"):
+        positive(x, axis=0)
+    with pytest.raises(foldwork.UsageError, match="read-only"):
+        clear(x, axis=0)
+    with dask.config.set({"array.chunk-size": "100 kB"}), pytest.raises(foldwork.SplitError, match="chunk-size"):
+        histogram(x, 4, axis=0)
