@@ -7,13 +7,19 @@ fn no_built_in_program_shows_a_name_of_the_compilers() {
     let bench = Bench::new();
     for entry in foldwork::catalog::entries() {
         let out = bench.run(&format!("foldwork explain {}", entry.name())).out;
+        let guarded = format!(
+            "{}/../../../docs/SURE/guarded/{}.sure",
+            env!("CARGO_MANIFEST_DIR"),
+            entry.name()
+        );
+        let text = std::fs::read_to_string(guarded).unwrap_or_default() + entry.text();
         let words = out.split(|c: char| !c.is_alphanumeric() && !"_.".contains(c));
         let names = words.map(|word| word.trim_matches('.')).filter(|word| {
             word.starts_with(char::is_alphabetic)
                 && word.contains(['_', '.'])
                 && *word != entry.name()
         });
-        let foreign: Vec<&str> = names.filter(|name| !entry.text().contains(name)).collect();
+        let foreign: Vec<&str> = names.filter(|name| !text.contains(name)).collect();
         assert!(foreign.is_empty(), "{foreign:?} in\n{out}");
         assert!(out.starts_with(entry.name()) || !cfg!(feature = "filters"), "{}", entry.name());
     }

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Command;
 
 /// What a crate may use, by the start of its folder. The first row that fits decides.
-const MAY_USE: [(&str, &[&str]); 9] = [
+const MAY_USE: [(&str, &[&str]); 10] = [
     ("base/", &["base/"]),
     ("middle/ir", &["base/"]),
     ("middle/", &["base/", "middle/"]),
@@ -14,6 +14,7 @@ const MAY_USE: [(&str, &[&str]); 9] = [
     ("host/", &["base/", "middle/", "back/", "host/"]),
     ("tools/", &["base/", "front/", "middle/", "back/", "host/", "tools/"]),
     ("face/foldwork", &["base/", "front/", "middle/", "back/", "host/", "tools/"]),
+    ("face/python", &["base/", "front/", "middle/ir", "host/", "face/"]),
     ("face/", &["base/", "front/", "middle/ir", "host/", "tools/", "face/foldwork"]),
 ];
 

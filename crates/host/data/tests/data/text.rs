@@ -164,7 +164,11 @@ fn no_mixture_of_the_special_characters_panics() {
         if let Ok(loaded) =
             read_as(&text, column, Wanted { rank: 1 + draw(2), dialect, ..Wanted::default() })
         {
-            assert_eq!(values(&loaded).len(), loaded.array.shape().iter().product(), "{text:?}");
+            assert_eq!(
+                values(&loaded).len(),
+                loaded.array.shape().iter().product::<usize>(),
+                "{text:?}"
+            );
         }
     }
 }
