@@ -1,6 +1,7 @@
 """`axis=`, `out=` and strides, against calls on one contiguous line at a time, numpy and CPython."""
 
 import functools
+import itertools
 import tracemalloc
 
 import numpy as np
@@ -297,3 +298,19 @@ def test_such_a_function_still_writes_to_its_arguments():
     expected = a[:, ::2].copy()
     assert_same(foldwork.jit(take_positives)(a[:, ::2], axis=0), expected)
     assert a[0].tolist() == [0, 2, 0, 4]
+
+
+@pytest.mark.parametrize(("dtype", "step"), [("f4", 2), ("f4", -3), ("f4", 4), ("f8", -2), ("i4", 3)])
+def test_elements_a_few_apart(dtype, step):
+    a = (100 * noise(90, 401)).astype(dtype)[:, ::step]
+    for axis in (0, 1):
+        assert_same(kernel("sum")(a, axis=axis), kernel("sum")(a.copy(), axis=axis))
+
+
+@pytest.mark.parametrize("order", itertools.permutations(range(3)))
+def test_a_plain_axis_gives_what_a_tuple_of_one_does(order):
+    a = noise(3, 4, 5).transpose(order)[:, ::-1]
+    scan, means = kernel("running_sum", target="interp"), foldwork.jit(window_mean, target="interp")
+    for axis in range(-3, 3):
+        assert_same(scan(a, axis=axis), scan(a, axis=(axis,)))
+        assert_same(means(a, 2, axis=axis), means(a, 2, axis=(axis,)))

@@ -154,3 +154,39 @@ FW_INLINE $V $NAME(const uint8_t *table, $V word) { /* each byte, by a table of 
     return word;
 #endif
 }
+//: loadspaced vector
+FW_INLINE $V $NAME(const $T *from, int64_t stride) {
+#if $BITS >= 32 && $LANES >= 4
+    const int64_t gap = stride < 0 ? -stride : stride;
+    if (__builtin_constant_p(stride) && gap >= 2 && gap <= 4 && 2 * gap <= $LANES && ($LANES - 1) % gap)
+        return @loadclose(stride < 0 ? from + ($LANES - 1) * stride : from, (int)gap, stride < 0);
+#endif
+    $V r = {0};
+    FW_UNROLL for (int k = 0; k < $LANES; k++) r[k] = from[k * stride];
+    return r;
+}
+//: loadclose vector
+/* Vectors that overlap by one lane cover just the first element to the last. As `gap` has no factor in common
+ * with the distance between them, no two of the elements have the same lane. */
+FW_INLINE $V $NAME(const $T *from, int gap, int is_reversed) {
+    const int apart = $LANES - 1;
+    $V all = @load(from);
+    $I order = {0};
+    FW_UNROLL for (int k = 0; k < $LANES; k++) order[is_reversed ? apart - k : k] = k == apart ? apart : k * gap % apart;
+    FW_UNROLL for (int n = 1; n < 4; n++) {
+        if (n >= gap) continue;
+        const $V part = @load(from + n * apart);
+        $I blend = {0};
+        FW_UNROLL for (int k = 0; k < $LANES; k++) blend[k] = (n * apart + k) % gap ? k : $LANES + k;
+#ifdef __clang__
+        FW_UNROLL for (int k = 0; k < $LANES; k++) all[k] = blend[k] == k ? all[k] : part[k];
+#else
+        all = __builtin_shuffle(all, part, blend);
+#endif
+    }
+#ifdef __clang__
+    return __builtin_shufflevector(all, order);
+#else
+    return __builtin_shuffle(all, order);
+#endif
+}

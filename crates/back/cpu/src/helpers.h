@@ -459,12 +459,6 @@ FW_INLINE void $NAME(const $T *from) {
 FW_INLINE $V $NAME(const $T *from) { return @flip(@load(from - ($LANES - 1)), $LANES - 1); }
 //: storeback vector
 FW_INLINE void $NAME($T *to, $V a) { @store(to - ($LANES - 1), @flip(a, $LANES - 1)); }
-//: loadspaced vector
-FW_INLINE $V $NAME(const $T *from, int64_t stride) {
-    $V r = {0};
-    FW_UNROLL for (int k = 0; k < $LANES; k++) r[k] = from[k * stride];
-    return r;
-}
 //: storespaced vector
 FW_INLINE void $NAME($T *to, int64_t stride, $V a) {
     FW_UNROLL for (int k = 0; k < $LANES; k++) to[k * stride] = a[k];

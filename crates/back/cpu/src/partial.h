@@ -24,8 +24,9 @@ FW_INLINE void $NAME($T *to, $V a, int count) {
 }
 //: loadspacedsome vector
 FW_INLINE $V $NAME(const $T *from, int64_t stride, int count) {
+    if (count == $LANES) return @loadspaced(from, stride);
     $V r = {0};
-    for (int k = 0; k < count; k++) r[k] = from[k * stride];
+    FW_UNROLL for (int k = 0; k < $LANES; k++) r[k] = from[k < count ? k * stride : 0];
     return r;
 }
 //: storespacedsome vector

@@ -3,6 +3,7 @@
 //! A call on plain arrays and numbers runs here from end to end, since it must be cheap. Whatever
 //! can take its time, such as converting other arguments, is the package's.
 
+mod along;
 mod arguments;
 mod arrays;
 mod commands;

@@ -1,6 +1,7 @@
 //! A `.sure` or `.mlir` program, which the package subclasses.
 
-use crate::arguments::{self, Arguments};
+use crate::along::Along;
+use crate::arguments::{self, Arguments, Named};
 use crate::arrays::{self, Input, Output};
 use crate::error::{raised, unconverted, warn};
 use crate::schedule::Schedule;
@@ -51,12 +52,18 @@ impl Program {
     ) -> PyResult<Bound<'py, PyAny>> {
         let py = this.py();
         let named = arguments::name(&this.get().program, args, kwargs)?;
-        let arguments =
-            if arguments::may_have_options(&named) { None } else { Arguments::new(named)? };
+        let (arguments, along) = match arguments::may_have_options(&named) {
+            true => this.get().along(named)?.unzip(),
+            false => (Arguments::new(named)?, None),
+        };
         let Some(arguments) = arguments else {
             return this.call_method(intern!(py, "_convert_and_call"), args, kwargs);
         };
-        Program::results(this, this.get().run(py, arguments, &[])?)
+        let finish = |output: Output| match &along {
+            Some(along) => along.restore(output.finish(py)?),
+            None => output.finish(py),
+        };
+        Program::results(this, this.get().run(py, arguments, &[])?, finish)
     }
 
     /// The outputs of a call on converted values, along `axis` if there is one, and into `out` if it can.
@@ -153,6 +160,22 @@ impl From<&foldwork::Tensor> for Tensor {
 }
 
 impl Program {
+    /// The arguments of a call whose one option is a plain `axis`.
+    fn along(&self, mut named: Named) -> PyResult<Option<(Arguments, Along)>> {
+        let input = |name: &str| self.program.inputs().iter().find(|input| input.name == name);
+        let is_own =
+            input("axis").is_some() || self.program.parameters().iter().any(|it| it.name == "axis");
+        let axis = named.extract_if(.., |(name, _)| name == "axis").next();
+        let Some((_, axis)) = axis.filter(|_| !is_own && !arguments::may_have_options(&named))
+        else {
+            return Ok(None);
+        };
+        let is_vector = |name: &str| input(name).is_some_and(|it| it.rank == 1 && !it.is_scalar());
+        let values = named.iter_mut().map(|(name, value)| (value, is_vector(name)));
+        let Some(along) = Along::arrange(&axis, values)? else { return Ok(None) };
+        Ok(Arguments::in_place(named)?.map(|all| (all.along(Some(along.axis())), along)))
+    }
+
     fn ask<T: Send + 'static>(
         &self,
         values: &Bound<PyDict>,
@@ -204,12 +227,16 @@ impl Program {
     }
 
     /// One output is itself, and several are the package's named tuple.
-    fn results<'py>(this: &Bound<'py, Self>, outputs: Vec<Output>) -> PyResult<Bound<'py, PyAny>> {
+    fn results<'py>(
+        this: &Bound<'py, Self>,
+        outputs: Vec<Output>,
+        finish: impl Fn(Output) -> PyResult<Bound<'py, PyAny>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
         let py = this.py();
         match <[Output; 1]>::try_from(outputs) {
-            Ok([only]) => only.finish(py),
+            Ok([only]) => finish(only),
             Err(several) => {
-                let values = several.into_iter().map(|output| output.finish(py));
+                let values = several.into_iter().map(finish);
                 let values = PyTuple::new(py, values.collect::<PyResult<Vec<_>>>()?)?;
                 this.getattr(intern!(py, "_tuple"))?.call1(values)
             }

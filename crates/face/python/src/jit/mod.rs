@@ -7,7 +7,8 @@ mod run;
 pub(crate) use arguments::Window;
 pub(crate) use definitions::read as read_definitions;
 
-use crate::error::{raised, warn};
+use crate::along::Along;
+use crate::error::{UsageError, raised, warn};
 use crate::source::{Options, word};
 use crate::waiting;
 use arguments::Held;
@@ -16,7 +17,7 @@ use foldwork_loops::{Delivery, Signature};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString, PyTuple};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 /// The base of what `jit` gives. The package keeps in its `_current` a [`Function`], the defaults of
 /// its parameters, and the outer names that it was made from, where the collector can see them.
@@ -43,8 +44,10 @@ impl Dispatcher {
         if let Ok((function, defaults, watches)) =
             this.getattr(intern!(py, "_current"))?.extract::<Current>()
             && is_unchanged(&watches)?
-            && let Some(values) = function.get().bind(args, kwargs, &defaults)?
-            && let Some(result) = function.get().call(this, &values, &values)?
+            && let Some(result) = match function.get().bind(args, kwargs, &defaults)? {
+                Some(values) => function.get().call(this, &values, &values)?,
+                None => function.get().call_along(this, args, kwargs, &defaults)?,
+            }
         {
             return Ok(result);
         }
@@ -79,6 +82,8 @@ pub(crate) struct Function {
     keywords: Vec<String>,
     positional: usize,
     programs: Mutex<Vec<(Signature, Arc<Program>)>>,
+    /// For each parameter, whether the function's text takes it for a vector.
+    vectors: OnceLock<Vec<bool>>,
 }
 
 #[pymethods]
@@ -97,6 +102,7 @@ impl Function {
             keywords,
             positional,
             programs: Mutex::default(),
+            vectors: OnceLock::new(),
         })
     }
 
@@ -232,6 +238,44 @@ impl Function {
         self.call_held(dispatcher, held, values, originals, &[])
     }
 
+    /// `None` unless the call has a plain `axis`, and writes to no argument.
+    fn call_along<'py>(
+        &self,
+        dispatcher: &Bound<'py, PyAny>,
+        args: &Bound<'py, PyTuple>,
+        kwargs: Option<&Bound<'py, PyDict>>,
+        defaults: &Bound<'py, PyTuple>,
+    ) -> PyResult<Option<Bound<'py, PyAny>>> {
+        let (py, key) = (args.py(), intern!(args.py(), "axis"));
+        let kwargs = kwargs.filter(|_| self.keywords.iter().all(|keyword| keyword != "axis"));
+        let Some(kwargs) = kwargs.map(Bound::copy).transpose()? else { return Ok(None) };
+        let Some(axis) = kwargs.get_item(key)? else { return Ok(None) };
+        kwargs.del_item(key)?;
+        let Some(originals) = self.bind(args, Some(&kwargs), defaults)? else { return Ok(None) };
+        let (mut values, vectors) = (originals.clone(), self.vectors(dispatcher)?);
+        let along = Along::arrange(&axis, values.iter_mut().zip(vectors.iter().copied()))?;
+        let Some((along, held)) = along.zip(arguments::hold(&values)?) else { return Ok(None) };
+        let held = arguments::along(held, &vec![Some(1); values.len()], along.axis());
+        if written(&*self.program(py, &held)?).next().is_some() {
+            return Ok(None);
+        }
+        match self.call_held(dispatcher, held, &values, &originals, &[]) {
+            Ok(value) => value.map(|value| restored(value, &along, &originals)).transpose(),
+            // Such as a result whose size only a run shows. The package then calls it on each line.
+            Err(error) if error.is_instance_of::<UsageError>(py) => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    fn vectors(&self, dispatcher: &Bound<PyAny>) -> PyResult<&[bool]> {
+        if let Some(known) = self.vectors.get() {
+            return Ok(known);
+        }
+        let ranks = dispatcher.call_method0("_ranks")?.cast_into::<PyDict>()?.values();
+        let ranks: Vec<usize> = ranks.extract()?;
+        Ok(self.vectors.get_or_init(|| ranks.into_iter().map(|rank| rank == 1).collect()))
+    }
+
     fn call_held<'py>(
         &self,
         dispatcher: &Bound<'py, PyAny>,
@@ -251,6 +295,22 @@ impl Function {
                 .map(Some),
             Err(error) => Err(exception(dispatcher, error)?),
         }
+    }
+}
+
+/// A function's value, with the axes of each new array in the caller's order.
+fn restored<'py>(
+    value: Bound<'py, PyAny>,
+    along: &Along,
+    originals: &[Bound<'py, PyAny>],
+) -> PyResult<Bound<'py, PyAny>> {
+    match value.cast::<PyTuple>() {
+        Ok(items) => {
+            let items = items.iter().map(|item| restored(item, along, originals));
+            Ok(PyTuple::new(value.py(), items.collect::<PyResult<Vec<_>>>()?)?.into_any())
+        }
+        _ if originals.iter().any(|original| original.is(&value)) => Ok(value),
+        _ => along.restore(value),
     }
 }
 
