@@ -181,6 +181,8 @@ def _convert(name: str, value: Any) -> Any:
         if not -(2**63) <= int(value) < 2**64:
             raise UsageError(f"`{name}` does not fit 64 bits: give a float")
         return int(value)
+    if isinstance(value, str):
+        raise UsageError(f"`{name}` is a string, which cannot be an argument: make it a number, or an outer name")
     if value is None or isinstance(value, bool):
         return value
     if isinstance(value, numbers.Real) and not isinstance(value, np.generic):

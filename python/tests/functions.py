@@ -147,11 +147,13 @@ class Writer:
                 self.pick("left, right = right, np.zeros_like(x)", "left = y.copy()") if self.loops == 1 else "pass"
             ),
             lambda: self.pick("left, right = right, left", f"{target}[{self.index()}:] = {self.real(0)}"),
+            lambda: self.pick(f"{target}[1:3] = {self.vector()}[-2:]", f"{target}[:n] = {self.vector()}[:n]"),
         )
 
     def loop(self, depth: int) -> list[str]:
         i, item, vector = self.fresh(), self.fresh(), self.pick(*VECTORS)
         ends = self.pick(f"len({vector})", f"len({vector})", "n", "3", f"1, len({vector})", f"{self.index()}, 4")
+        ends = self.pick(ends, ends, f"keys[{self.index()}], {self.integer(0)}")
         steps = self.pick(f"len({vector}) - 1, -1, -1", f"0, len({vector}), 2", "4, 0, -3", "-1, 4, n")
         start, test, step = self.random.choice(
             [("0", "< len(x)", "+= 1"), ("n", ">= 0", "-= 1"), ("0", "<= 4", "+= 2")]
@@ -176,6 +178,8 @@ class Writer:
         body = self.block(depth - 1, in_loop=True)
         self.loops -= 1
         self.ints, self.floats, self.indices = before
+        if step not in names and self.random.random() < 0.15:
+            return [*head, *body, "else:", f"    {self.simple()}"]
         if step in names:
             return [*head, *(line.replace("continue", "pass") for line in body), f"    {i} {step}", f"p = {i}"]
         return head + body
@@ -188,6 +192,9 @@ class Writer:
             heads = [f"if {self.truth(1)}:", f"elif {self.truth(0)}:", "else:"]
             kept = [head for n, head in enumerate(heads) if n == 0 or self.random.random() < 0.4]
             return [line for head in kept for line in (head, *self.block(depth - 1, in_loop))]
+        if 0.65 < roll < 0.7:
+            store = f"    {self.pick('out', 'left')}[{self.index()}] = "
+            return [f"if {self.truth(0)}:", store + self.real(1), "else:", store + self.real(0)]
         if 0.7 < roll < 0.8:
             jump = self.pick(self.result, 'raise ValueError("no")', *["break", "continue"] * 2 * in_loop)
             before = [f"    {self.simple()}"] * self.random.randrange(2)

@@ -147,7 +147,10 @@ SAMPLES = {
     "a % b, a // b, divmod(a, b)": "floats ints",
     "a ** 2, abs(a) ** 0.5, max(a, b), min(a, b, 0.0), np.copysign(a, b)": "floats",
     "np.maximum(a, b) + 0, np.fmin(a, b) + 0, np.sign(a), np.ceil(a), np.isinf(a), math.isfinite(b)": "floats",
-    "int(a), round(a), math.floor(a)": "small",
+    "int(a), round(a), math.floor(a), math.trunc(a)": "small",
+    "np.square(a), pow(a, 2), np.trunc(a), np.rint(a), np.round(a), np.clip(a, -1, b) + 0, np.signbit(a)": "floats",
+    "math.radians(a), np.degrees(a), np.deg2rad(np.float32(a)), np.rad2deg(np.float32(a)), math.tau": "floats",
+    "np.finfo(np.float32).max, np.finfo(float).eps, np.finfo('f8').tiny, np.iinfo(np.int8).min, np.power(a, 3)": "ints",
     "a << b % 70, a >> b % 70, ~a, a / 3, a * a, np.int8(a), np.uint64(a) < b, (a > 0) + (b > 0), a ** (b & 7)": "ints",
 }
 VALUES = {
@@ -192,6 +195,48 @@ def test_a_result_may_have_a_size_that_depends_on_the_data():
 
     for counts in ([1, 0, 2], [0, 0, 0], [5000, 1, 1]):
         assert repeated(np.arange(3.0), np.array(counts)).tolist() == np.repeat(np.arange(3.0), counts).tolist()
+
+
+def first_rows(a, least):
+    kept, count = np.empty_like(a), 0
+    for row in a:
+        if row[0] >= least:
+            kept[count] = row
+            count += 1
+    return kept[:count]
+
+
+def first_rows_twice(a, least):
+    kept = first_rows(a, least)
+    return kept, kept[1:]
+
+
+def shifted_columns(a, n):
+    a[n:] = a[:-n]
+    a.T[0] = a[0, :1]
+    return a.T.astype(np.int8), a[:, 1].flatten()
+
+
+def counted(a, n):
+    flat = a.ravel()
+    flat[:n].fill(7)
+    for k, v in enumerate(a.flat):
+        if v in [4, 5] and a.dtype.kind == "f":
+            return np.arange(k, -n, -2), np.copy(flat)
+    else:  # noqa: PLW0120
+        return np.arange(n), flat[::-1]
+
+
+def powers(a, n):
+    return (a[1, 1] * 0.5) ** n
+
+
+@pytest.mark.parametrize("function", [first_rows, first_rows_twice, shifted_columns, counted, powers])
+def test_slices_and_methods_of_arrays(function):
+    fast = foldwork.jit(function, target="interp")
+    for n in (-1, 0, 1, 3, 6, 20):
+        found, expected = (outcome(each, [np.arange(12.0).reshape(4, 3), n]) for each in (fast, function))
+        assert found == expected
 
 
 def test_what_empty_leaves_unwritten_is_zero():

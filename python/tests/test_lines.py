@@ -307,7 +307,7 @@ def test_elements_a_few_apart(dtype, step):
         assert_same(kernel("sum")(a, axis=axis), kernel("sum")(a.copy(), axis=axis))
 
 
-@pytest.mark.parametrize("order", itertools.permutations(range(3)))
+@pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
 def test_a_plain_axis_gives_what_a_tuple_of_one_does(order):
     a = noise(3, 4, 5).transpose(order)[:, ::-1]
     scan, means = kernel("running_sum", target="interp"), foldwork.jit(window_mean, target="interp")

@@ -120,8 +120,8 @@ pub struct Output {
 pub enum Delivery {
     /// Its shape follows from the parameters.
     Sized,
-    /// Its shape depends on the data, and is an output of its own. This one is flat, and is filled
-    /// only if [`Param::Capacity`] is enough.
+    /// Its shape depends on the data, and is an output of its own. This one starts with its
+    /// elements if it has room for them, which it may owe to [`Param::Capacity`].
     Measured,
     /// It is the argument at this place, or its memory, as the function leaves it.
     Written(usize),

@@ -3,6 +3,7 @@
 use super::value::Number;
 use super::{Lowering, Outcome, error, error_with};
 use crate::Kind;
+use crate::bounds::Proof;
 use crate::shorthand::Shorthand;
 use crate::syntax::{CmpOp, Operator, UnaryOp};
 use foldwork_diagnostic::Span;
@@ -122,6 +123,8 @@ impl Lowering<'_> {
         if !kind.is_float() {
             return Number { id: self.whole_power(x, y, span), kind };
         }
+        let whole = (constant.is_none() && exponent.kind.computed() == Type::I64)
+            .then(|| self.small_power(x, exponent.id));
         let formula = Formula::new(&mut self.arena);
         let (x, y) = (formula.term(x), formula.term(y));
         let power = match constant {
@@ -135,7 +138,26 @@ impl Lowering<'_> {
                 y,
             ),
         };
-        Number { id: power.id, kind }
+        let id = whole.map_or(power.id, |(is_small, product)| {
+            power.unless(formula.term(is_small), product).id
+        });
+        Number { id, kind }
+    }
+
+    /// Whether an integer that only the call knows is a small power, and if so, that power of `x`.
+    fn small_power(&mut self, x: ExprId, exponent: ExprId) -> (ExprId, ExprId) {
+        let [least, most] = [1, SMALL_POWER as i64].map(|n| self.arena.i64(n));
+        let is_known = self.is_fixed(exponent)
+            && [(least, exponent), (exponent, most)]
+                .into_iter()
+                .all(|(a, b)| self.simplifies(a, 0, b, &mut Proof::Here));
+        let formula = Formula::new(&mut self.arena);
+        let (x, exponent) = (formula.term(x), formula.term(exponent));
+        let product =
+            (2..=SMALL_POWER as i64).fold(x, |power, n| power * x.unless(exponent.lt(n), 1.0));
+        let is_small =
+            if is_known { formula.constant(true) } else { exponent.ge(least) & exponent.le(most) };
+        (is_small.id, product.id)
     }
 
     /// By squaring, over the exponent's bits.
@@ -211,18 +233,10 @@ impl Lowering<'_> {
 
     /// A number as a `dtype` holds it. An integer wraps, and a float is cut off towards zero.
     pub(super) fn narrow(&mut self, number: Number, dtype: Type, span: Span) -> ExprId {
-        let mut id = number.id;
         if number.kind.is_float() && dtype.is_int() {
-            self.check_finite(id, span);
-            let formula = Formula::new(&mut self.arena);
-            let (x, signed) = (formula.term(id), formula.term(id).cast(Type::I64));
-            id = if dtype == Type::U64 {
-                x.cast(dtype).unless(x.lt(0.0), signed.cast(dtype)).id
-            } else {
-                signed.id
-            };
+            self.check_finite(number.id, span);
         }
-        self.arena.cast(dtype, id)
+        converted(&mut self.arena, number.id, dtype)
     }
 
     fn check_finite(&mut self, id: ExprId, span: Span) {
@@ -236,4 +250,15 @@ impl Lowering<'_> {
             self.check(holds, class, &format!("cannot convert float {what} to integer"), span);
         }
     }
+}
+
+/// A float goes through 64 bits on its way to a narrower integer, and so wraps too.
+pub(super) fn converted(arena: &mut ir::Arena, id: ExprId, dtype: Type) -> ExprId {
+    let formula = Formula::new(arena);
+    let x = formula.term(id);
+    if !(x.ty().is_float() && dtype.is_int()) {
+        return x.cast(dtype).id;
+    }
+    let signed = x.cast(Type::I64).cast(dtype);
+    if dtype == Type::U64 { x.cast(dtype).unless(x.lt(0.0), signed).id } else { signed.id }
 }

@@ -1,8 +1,10 @@
-//! Loads, stores, and the attributes of arrays.
+//! Loads and stores.
 
-use super::value::{Number, Value, View};
-use super::{Lowering, Outcome, error, error_with};
+use super::arithmetic::converted;
+use super::value::{Axis, Number, Value, View};
+use super::{Lowering, Outcome, error};
 use crate::Kind;
+use crate::bounds::Proof;
 use crate::shorthand::Shorthand;
 use foldwork_diagnostic::Span;
 use foldwork_ir::{Block, BufferId, Builder, ExprId, Stmt, Type};
@@ -66,9 +68,14 @@ pub(super) fn each_element(
     });
 }
 
+/// Converts as NumPy does between arrays, with no check.
 pub(super) fn copy(builder: &mut Builder, from: &View, to: &View) {
     each_element(builder, &[from.clone(), to.clone()], &|inner, pair| {
-        let value = load(inner, &pair[0]);
+        let mut value = load(inner, &pair[0]);
+        if from.dtype != to.dtype {
+            value = converted(inner, value, to.dtype);
+            value = inner.cast(stored(to.dtype), value);
+        }
         store(inner, &pair[1], pair[1].is_valid, value);
     });
 }
@@ -100,11 +107,11 @@ impl Lowering<'_> {
             .then(|| (buffer, self.arena.position(buffer, &view.base)))
     }
 
-    /// Stores a number to every element of a view.
+    /// Stores a number to every element of a view, or the elements of an array to its own.
     pub(super) fn store_value(&mut self, view: View, value: Value, span: Span) -> Outcome<()> {
-        let Value::Number(number) = value else {
-            let message = format!("only a number can be stored, and this is {}", value.describe());
-            return error_with(span, message, "store the elements one by one, in a loop");
+        let number = match value {
+            Value::Array(source) => return self.store_array(view, source, span),
+            other => self.number(other, span)?,
         };
         let narrowed = self.narrow(number, view.dtype, span);
         let (value, mut is_allowed) =
@@ -126,53 +133,54 @@ impl Lowering<'_> {
         Ok(())
     }
 
+    fn store_array(&mut self, mut view: View, mut source: View, span: Span) -> Outcome<()> {
+        let Some(missing) = view.axes.len().checked_sub(source.axes.len()) else {
+            let room = match view.axes.len() {
+                0 => "one element".into(),
+                rank => format!("a {rank}-D slice"),
+            };
+            return error(span, format!("{} does not fit {room}", Value::Array(source).describe()));
+        };
+        if source.buffers.iter().any(|buffer| view.buffers.contains(buffer)) {
+            source = self.duplicate(&source, source.dtype, span);
+        }
+        let (zero, mut fits) = (self.arena.i64(0), self.arena.constant(true));
+        for (from, to) in source.axes.iter_mut().zip(&view.axes[missing..]) {
+            let holds = self.broadcast(from, to.length);
+            fits = self.arena.and(fits, holds);
+        }
+        source.axes.splice(
+            ..0,
+            view.axes[..missing].iter().map(|axis| Axis { along: 0, step: zero, ..*axis }),
+        );
+        self.check(fits, "ValueError", "the array's shape does not fit the slice", span);
+        source.is_valid = self.arena.and(source.is_valid, fits);
+        view.is_valid = self.arena.and(view.is_valid, fits);
+        if self.note_written(&view) {
+            let is_faultless = self.is_faultless();
+            view.is_valid = self.arena.and(view.is_valid, is_faultless);
+        }
+        copy(&mut self.builder(), &source, &view);
+        self.flow.memory.retain(|(buffer, _), _| !view.buffers.contains(buffer));
+        Ok(())
+    }
+
+    /// Gives an axis this length, and says whether it could: it has that length, or one element.
+    fn broadcast(&mut self, axis: &mut Axis, length: ExprId) -> ExprId {
+        let own = std::mem::replace(&mut axis.length, length);
+        let mut is_at_most = |a, b| self.simplifies(a, 0, b, &mut Proof::Here);
+        if is_at_most(own, length) && is_at_most(length, own) {
+            return self.arena.constant(true);
+        }
+        let [zero, one] = [0, 1].map(|n| self.arena.i64(n));
+        let [is_single, is_equal] = [one, length].map(|n| self.arena.equal(own, n));
+        axis.step = self.arena.select(is_single, zero, axis.step);
+        self.arena.or(is_single, is_equal)
+    }
+
     /// Forgets what is known of the memory that some statements write.
     pub(super) fn forget_written(&mut self, stmt: &Stmt) {
         let written = stmt.writes();
         self.flow.memory.retain(|(buffer, _), _| !written.contains(buffer));
-    }
-
-    pub(super) fn attribute(&mut self, owner: Value, name: &str, span: Span) -> Outcome<Value> {
-        Ok(match (owner, name) {
-            (Value::Imported(path), _) => self.imported(&format!("{path}.{name}")),
-            (Value::Namespace(members), _) => match members.get(name) {
-                Some(member) => self.outer(member, name, span)?,
-                None => return error(span, format!("the module has no `{name}`")),
-            },
-            (Value::Array(view), "shape") => {
-                Value::Tuple(view.shape().into_iter().map(|id| Number::int(id).into()).collect())
-            }
-            (Value::Array(view), "size") => Number::int(view.size(&mut self.arena)).into(),
-            (Value::Array(view), "ndim") => {
-                Number::int(self.arena.i64(view.axes.len() as i64)).into()
-            }
-            (Value::Array(view), "dtype") => Value::DType(view.dtype),
-            (Value::Array(view), "copy") => Value::Copier(view),
-            (Value::DType(dtype), "type") => Value::DType(dtype),
-            (owner @ Value::Array(_), _) => {
-                let help = match name {
-                    "fill" => "write `a[:] = number`",
-                    "T" | "transpose" => "swap the subscripts",
-                    "astype" => {
-                        "make an array with `np.empty(a.shape, dtype)`, and fill it in a loop"
-                    }
-                    "reshape" | "ravel" | "flatten" | "flat" => "reshape it before the call",
-                    _ => {
-                        "write it as a loop; an array has `.shape`, `.size`, `.ndim`, `.dtype` and `.copy()`"
-                    }
-                };
-                return error_with(
-                    span,
-                    format!("`.{name}` of {} cannot be compiled", owner.describe()),
-                    help,
-                );
-            }
-            (other, _) => {
-                return error(
-                    span,
-                    format!("`.{name}` of {} cannot be compiled", other.describe()),
-                );
-            }
-        })
     }
 }

@@ -1,5 +1,6 @@
 //! Branches. Their arms merge by `select`, unless a value needs a statement of its own arm.
 
+use super::subscripts::Index;
 use super::value::Value;
 use super::{Lowering, Outcome};
 use crate::shorthand::Shorthand;
@@ -26,6 +27,8 @@ pub(super) struct Flow {
     pub(super) fault: ExprId,
     /// The values that are known to be in writable memory, by buffer and position.
     pub(super) memory: BTreeMap<(BufferId, ExprId), ExprId>,
+    /// The indices that have been checked on this path, by the index and the length.
+    pub(super) indices: BTreeMap<[ExprId; 2], Index>,
 }
 
 #[derive(Clone, PartialEq)]
@@ -45,6 +48,7 @@ impl Flow {
             returns: no,
             fault,
             memory: BTreeMap::new(),
+            indices: BTreeMap::new(),
         }
     }
 
@@ -83,6 +87,28 @@ impl Merger {
         let var = known.unwrap_or_else(|| arena.new_var(name, arena.ty(then)));
         self.joins.extend(known.is_none().then_some(Join { var, then, otherwise }));
         arena.var(var)
+    }
+
+    /// Takes out the stores that both arms end with, to the same elements, as stores of a choice.
+    fn common_stores(
+        &mut self,
+        arena: &mut Arena,
+        then: &mut Block,
+        otherwise: &mut Block,
+    ) -> Block {
+        let mut stores = Block::new();
+        while let Some(&Stmt::Store { buffer, index, value }) = then.last()
+            && let Some(&Stmt::Store { buffer: its_buffer, index: its_index, value: other }) =
+                otherwise.last()
+            && (buffer, index) == (its_buffer, its_index)
+            && ![index, value, other].into_iter().any(|id| arena.is_volatile(id))
+        {
+            then.pop();
+            otherwise.pop();
+            let value = self.merge(arena, "stored", value, other);
+            stores.insert(0, Stmt::Store { buffer, index, value });
+        }
+        stores
     }
 
     /// Stands in for a value on the path that has none, and never uses it.
@@ -155,7 +181,9 @@ impl<'a> Lowering<'a> {
         let allocated: Vec<BufferId> = stmts()
             .filter_map(|stmt| if let Stmt::Alloc(buffer) = stmt { Some(*buffer) } else { None })
             .collect();
-        let [Arm { block: then, flow: mut a }, Arm { block: otherwise, flow: mut b }] = arms;
+        let [Arm { block: mut then, flow: mut a }, Arm { block: mut otherwise, flow: mut b }] =
+            arms;
+        let stores = merger.common_stores(&mut self.arena, &mut then, &mut otherwise);
 
         let names: std::collections::BTreeSet<String> =
             a.variables.keys().chain(b.variables.keys()).cloned().collect();
@@ -200,6 +228,7 @@ impl<'a> Lowering<'a> {
         if !then.is_empty() || !otherwise.is_empty() {
             self.block.push(Stmt::If { condition, then, otherwise, results: merger.joins });
         }
+        self.block.extend(stores);
     }
 
     /// An arm that has returned has no say in a variable.

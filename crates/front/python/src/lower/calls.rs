@@ -78,7 +78,7 @@ impl<'a> Lowering<'a> {
         match function {
             Value::Function(function) => self.inline(function, given),
             Value::Imported(path) => self.library(&path, given),
-            Value::Copier(view) => given.bind([], []).map(|_| self.duplicate(&view, span)),
+            Value::Method(view, method) => self.method(view, method, given),
             Value::DType(dtype) => {
                 let ([(value, at)], []) = given.bind(["value"], [])?;
                 let number = self.number(value, at)?;

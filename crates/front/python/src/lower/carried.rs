@@ -7,10 +7,10 @@ use super::Lowering;
 use super::branch::{RESULT, Variable};
 use super::rotation::Site;
 use super::value::{Number, Value, View};
-use crate::Kind;
 use crate::bounds::Polynomial;
 use crate::shorthand::Shorthand;
 use crate::syntax::{self, Loop};
+use crate::{Kind, limits};
 use foldwork_diagnostic::Span;
 use foldwork_ir::{BufferId, ExprId, Range, State, Type};
 use std::collections::HashMap;
@@ -24,15 +24,18 @@ pub(super) enum Invariant {
     NotNegative,
     /// It is so small that sums and products of a few like it do not wrap.
     Small,
+    /// It is no greater than about an array's length, so a step or two more does not wrap.
+    Moderate,
     NotBelowSeed,
     NotAboveSeed,
     /// It gains at most 1 a step.
     Counter,
 }
 
-const INVARIANTS: [Invariant; 5] = [
+const INVARIANTS: [Invariant; 6] = [
     Invariant::NotNegative,
     Invariant::Small,
+    Invariant::Moderate,
     Invariant::NotBelowSeed,
     Invariant::NotAboveSeed,
     Invariant::Counter,
@@ -156,6 +159,7 @@ impl Lowering<'_> {
         match invariant {
             Invariant::NotNegative => value,
             Invariant::Small => value.negated().offset(1 << 32),
+            Invariant::Moderate => value.negated().offset(4 * i128::from(limits::EXTENT)),
             Invariant::NotBelowSeed => value.minus(&seed),
             Invariant::NotAboveSeed => seed.minus(&value),
             Invariant::Counter => seed

@@ -1,7 +1,8 @@
 //! New arrays.
 
-use super::arrays::{copy, stored};
+use super::arrays::{copy, store, stored};
 use super::calls::Given;
+use super::sequence::Sequence;
 use super::value::{Value, View};
 use super::{Lowering, Outcome, error, error_with};
 use crate::bounds::Proof;
@@ -9,7 +10,7 @@ use crate::kind::dtype_named;
 use crate::shorthand::Shorthand;
 use crate::{Kind, limits};
 use foldwork_diagnostic::Span;
-use foldwork_ir::{ExprId, Type};
+use foldwork_ir::{ExprId, Formula, Type};
 
 impl Lowering<'_> {
     /// `empty`, `zeros`, `ones`, `full`, or the `_like` form of one.
@@ -39,10 +40,32 @@ impl Lowering<'_> {
         Ok(Value::Array(view))
     }
 
-    pub(super) fn duplicate(&mut self, original: &View, span: Span) -> Value {
-        let view = self.allocate(original.dtype, &original.shape(), span);
-        copy(&mut self.builder(), original, &view);
-        Value::Array(view)
+    pub(super) fn duplicate(&mut self, original: &View, dtype: Type, span: Span) -> View {
+        let view = self.allocate(dtype, &original.shape(), span);
+        // After a fault the copy may have no room.
+        let mut from = original.clone();
+        from.axes.iter_mut().zip(view.shape()).for_each(|(axis, length)| axis.length = length);
+        copy(&mut self.builder(), &from, &view);
+        view
+    }
+
+    /// `np.arange`, of integers.
+    pub(super) fn count_up(&mut self, mut given: Given) -> Outcome<Value> {
+        let dtype = given.named.extract_if(.., |(name, _)| name == "dtype").next();
+        let dtype = dtype.map_or(Ok(Type::I64), |(_, (dtype, at))| self.dtype(&dtype, at))?;
+        let span = given.span;
+        let range = self.range(given)?;
+        let Sequence::Range { start, step, .. } = range else { unreachable!("it is a range") };
+        let count = self.steps(&range);
+        let count = self.not_negative(count, &mut Proof::Here);
+        let view = self.allocate(dtype, &[count], span);
+        self.builder().parallel("element", view.axes[0].length, |inner, index| {
+            let formula = Formula::new(inner);
+            let value = (formula.term(index) * step + start).cast(dtype).cast(stored(dtype)).id;
+            let element = view.clone().at(inner, 0, index);
+            store(inner, &element, view.is_valid, value);
+        });
+        Ok(Value::Array(view))
     }
 
     fn shape(&mut self, extents: Value, span: Span) -> Outcome<Vec<ExprId>> {

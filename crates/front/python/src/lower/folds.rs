@@ -7,8 +7,7 @@ use crate::shorthand::Shorthand;
 use crate::tidy;
 use foldwork_diagnostic::Span;
 use foldwork_ir::{
-    Block, ExprId, Fold, Formula, Join, Parallel, Range, Rewritten, State, Stmt, Type, defined_in,
-    each_stmt,
+    Block, ExprId, Fold, Formula, Parallel, Range, State, Stmt, Type, defined_in, each_stmt,
 };
 
 /// A loop of at most this many steps may run on to its end after a fault.
@@ -21,16 +20,6 @@ pub(super) struct Step {
     pub(super) range: Range,
     pub(super) body: Block,
     pub(super) end: Flow,
-}
-
-/// An index that is checked as the kernel runs.
-#[derive(Clone, Copy)]
-pub(super) struct Checked {
-    pub(super) given: ExprId,
-    pub(super) length: ExprId,
-    /// It, counted from the start; and whether that is in range.
-    pub(super) from_start: ExprId,
-    pub(super) holds: ExprId,
 }
 
 impl Lowering<'_> {
@@ -65,15 +54,22 @@ impl Lowering<'_> {
         let is_seen = written.iter().any(|&buffer| self.arguments.owner(buffer).is_some());
         let is_bounded = exit.is_none() && self.is_short(unmasked);
         let is_independent = !is_seen && tidy::is_independent(&mut self.arena, &fold);
-        let checked = |this: &mut Self, fold| match (is_bounded && !is_seen, is_independent) {
-            (true, true) => this.run_independently(fold, end.fault),
-            (true, false) if !has_loops => this.run_on(fold, end.fault),
-            _ => this.stop_at_fault(fold, end.fault, span),
+        let checked = |this: &mut Self, fold, fault| match (is_bounded && !is_seen, is_independent)
+        {
+            _ if this.arena.as_int(fault) == Some(0) => {
+                this.block.push(Stmt::Fold(fold));
+                fault
+            }
+            (true, true) => this.run_independently(fold, fault),
+            (true, false) if !has_loops => this.run_on(fold, fault),
+            _ => this.stop_at_fault(fold, fault, span),
         };
         let is_scatter = is_bounded && !written.is_empty() && !is_independent;
-        let fault = match is_scatter.then(|| self.without_checks(&fold, end.fault)).flatten() {
-            Some(plain) => self.either(plain, fold, checked),
-            None => checked(self, fold),
+        let plain = if has_loops { None } else { self.without_steady_checks(&fold, end.fault) };
+        let plain = plain.or_else(|| is_scatter.then(|| self.without_checks(&fold, end.fault))?);
+        let fault = match plain {
+            Some(plain) => self.either(plain, fold, end.fault, checked),
+            None => checked(self, fold, end.fault),
         };
         self.add_fault(fault);
     }
@@ -127,79 +123,6 @@ impl Lowering<'_> {
         let index = self.arena.var(again.index);
         let fault = self.arena.substitute(fault, &[(range.index, index)]);
         self.run_on(Fold::new(again, Vec::new(), Block::new(), order), fault)
-    }
-
-    /// For a loop that stores at places which come from the data: tests all its indices first, and
-    /// gives the loop as it is where none is bad or negative.
-    fn without_checks(&mut self, fold: &Fold, fault: ExprId) -> Option<(ExprId, Fold)> {
-        let (inner, nodes) = (defined_in(&fold.body), self.arena.nodes([fault]));
-        let is_carried = |id| self.arena.uses(id, |var| inner.contains(&var) || fold.is_state(var));
-        let checks: Vec<Checked> = nodes
-            .iter()
-            .filter_map(|id| self.checked.get(id))
-            .copied()
-            .filter(|it| !is_carried(it.holds))
-            .collect();
-        let (yes, mut done) = (self.arena.constant(true), Rewritten::new());
-        checks
-            .iter()
-            .for_each(|check| done.extend([(check.holds, yes), (check.from_start, check.given)]));
-        let left = self.arena.replace(fault, &mut done.clone());
-        if self.arena.as_int(left) != Some(0) {
-            return None;
-        }
-        let mut plain = [Stmt::Fold(fold.clone())];
-        self.arena.replace_in(&mut plain, &mut done);
-        let Some(Stmt::Fold(plain)) = self.arena.copy(&plain, &mut Rewritten::new()).pop() else {
-            return None;
-        };
-        Some((self.are_all_good(fold.range, &checks), plain))
-    }
-
-    fn are_all_good(&mut self, range: Range, checks: &[Checked]) -> ExprId {
-        let (zero, index) = (self.arena.i64(0), self.arena.new_var("step", Type::I64));
-        let mut signs = State::new(&mut self.arena, "the test of the indices", zero);
-        let formula = Formula::new(&mut self.arena);
-        // An index is good if neither it nor the room after it is negative.
-        let terms =
-            checks.iter().map(|check| (formula.term(check.length) - 1 - check.given) | check.given);
-        let (next, are_good) = (
-            terms.fold(formula.term(signs.next), |all, term| all | term).id,
-            formula.var(signs.result).ge(0).id,
-        );
-        let step = self.arena.var(index);
-        signs.next = self.arena.substitute(next, &[(range.index, step)]);
-        self.block.push(Stmt::Fold(Fold::new(
-            Range { index, ..range },
-            vec![signs],
-            Block::new(),
-            self.options.order,
-        )));
-        are_good
-    }
-
-    /// Runs the `plain` loop where it can, and else the one that `checked` writes for the fold.
-    fn either(
-        &mut self,
-        (condition, plain): (ExprId, Fold),
-        mut fold: Fold,
-        checked: impl FnOnce(&mut Self, Fold) -> ExprId,
-    ) -> ExprId {
-        let mut results = Vec::new();
-        for (state, fast) in fold.states.iter_mut().zip(&plain.states) {
-            let var = std::mem::replace(&mut state.result, self.arena.new_var_like(fast.result));
-            results.push(Join {
-                var,
-                then: self.arena.var(fast.result),
-                otherwise: self.arena.var(state.result),
-            });
-        }
-        let outer = std::mem::take(&mut self.block);
-        let (fault, var) = (checked(self, fold), self.arena.new_var("fault", Type::I32));
-        results.push(Join { var, then: self.arena.zero_like(fault), otherwise: fault });
-        let otherwise = std::mem::replace(&mut self.block, outer);
-        self.block.push(Stmt::If { condition, then: vec![Stmt::Fold(plain)], otherwise, results });
-        self.arena.var(var)
     }
 
     fn stop_at_fault(&mut self, mut fold: Fold, fault: ExprId, span: Span) -> ExprId {

@@ -8,6 +8,7 @@ use crate::shorthand::Shorthand;
 use crate::syntax::{CmpOp, Operator};
 use foldwork_diagnostic::Span;
 use foldwork_ir::{Arena, BinaryOp, ExprId, Formula, Term, Type, UnaryOp, math};
+use std::f64::consts::PI;
 
 impl Lowering<'_> {
     pub(super) fn numeric(
@@ -28,7 +29,18 @@ impl Lowering<'_> {
                     .map(|(x, base)| self.binary(Operator::Div, x, base, span))
                     .transpose()?
             }
-            ("round", &[x, digits]) => Some(self.round_to(x, digits, span)?),
+            ("round", &[x, digits]) => {
+                let kind = Kind { is_weak: x.kind.is_weak && !is_numpy, ..x.kind };
+                Some(self.round_to(Number { kind, ..x }, digits, span)?)
+            }
+            ("pow" | "power", &[a, b]) => {
+                Some(self.operator(Operator::Pow, is_numpy, [a, b], span)?)
+            }
+            ("square", &[x]) => Some(self.operator(Operator::Mult, is_numpy, [x, x], span)?),
+            ("clip", &[x, low, high]) => {
+                let raised = self.numpy_extreme("maximum", x, low);
+                Some(self.numpy_extreme("minimum", raised, high))
+            }
             ("minimum" | "maximum" | "fmin" | "fmax", &[a, b]) => {
                 Some(self.numpy_extreme(name, a, b))
             }
@@ -46,11 +58,24 @@ impl Lowering<'_> {
         )
     }
 
+    /// A function that is an operator, but for the kind of its result.
+    fn operator(
+        &mut self,
+        op: Operator,
+        is_numpy: bool,
+        [a, b]: [Number; 2],
+        span: Span,
+    ) -> Outcome<Number> {
+        let Number { id, kind } = self.binary(op, a, b, span)?;
+        Ok(Number { id, kind: Kind { is_weak: kind.is_weak && !is_numpy, ..kind } })
+    }
+
     fn of_one(&mut self, is_numpy: bool, name: &str, x: Number, span: Span) -> Option<Number> {
         let own = Kind { is_weak: x.kind.is_weak && !is_numpy, ..x.kind };
         let rounding = match name {
             "floor" => UnaryOp::Floor,
             "ceil" => UnaryOp::Ceil,
+            "trunc" => UnaryOp::Trunc,
             _ => UnaryOp::Round,
         };
         Some(match name {
@@ -61,7 +86,7 @@ impl Lowering<'_> {
             ),
             "float" => self.cast(x, self.float(), span),
             "bool" => self.cast(x, Kind::BOOL, span),
-            "floor" | "ceil" | "round" => {
+            "floor" | "ceil" | "trunc" | "round" => {
                 let whole = Number {
                     id: if x.kind.is_float() { self.arena.unary(rounding, x.id) } else { x.id },
                     kind: own,
@@ -77,6 +102,11 @@ impl Lowering<'_> {
                 let formula = Formula::new(&mut self.arena);
                 let x = formula.term(id);
                 Number { id: x.abs().unless(x.gt(0), 1).unless(x.lt(0), -1).id, kind }
+            }
+            "signbit" => {
+                let formula = Formula::new(&mut self.arena);
+                let x = formula.term(x.id).cast(x.kind.floating().dtype);
+                Number { id: x.bitcast(x.ty().signed()).lt(0).id, kind: Kind::strong(Type::Bool) }
             }
             "isnan" | "isinf" | "isfinite" => Number {
                 id: classify(&mut self.arena, name, x.id),
@@ -244,6 +274,9 @@ fn elementary<'f, 'a>(name: &str, x: Term<'f, 'a>) -> Option<Term<'f, 'a>> {
     Some(match name {
         "sqrt" => x.sqrt(),
         "fabs" => x.abs(),
+        "rint" => x.unary(UnaryOp::Round),
+        "radians" | "deg2rad" => x * (x.like(PI) / 180.0),
+        "degrees" | "rad2deg" => x * (x.like(180.0) / PI),
         "exp" => math::exp(x),
         "expm1" => math::expm1(x),
         "log" => math::log(x),

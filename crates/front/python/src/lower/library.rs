@@ -10,13 +10,16 @@ use crate::shorthand::Shorthand;
 use foldwork_diagnostic::Span;
 use std::f64::consts;
 
-const BUILTINS: &str = "abs bool divmod enumerate float int len max min range reversed round zip";
+const BUILTINS: &str =
+    "abs bool divmod enumerate float int len max min pow range reversed round zip";
 /// Of both `math` and NumPy.
-const NUMERIC: &str = "ceil copysign cos exp expm1 fabs floor hypot isfinite isinf isnan log log10 log1p log2 sin sqrt tanh";
-const NUMPY: &str = "abs absolute empty empty_like fmax fmin full full_like maximum minimum ones ones_like sign zeros zeros_like";
+const NUMERIC: &str = "ceil copysign cos degrees exp expm1 fabs floor hypot isfinite isinf isnan log log10 log1p log2 pow radians sin sqrt tanh trunc";
+const NUMPY: &str = "abs absolute arange clip copy deg2rad empty empty_like finfo fmax fmin full full_like iinfo maximum minimum ones ones_like power rad2deg rint round sign signbit square zeros zeros_like";
 
 /// Python's own that cannot be compiled. They are known so that the error says so.
-const OTHER_BUILTINS: &str = "all any bytes chr complex dict filter getattr hasattr isinstance iter list map next object open ord pow print set slice sorted str sum tuple type";
+const OTHER_BUILTINS: &str = "all any bytes chr complex dict filter getattr hasattr isinstance iter list map next object open ord print set slice sorted str sum tuple type";
+
+const WRITE_A_LOOP: &str = "write it as a `for` loop";
 
 fn has(list: &str, name: &str) -> bool {
     list.split(' ').any(|known| known == name)
@@ -28,6 +31,7 @@ fn constant(path: &str) -> Option<f64> {
         "nan" => f64::NAN,
         "pi" => consts::PI,
         "e" => consts::E,
+        "tau" if path.starts_with("math.") => consts::TAU,
         _ => return None,
     })
 }
@@ -58,23 +62,25 @@ pub(super) fn require(path: &str, span: Span) -> Outcome<()> {
     let name = path.rsplit('.').next().unwrap_or(path);
     let help = match name {
         _ if is_function(path) => return Ok(()),
-        "pow" | "power" | "square" => "write `x ** y`".into(),
+
         "exp2" => "write `2.0 ** x`".into(),
         "tan" => "write `sin(x) / cos(x)`".into(),
-        "trunc" => "write `int(x)`".into(),
-        "rint" | "round" => "write `round(x)`".into(),
-        "clip" => "write `min(max(x, low), high)`".into(),
+
+        "around" => "write `np.round(x)`".into(),
+        "ndindex" | "ndenumerate" | "nditer" => "write a `for` over a `range` for each axis".into(),
         "where" => "write `a if condition else b`".into(),
-        "copy" => "write `a.copy()`".into(),
+
         "ord" => "write the character's number, such as 44 for a comma".into(),
-        "arange" | "linspace" => "loop over a `range`".into(),
-        "finfo" | "iinfo" => "use `np.inf`, or put the number in an outer name".into(),
+        "linspace" => "loop over a `range`".into(),
+
         "print" => "return the value, and print it after the call".into(),
         "array" | "asarray" | "list" => {
             "make an array with `np.empty(n)`, and store its elements".into()
         }
         "sum" | "any" | "all" | "mean" | "prod" | "dot" | "max" | "min" | "argmax" | "argmin"
-        | "cumsum" | "std" | "var" => "write it as a `for` loop".into(),
+        | "cumsum" | "std" | "var" | "amax" | "amin" | "diff" | "norm" | "count_nonzero"
+        | "searchsorted" => WRITE_A_LOOP.into(),
+        _ if name.starts_with("nan") => WRITE_A_LOOP.into(),
         _ if has(NUMPY, name) => format!("use `numpy.{name}`"),
         _ => format!("from `math` and `numpy` there are: {}", NUMERIC.replace(' ', ", ")),
     };
@@ -101,6 +107,16 @@ impl Lowering<'_> {
                 Sequence::call(self, name, given)
             }
             "min" | "max" => self.extreme(name == "max", given).map(Value::from),
+            "arange" => self.count_up(given),
+            "finfo" | "iinfo" => self.limits_of_type(name, given),
+            "copy" => match given.bind(["a"], [])? {
+                ([(Value::Array(view), at)], []) => {
+                    Ok(Value::Array(self.duplicate(&view, view.dtype, at)))
+                }
+                ([(other, at)], []) => {
+                    error(at, format!("expected an array, but this is {}", other.describe()))
+                }
+            },
             "len" => {
                 let ([(value, at)], []) = given.bind(["obj"], [])?;
                 let length = match &value {
@@ -131,7 +147,10 @@ impl Lowering<'_> {
                 }
                 let numbers =
                     given.positional.into_iter().map(|(value, at)| self.number(value, at));
-                let numbers = numbers.collect::<Outcome<Vec<Number>>>()?;
+                let mut numbers = numbers.collect::<Outcome<Vec<Number>>>()?;
+                if path == "math.pow" {
+                    numbers.iter_mut().for_each(|x| *x = self.cast(*x, self.float(), given.span));
+                }
                 self.numeric(module == "numpy", name, &numbers, given.span)
             }
         }

@@ -139,6 +139,7 @@ impl Lowering<'_> {
             (std::mem::replace(&mut self.flow, fresh), std::mem::take(&mut self.block));
         self.nesting.blocks += 1;
         self.nesting.loops += 1;
+        self.nesting.is_in_while = matches!(shape.driver, Driver::Test(_));
 
         let index = self.arena.var(index);
         for fact in [self.arena.at_most(start, index), self.arena.less(index, end)] {

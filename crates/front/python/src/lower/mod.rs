@@ -17,6 +17,7 @@ mod folds;
 mod functions;
 mod library;
 mod loops;
+mod methods;
 mod names;
 mod results;
 mod rotation;
@@ -24,6 +25,7 @@ mod sequence;
 mod statement;
 mod subscripts;
 mod value;
+mod versions;
 
 use crate::bounds::Bounds;
 use crate::{Failure, Fault, Lowered, Module, Options, Signature, limits, tidy};
@@ -66,7 +68,7 @@ struct Lowering<'a> {
     /// The conditions that tell which buffer an array is in.
     questions: HashSet<ExprId>,
     /// By their conditions.
-    checked: HashMap<ExprId, folds::Checked>,
+    checked: HashMap<ExprId, versions::Checked>,
     /// The elements that every step of the loop in hand could store to, whichever branches it takes.
     unguarded: HashSet<(BufferId, ExprId)>,
     operations: usize,
@@ -87,6 +89,8 @@ struct Nesting {
     /// Loops and branches.
     blocks: usize,
     loops: usize,
+    /// The innermost loop is a `while` that does more than count.
+    is_in_while: bool,
 }
 
 /// How arguments and results are laid out shows only in lowering, so a second one may be needed.

@@ -17,6 +17,8 @@ pub(super) struct Plan {
     /// By their numbers, the array results that each `return` must copy, and whether their shapes
     /// depend on the data.
     copied: BTreeMap<usize, bool>,
+    /// Those of them that need no copy after all: each is the first rows of an array, which can be the output.
+    prefixes: BTreeSet<usize>,
 }
 
 impl Plan {
@@ -27,7 +29,7 @@ impl Plan {
         let copied = outputs
             .iter()
             .filter_map(|output| Some((output.copied?, output.delivery == Delivery::Measured)));
-        Plan { written: written.collect(), copied: copied.collect() }
+        Plan { written: written.collect(), copied: copied.collect(), prefixes: BTreeSet::new() }
     }
 
     pub(super) fn has_capacity(&self) -> bool {
@@ -120,23 +122,33 @@ impl Lowering<'_> {
         } else {
             shape.iter().map(|&extent| self.on_entry(extent)).collect()
         };
+        let is_prefix = self.results.plan.prefixes.contains(&number);
         let (elements, extents) = *self.results.copies.entry(number).or_insert_with(|| {
-            let elements =
-                self.arena.new_buffer("result", stored(view.dtype), room.clone(), Role::Temp);
+            let elements = match is_prefix {
+                true => view.buffers[0],
+                false => {
+                    self.arena.new_buffer("result", stored(view.dtype), room.clone(), Role::Temp)
+                }
+            };
             (
                 elements,
                 is_measured
                     .then(|| self.arena.new_buffer("extents", Type::I64, vec![rank], Role::Temp)),
             )
         });
+        for (axis, &length) in (0..).zip(&shape) {
+            let index = self.arena.i64(axis);
+            extents.into_iter().for_each(|extents| self.builder().store(extents, index, length));
+        }
+        if is_prefix {
+            return;
+        }
         let mut target = View::whole(&mut self.arena, elements, view.dtype, &room);
         let mut fits = self.is_faultless();
-        if let Some(extents) = extents {
+        if is_measured {
             let mut size = self.arena.i64(1);
             target.axes.clear();
-            for (axis, &length) in shape.iter().enumerate().rev() {
-                let index = self.arena.i64(axis as i64);
-                self.builder().store(extents, index, length);
+            for &length in shape.iter().rev() {
                 target.axes.insert(0, Axis { along: 0, step: size, length });
                 size = self.arena.mul(size, length);
             }
@@ -170,7 +182,24 @@ impl Lowering<'_> {
                 *plan.copied.entry(number).or_default() |= !is_sized;
             }
         }
+        let measured =
+            plan.copied.iter().filter(|(_, is_measured)| **is_measured).map(|(&number, _)| number);
+        plan.prefixes = measured.filter(|&number| self.is_prefix(number)).collect();
         plan
+    }
+
+    /// Whether each `return` gives the first rows of one array for this result, and for no other.
+    fn is_prefix(&mut self, number: usize) -> bool {
+        let Some(buffer) = self.results.views(number).next().map(|view| view.buffers[0]) else {
+            return false;
+        };
+        self.results.returned.clone().into_iter().all(|(other, mut view)| {
+            if other != number || view.buffers != [buffer] {
+                return other != number && !view.buffers.contains(&buffer);
+            }
+            view.axes[0].length = self.arena[buffer].shape[0];
+            self.is_whole_allocation(&view)
+        })
     }
 
     fn owner_of(&self, place: usize) -> usize {

@@ -60,7 +60,7 @@ impl Sequence {
 }
 
 impl Lowering<'_> {
-    fn range(&mut self, given: Given) -> Outcome<Sequence> {
+    pub(super) fn range(&mut self, given: Given) -> Outcome<Sequence> {
         let span = given.span;
         let ([first], [second, step]) = given.bind(["start"], ["stop", "step"])?;
         let first = self.integer(first.0, first.1)?;

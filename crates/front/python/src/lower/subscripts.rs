@@ -1,7 +1,7 @@
 //! Subscripts and slices. Every view that comes of one lies within its buffer, even after a fault.
 
 use super::value::{Axis, Number, Value, View};
-use super::{Lowering, Outcome, error, error_with, folds};
+use super::{Lowering, Outcome, error, error_with, versions};
 use crate::Kind;
 use crate::bounds::Proof;
 use crate::shorthand::Shorthand;
@@ -13,7 +13,8 @@ use foldwork_ir::{self as ir, ExprId, Formula, Role, Type};
 const SHORT_TUPLE: usize = 4;
 
 /// An index from 0, and what it takes to use it.
-struct Checked {
+#[derive(Clone, Copy)]
+pub(super) struct Index {
     index: ExprId,
     is_valid: ExprId,
     proof: Proof,
@@ -129,51 +130,106 @@ impl Lowering<'_> {
         message: &str,
         span: Span,
     ) -> View {
-        let Checked { index, is_valid, proof } =
+        let Index { index, is_valid, proof } =
             self.check_index(index, view.axes[axis].length, message, span);
         view.is_valid = self.arena.and(view.is_valid, is_valid);
         view.is_guarded |= proof == Proof::Here;
         view.at(&mut self.arena, axis, index)
     }
 
-    fn check_index(&mut self, index: ExprId, length: ExprId, message: &str, span: Span) -> Checked {
+    /// Only the first fault counts, so a second check of an index would add nothing.
+    fn check_index(&mut self, index: ExprId, length: ExprId, message: &str, span: Span) -> Index {
+        if let Some(&known) = self.flow.indices.get(&[index, length]) {
+            return known;
+        }
+        let faults = self.faults.len();
+        let checked = self.check_new_index(index, length, message, span);
+        if self.faults.len() > faults {
+            self.flow.indices.insert([index, length], checked);
+        }
+        checked
+    }
+
+    fn check_new_index(
+        &mut self,
+        index: ExprId,
+        length: ExprId,
+        message: &str,
+        span: Span,
+    ) -> Index {
         let (zero, is_valid) = (self.arena.i64(0), self.arena.constant(true));
         let (bounds, arena) = (&mut self.bounds, &mut self.arena);
         let from_start = bounds.ensure(arena, zero, 0, index);
         let before_end = bounds.ensure(arena, index, 1, length);
         if let (Some(a), Some(b)) = (from_start, before_end) {
-            return Checked { index, is_valid, proof: a.max(b) };
+            return Index { index, is_valid, proof: a.max(b) };
         }
         if bounds.ensure_product_within(arena, index, length) {
-            return Checked { index, is_valid, proof: Proof::Here };
+            return Index { index, is_valid, proof: Proof::Here };
         }
         let (wrapped, is_negative) = (arena.add(index, length), arena.less(index, zero));
-        let given = index;
+        // Where a branch keeps negative indices away, a test of all the indices must pass over them.
+        let given =
+            if from_start == Some(Proof::Here) { arena.greatest(index, zero) } else { index };
         let index = match from_start {
-            Some(Proof::Everywhere) => index,
+            Some(_) => given,
             _ if bounds.know(arena, index, 1, zero) == Some(Proof::Everywhere) => wrapped,
             _ => arena.select(is_negative, wrapped, index),
         };
         if let Some(a) = before_end
             && let Some(b) = bounds.ensure(arena, zero, 0, wrapped)
         {
-            return Checked { index, is_valid, proof: a.max(b) };
+            return Index { index, is_valid, proof: a.max(b) };
         }
         let [unsigned, limit] = [index, length].map(|id| arena.cast(Type::U64, id));
         let holds = arena.less(unsigned, limit);
-        self.checked.insert(holds, folds::Checked { given, length, from_start: index, holds });
+        if self.nesting.is_in_while
+            && let Some(proof) = self.bounds.ensure(&mut self.arena, zero, 1, length)
+        {
+            let [index, holds] = self.check_by_branch(given, index, holds, limit);
+            self.check(holds, "IndexError", message, span);
+            return Index { index, is_valid, proof };
+        }
+        self.checked.insert(holds, versions::Checked { given, length, from_start: index, holds });
         let at_top = self.nesting.blocks == 0;
         self.check(holds, "IndexError", message, span);
         if at_top {
-            return Checked { index, is_valid, proof: Proof::Here };
+            return Index { index, is_valid, proof: Proof::Here };
         }
         // The first element stands in for a bad one, if there is a first.
         match self.bounds.ensure(&mut self.arena, zero, 1, length) {
-            Some(proof) => {
-                Checked { index: self.arena.select(holds, index, zero), is_valid, proof }
-            }
-            None => Checked { index, is_valid: holds, proof: Proof::Here },
+            Some(proof) => Index { index: self.arena.select(holds, index, zero), is_valid, proof },
+            None => Index { index, is_valid: holds, proof: Proof::Here },
         }
+    }
+
+    /// A `while` runs a step at a time, and often waits for each index. A branch for the usual one,
+    /// which is in range as it is, keeps the rest of the check out of that wait.
+    fn check_by_branch(
+        &mut self,
+        given: ExprId,
+        from_start: ExprId,
+        holds: ExprId,
+        limit: ExprId,
+    ) -> [ExprId; 2] {
+        let (unsigned, zero, yes) =
+            (self.arena.cast(Type::U64, given), self.arena.i64(0), self.arena.constant(true));
+        let condition = self.arena.less(unsigned, limit);
+        let pairs =
+            [("index", given, self.arena.select(holds, from_start, zero)), ("is_good", yes, holds)];
+        let results = pairs.map(|(name, then, otherwise)| ir::Join {
+            var: self.arena.new_var(name, self.arena.ty(then)),
+            then,
+            otherwise,
+        });
+        let values = results.map(|join| self.arena.var(join.var));
+        self.block.push(ir::Stmt::If {
+            condition,
+            then: Vec::new(),
+            otherwise: Vec::new(),
+            results: results.into(),
+        });
+        values
     }
 
     fn slice_parts(&mut self, parts: &[Expr; 3]) -> Outcome<[Option<ExprId>; 3]> {
@@ -324,7 +380,7 @@ impl Lowering<'_> {
             return error(index.span, message);
         }
         let length = self.arena.i64(count);
-        let Checked { index: at, proof, .. } = self.check_index(at, length, &message, index.span);
+        let Index { index: at, proof, .. } = self.check_index(at, length, &message, index.span);
         self.pick(&items, at, proof == Proof::Here, index.span)
     }
 

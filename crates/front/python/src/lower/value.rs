@@ -1,5 +1,6 @@
 //! What a Python expression stands for, and how two of them merge where paths meet.
 
+use super::methods::Method;
 use super::sequence::Sequence;
 use crate::kind::dtype_name;
 use crate::shorthand::Shorthand;
@@ -21,8 +22,8 @@ pub(super) enum Value {
     Imported(String),
     Namespace(BTreeMap<String, Outer>),
     DType(Type),
-    /// An array's `copy`, yet to be called.
-    Copier(View),
+    /// An array's, yet to be called.
+    Method(View, Method),
     Sequence(Rc<Sequence>),
     /// An array result, by its number, which has been dealt with at its `return`.
     Delivered(usize),
@@ -147,6 +148,16 @@ impl View {
         self.base = vec![offset];
     }
 
+    /// Its elements in row-major order, if they are known to follow each other in memory.
+    pub(super) fn as_vector(&self, arena: &mut Arena) -> Option<View> {
+        let (mut flat, one) = (self.clone(), arena.i64(1));
+        flat.flatten(arena);
+        let length = flat.axes.iter().try_rfold(one, |size, axis| {
+            (axis.step == size).then(|| arena.mul(size, axis.length))
+        })?;
+        Some(View { axes: vec![Axis { along: 0, step: one, length }], ..flat })
+    }
+
     pub(super) fn is_in(&self, arena: &mut Arena, buffer: BufferId) -> ExprId {
         let index = arena.i64(buffer.index() as i64);
         arena.equal(self.which, index)
@@ -172,7 +183,7 @@ impl Value {
             Value::Tuple(items) => format!("a tuple of {}", items.len()),
             Value::None => "None".into(),
             Value::Text(_) => "a string".into(),
-            Value::Function(_) | Value::Copier(_) => "a function".into(),
+            Value::Function(_) | Value::Method(..) => "a function".into(),
             Value::Imported(path) => format!("`{}`", path.trim_start_matches("builtins.")),
             Value::Namespace(_) => "a module".into(),
             Value::DType(_) => "a dtype".into(),
@@ -209,7 +220,7 @@ impl Value {
 
     pub(super) fn views_mut(&mut self) -> Vec<&mut View> {
         match self {
-            Value::Array(view) | Value::Copier(view) => vec![view],
+            Value::Array(view) | Value::Method(view, _) => vec![view],
             Value::Tuple(items) => items.iter_mut().flat_map(Value::views_mut).collect(),
             _ => Vec::new(),
         }

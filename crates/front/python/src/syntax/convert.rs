@@ -16,7 +16,7 @@ pub(crate) fn function(
     def: &ast::StmtFunctionDef,
     text: &str,
 ) -> Result<Function, Vec<Diagnostic>> {
-    let mut converter = Converter { text, errors: Vec::new(), loops: 0, depth: 0 };
+    let mut converter = Converter { text, errors: Vec::new(), loops: Vec::new(), depth: 0 };
     if def.is_async {
         converter.errors.push(refuse("an `async` function", "", span_of(&def.name)));
     }
@@ -26,7 +26,7 @@ pub(crate) fn function(
 }
 
 pub(crate) fn expression(expr: &ast::Expr, text: &str) -> Result<Expr, Vec<Diagnostic>> {
-    let mut converter = Converter { text, errors: Vec::new(), loops: 0, depth: 0 };
+    let mut converter = Converter { text, errors: Vec::new(), loops: Vec::new(), depth: 0 };
     let expr = converter.expr(expr);
     converter.finish(expr)
 }
@@ -55,8 +55,9 @@ pub(crate) fn imports(stmt: &ast::Stmt) -> Vec<(String, String)> {
 struct Converter<'a> {
     text: &'a str,
     errors: Vec<Diagnostic>,
-    /// The loops, and the levels of the tree, around the statement in hand.
-    loops: usize,
+    /// For each loop around the statement in hand, whether it has an `else`.
+    loops: Vec<bool>,
+    /// The levels of the tree around it.
     depth: usize,
 }
 
@@ -115,14 +116,40 @@ impl Converter<'_> {
                 if rest.is_empty() {
                     return;
                 }
-            } else if let Some(kind) = self.stmt(stmt) {
-                block.push(Stmt { span, kind });
+            } else {
+                self.with_else(stmt, block);
             }
             for (name, path) in imports(stmt) {
                 let [name, path] = [ExprKind::Name(name), ExprKind::Imported(path)]
                     .map(|kind| Expr { span, kind });
                 block.push(Stmt { span, kind: StmtKind::Assign(vec![name], path) });
             }
+        }
+    }
+
+    /// A loop's `else` runs under a flag, which each `break` clears.
+    fn with_else(&mut self, stmt: &ast::Stmt, block: &mut Vec<Stmt>) {
+        let (span, level) = (span_of(stmt), self.loops.len());
+        let flag =
+            |level| Expr { span, kind: ExprKind::Name(format!("whether loop {level} runs out")) };
+        let set = |level, holds: bool| {
+            let value = Expr { span, kind: ExprKind::Number(holds.into()) };
+            Stmt { span, kind: StmtKind::Assign(vec![flag(level)], value) }
+        };
+        let otherwise = match stmt {
+            ast::Stmt::For(it) => &it.orelse[..],
+            ast::Stmt::While(it) => &it.orelse[..],
+            _ => &[],
+        };
+        if !otherwise.is_empty() {
+            block.push(set(level + 1, true));
+        } else if stmt.is_break_stmt() && self.loops.last() == Some(&true) {
+            block.push(set(level, false));
+        }
+        block.extend(self.stmt(stmt).map(|kind| Stmt { span, kind }));
+        if !otherwise.is_empty() {
+            let kind = StmtKind::If(flag(level + 1), self.block(otherwise), Vec::new());
+            block.push(Stmt { span, kind });
         }
     }
 
@@ -198,15 +225,16 @@ impl Converter<'_> {
             S::AugAssign(it) => {
                 StmtKind::Update(self.target(&it.target), it.op, self.expr(&it.value))
             }
-            S::For(it) if !it.is_async && it.orelse.is_empty() => {
-                let head = Head::For { target: self.target(&it.target), over: self.expr(&it.iter) };
-                self.repeat(head, &it.body)
+            S::For(it) if !it.is_async => {
+                let head =
+                    Head::For { target: self.target(&it.target), over: self.items(&it.iter) };
+                self.repeat(head, &it.body, !it.orelse.is_empty())
             }
-            S::While(it) if it.orelse.is_empty() => {
+            S::While(it) => {
                 let head = Head::While(self.expr(&it.test));
-                self.repeat(head, &it.body)
+                self.repeat(head, &it.body, !it.orelse.is_empty())
             }
-            S::Break(_) | S::Continue(_) if self.loops == 0 => {
+            S::Break(_) | S::Continue(_) if self.loops.is_empty() => {
                 self.errors.push(Diagnostic::error("this is outside any loop").at(span));
                 return None;
             }
@@ -228,10 +256,10 @@ impl Converter<'_> {
         })
     }
 
-    fn repeat(&mut self, head: Head, body: &[ast::Stmt]) -> StmtKind {
-        self.loops += 1;
+    fn repeat(&mut self, head: Head, body: &[ast::Stmt], has_else: bool) -> StmtKind {
+        self.loops.push(has_else);
         let body = self.block(body);
-        self.loops -= 1;
+        self.loops.pop();
         StmtKind::Loop(Loop {
             head,
             body,
@@ -292,6 +320,15 @@ impl Converter<'_> {
         self.expr(target)
     }
 
+    /// A list that is only looped over or searched is as good as a tuple.
+    fn items(&mut self, expr: &ast::Expr) -> Expr {
+        let Some(list) = expr.as_list_expr() else { return self.expr(expr) };
+        Expr {
+            span: span_of(list),
+            kind: ExprKind::Tuple(list.iter().map(|item| self.expr(item)).collect()),
+        }
+    }
+
     fn optional(&mut self, expr: Option<&ast::Expr>, span: Span) -> Expr {
         expr.map_or(Expr { span, kind: ExprKind::None }, |expr| self.expr(expr))
     }
@@ -329,7 +366,16 @@ impl Converter<'_> {
                     .ops
                     .iter()
                     .zip(&it.comparators)
-                    .map(|(&op, each)| (op, self.expr(each)))
+                    .map(|(&op, each)| {
+                        (
+                            op,
+                            if matches!(op, ast::CmpOp::In | ast::CmpOp::NotIn) {
+                                self.items(each)
+                            } else {
+                                self.expr(each)
+                            },
+                        )
+                    })
                     .collect();
                 ExprKind::Compare(self.boxed(&it.left), rest)
             }

@@ -22,10 +22,7 @@ pub(super) fn statement(stmt: &Stmt, text: &str) -> Diagnostic {
         Stmt::Try(_) => ("`try`", "test for the condition with `if`, or catch around the call"),
         Stmt::Global(_) => ("`global`", "outer names can only be read; return the new value"),
         Stmt::Nonlocal(_) => ("`nonlocal`", "outer names can only be read; return the new value"),
-        Stmt::For(each) if each.is_async => ("`async for`", ""),
-        Stmt::For(_) | Stmt::While(_) => {
-            ("`else` on a loop", "set a flag before `break`, and test it after the loop")
-        }
+        Stmt::For(_) => ("`async for`", ""),
         _ => ("this statement", ""),
     };
     let Span { start, end } = span_of(stmt);

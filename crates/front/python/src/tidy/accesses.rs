@@ -53,14 +53,14 @@ fn positions(accesses: &[(BufferId, ExprId)], buffer: BufferId) -> impl Iterator
 
 /// `stride * index + base + offset`
 #[derive(Clone, Copy, PartialEq)]
-pub(super) struct Affine {
-    pub(super) stride: i64,
+pub(crate) struct Affine {
+    pub(crate) stride: i64,
     pub(super) base: ExprId,
     pub(super) offset: i64,
 }
 
 impl Affine {
-    pub(super) fn of(arena: &mut Arena, subscript: ExprId, index: VarId) -> Option<Affine> {
+    pub(crate) fn of(arena: &mut Arena, subscript: ExprId, index: VarId) -> Option<Affine> {
         Affine::within(arena, subscript, index, DEPTH)
     }
 

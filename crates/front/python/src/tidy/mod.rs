@@ -10,6 +10,7 @@ mod recurrences;
 mod unswitch;
 mod unused;
 
+pub(crate) use accesses::Affine;
 pub(crate) use independent::is_independent;
 
 use foldwork_diagnostic::Source;

@@ -32,6 +32,7 @@ fn an_index_that_follows_from_the_sizes_has_no_check() {
         " while k < len(x):\n  s += x[k]\n  k += 2",
         " for v in y:\n  if 0 <= v < len(x): s += x[v]",
         " for v in y: s += x[min(max(v, 0), len(x) - 1)]",
+        " while k < len(x):\n  j = k + 1\n  while j < len(x) and x[j] == x[k]: j += 1\n  k = j + 1",
     ] {
         assert!(!is_checked(body), "{body}");
     }
@@ -64,6 +65,26 @@ fn independent_iterations_are_found() {
     ] {
         assert_eq!(outline(body), loops, "{body}");
     }
+}
+
+#[test]
+fn the_first_elements_of_an_array_are_returned_with_no_copy() {
+    let body = " out, k = np.empty(len(x)), 0\n for v in x:\n  if v > 0:\n   out[k] = v\n   k += 1\n return out[:k]";
+    assert_eq!(outline(body), "parallel fold1");
+}
+
+#[test]
+fn a_range_from_the_data_has_a_version_with_no_check() {
+    let body = " s = 0\n for i in range(y[0], y[1]): s += x[i]\n return s";
+    assert_eq!(outline(body), "fold1 fold2");
+}
+
+#[test]
+fn a_store_in_both_arms_needs_no_branch() {
+    let text = "def f(x):\n for i in range(len(x)):\n  if x[i] > 0: x[i] = 1\n  else: x[i] = 2";
+    each_stmt(&lower(text).unwrap().kernel.body, &mut |stmt| {
+        assert!(!matches!(stmt, Stmt::If { .. }))
+    });
 }
 
 #[test]

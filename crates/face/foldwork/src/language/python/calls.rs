@@ -73,6 +73,10 @@ impl<'a> Call<'a> {
     }
 }
 
+fn size(shape: &[usize]) -> usize {
+    shape.iter().fold(1, |size, &n| size.saturating_mul(n))
+}
+
 impl Outline {
     /// Runs a function whose results' sizes depend on the data, a second time if one lacked room.
     pub(crate) fn measure(
@@ -81,9 +85,7 @@ impl Outline {
         run: impl Fn(&Request) -> Result<(Vec<Array>, Report), Error>,
     ) -> Result<(Vec<Array>, Report), Error> {
         let sizes = request.supplies.iter().map(|supply| match supply {
-            Some(Supply::Array(layout)) => {
-                layout.shape.iter().fold(1, |size: usize, &n| size.saturating_mul(n))
-            }
+            Some(Supply::Array(layout)) => size(&layout.shape),
             _ => 0,
         });
         let mut capacity = sizes.fold(LEAST_CAPACITY, usize::max);
@@ -98,19 +100,15 @@ impl Outline {
                     all.as_slice::<i64>().unwrap_or_default().iter().map(|&n| n as usize).collect()
                 })
                 .collect();
-            let needed = shapes
-                .iter()
-                .map(|shape| shape.iter().fold(1, |size: usize, &n| size.saturating_mul(n)))
-                .max()
-                .unwrap_or(0);
-            if needed <= capacity {
-                let measured = arrays
-                    .iter_mut()
-                    .zip(&self.outputs)
-                    .filter(|(_, output)| output.delivery == Delivery::Measured);
-                measured.zip(shapes).for_each(|((array, _), shape)| array.shrink(shape));
+            let measured = arrays.iter_mut().zip(&self.outputs);
+            let measured = measured.filter(|(_, output)| output.delivery == Delivery::Measured);
+            let measured: Vec<_> = measured.map(|(array, _)| array).zip(shapes).collect();
+            let lacking =
+                measured.iter().filter(|(array, shape)| size(shape) > size(array.shape()));
+            let Some(needed) = lacking.map(|(_, shape)| size(shape)).max() else {
+                measured.into_iter().for_each(|(array, shape)| array.shrink(shape));
                 return Ok((arrays, report));
-            }
+            };
             capacity = needed;
         }
     }
