@@ -348,6 +348,15 @@ FW_INLINE $X $NAME($V a) { /* gcc takes several shuffles for this one instructio
     return __builtin_convertvector(a, $X);
 #endif
 }
+//: stretch vector
+typedef uint16_t $NAME_words __attribute__((vector_size(2 * $SIZE)));
+FW_INLINE $NAME_words $NAME($V a) { /* from 8 bits to 16; gcc would convert each half apart */
+    $NAME_words r = __builtin_convertvector(a, $NAME_words);
+#if defined(__AVX2__) && !defined(__clang__) && __GNUC__ >= 10 && $SIZE >= 16
+    __asm__("vpmovzxbw {%1, %0|%0, %1}" : "=v"(r) : "vm"(a));
+#endif
+    return r;
+}
 //: extend vector
 FW_INLINE $V $NAME($X a, int is_signed) { /* from 32 bits to 64; gcc would convert each half apart */
     $V r = __builtin_convertvector(a, $V);
@@ -403,14 +412,51 @@ FW_INLINE $I $NAME(void) {
     FW_UNROLL for (int k = 0; k < $LANES; k++) r[k] = k;
     return r;
 }
-//: flip vector
-FW_INLINE $V $NAME($V a, int bits) { /* lane k takes lane k ^ bits */
-    $I from = {0};
-    FW_UNROLL for (int k = 0; k < $LANES; k++) from[k] = k ^ bits;
+//: shuffle vector
+FW_INLINE $V $NAME($V a, $I from) {
 #ifdef __clang__
     return __builtin_shufflevector(a, from);
 #else
     return __builtin_shuffle(a, from);
+#endif
+}
+//: flip vector
+FW_INLINE $V $NAME($V a, int bits) { /* lane k takes lane k ^ bits */
+    $I from = {0};
+    FW_UNROLL for (int k = 0; k < $LANES; k++) from[k] = k ^ bits;
+    return @shuffle(a, from);
+}
+//: halves vector
+FW_INLINE $V $NAME($V a) { /* all lanes of each half take its last */
+    $I from = {0};
+    FW_UNROLL for (int k = 0; k < $LANES; k++) from[k] = k | ($LANES - 1) / 2;
+    return @shuffle(a, from);
+}
+//: lower vector
+FW_INLINE $V $NAME($V a, $V none, int run) { /* each second run of lanes takes the last lane of the run before it */
+    const $I runs = ($I){0} + (int$BITS_t)run, from = (@iota() & -2 * runs) + runs - 1, takes = (@iota() & runs) != 0;
+#if defined(__AVX2__) && $SIZE == 32 /* each of these leaves zeros in the other lanes */
+    const $I bytes = from * (int$BITS_t)($BITS / 8 * 0x0101010101010101) + (int$BITS_t)0x0706050403020100;
+    if (2 * run == $LANES) __asm__("vperm2i128 {%2, %1, %1, %0|%0, %1, %1, %2}" : "=x"(a) : "x"(@halves(a)), "i"(8));
+    else __asm__("vpshufb {%2, %1, %0|%0, %1, %2}" : "=x"(a) : "x"(a), "x"(bytes | ~takes));
+    return ($V)(($I)a | (~takes & ($I)none));
+#else
+    return @choose(takes, @shuffle(a, from), none);
+#endif
+}
+//: shift vector
+FW_INLINE $V $NAME($V a, $V none) { /* each lane takes the one before it */
+    $I from = {0}, takes = {0};
+    FW_UNROLL for (int k = 1; k < $LANES; k++) from[k] = k - 1, takes[k] = -1;
+    return @choose(takes, @shuffle(a, from), none);
+}
+//: last vector
+FW_INLINE $V $NAME($V a) { /* all lanes take the last */
+#if defined(__AVX2__) && $SIZE == 32 /* one permutation of all lanes is slower, on AMD */
+    __asm__("vperm2i128 {%2, %1, %1, %0|%0, %1, %1, %2}" : "=x"(a) : "x"(@halves(a)), "i"(17));
+    return a;
+#else
+    return @shuffle(a, ($I){0} + ($LANES - 1));
 #endif
 }
 //: any vector
@@ -420,6 +466,15 @@ FW_INLINE int $NAME($V mask) {
 #else
     FW_UNROLL for (int bits = 1; bits < $LANES; bits *= 2) mask |= @flip(mask, bits);
     return mask[0] != 0;
+#endif
+}
+//: count vector
+FW_INLINE int $NAME($V mask) {
+#if $SIZE >= 16 && defined(__POPCNT__)
+    return (unsigned)__builtin_popcountll(@marks(mask)) / ($BITS / 8);
+#else
+    FW_UNROLL for (int bits = 1; bits < $LANES; bits *= 2) mask += @flip(mask, bits);
+    return -mask[0];
 #endif
 }
 //: load vector integer

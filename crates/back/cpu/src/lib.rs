@@ -13,6 +13,7 @@ mod intensity;
 mod lanes;
 mod names;
 mod reduction;
+mod scan;
 mod stmt;
 mod threads;
 

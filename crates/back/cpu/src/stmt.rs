@@ -2,7 +2,7 @@
 
 use crate::function::Function;
 use crate::names::scalar_type;
-use crate::{lanes, reduction, threads};
+use crate::{lanes, reduction, scan, threads};
 use foldwork_ir::{BufferId, ExprId, Fold, Join, Parallel, Range, Stmt, Type, VarId, each_stmt};
 
 /// What the kernel returns when it fails. A failed `Require` returns this plus its position.
@@ -118,6 +118,11 @@ impl Function<'_> {
         } else {
             let results: Vec<String> =
                 fold.states.iter().map(|state| self.unit.var(state.result)).collect();
+            let start = match reduction::count::test(&mut self.unit.arena, fold) {
+                Some(test) => reduction::count::run(self, fold, test, [&start, &end]),
+                None if fold.merges.is_empty() => start,
+                None => scan::run(self, fold, &results, [&start, &end]),
+            };
             self.in_order(fold, &results, &start, &end);
         }
     }

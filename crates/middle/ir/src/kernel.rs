@@ -116,7 +116,8 @@ pub struct Fold {
     pub parts: Vec<Part>,
     /// The same for states that have no such special form, in a fold without parts. If it is not
     /// empty, then each state belongs to exactly one merge, and the body only stores, each step to
-    /// elements of its own. A pass turns merges into plain loops, so no back end needs to know them.
+    /// elements of its own. A pass turns merges into plain loops. Those that it leaves are of a scan, and a
+    /// back end may use them or run the steps in order.
     pub merges: Vec<Merge>,
 }
 

@@ -114,15 +114,17 @@ impl Kernel {
         self.notes.push(Note::Remark(text.into()));
     }
 
-    /// Why the state with this variable runs in order, if fold analysis found that it must.
-    pub fn why_in_order(&self, state: VarId) -> Option<Reason> {
-        self.notes.iter().find_map(|note| {
-            let Note::Fold(fold) = note else { return None };
-            match fold.groups.iter().find(|(states, _)| states.contains(&state))? {
-                (_, Way::InOrder(reason)) => Some(*reason),
-                _ => None,
+    /// Replaces what fold analysis said of some states of one fold.
+    pub fn note_way(&mut self, vars: Vec<VarId>, way: Way) {
+        for note in &mut self.notes {
+            let Note::Fold(note) = note else { continue };
+            let is_own = |var: &VarId| vars.contains(var);
+            if note.groups.iter().any(|(states, _)| states.iter().any(is_own)) {
+                note.groups.iter_mut().for_each(|(states, _)| states.retain(|var| !is_own(var)));
+                note.groups.retain(|(states, _)| !states.is_empty());
+                return note.groups.push((vars, way));
             }
-        })
+        }
     }
 
     /// If the fold with this index became a window: the most steps that it costs for each output.

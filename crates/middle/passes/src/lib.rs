@@ -10,6 +10,7 @@ mod loops;
 pub mod pipeline;
 mod pixels;
 pub mod stream;
+mod windows;
 
 pub use clean::unroll::is_brief;
 pub use folds::merge_of;

@@ -1,6 +1,6 @@
 //! Every pass, in order, for each target.
 
-use crate::{clean, folds, loops, pixels};
+use crate::{clean, folds, loops, pixels, windows};
 use foldwork_ir::{Invalid, Kernel, Verified};
 
 #[derive(Clone, Copy)]
@@ -29,8 +29,11 @@ macro_rules! passes {
 }
 
 passes! {
+    HOIST_LONG "hoist-long" clean::hoist::long;
+    HOIST "hoist" clean::hoist::all;
     CONSTANTS "constants" clean::constants::run;
     LOCALS "locals" pixels::run;
+    LOCALS_SLIDING "locals-sliding" pixels::run_sliding;
     LOCALS_IN_TREE "locals-in-tree" pixels::run_for_tree;
     FOLDS "folds" folds::run;
     NESTED "nested" folds::nested::in_order;
@@ -46,7 +49,9 @@ passes! {
     WAYS "ways" folds::ways::run;
     SEGMENTS "segments" folds::segments::run;
     SEGMENTS_PACKED "segments-packed" folds::segments::packed;
+    SEPARATE "separate" windows::separate::run;
     SLIDE "slide" loops::slide::run;
+    WINDOWS "windows" windows::along::run;
     FLATTEN "flatten" clean::flatten::run;
     STEP_TABLES "step-tables" loops::step_tables::run;
     REUSE "reuse" loops::reuse::run;
@@ -59,7 +64,8 @@ passes! {
 
 impl Target {
     pub fn passes(self) -> Vec<Pass> {
-        let start = [CONSTANTS, LOCALS, FOLDS];
+        let locals = if self == Target::Cpu { LOCALS_SLIDING } else { LOCALS };
+        let start = [HOIST_LONG, CONSTANTS, locals, FOLDS, HOIST];
         let rest: &[Pass] = match self {
             // It runs the program as written, so that it can judge the other passes.
             Target::Interpreter => return vec![LOCALS_IN_TREE, FOLDS, SEGMENTS],
@@ -70,6 +76,7 @@ impl Target {
                 NESTED,
                 INLINE,
                 SIMPLIFY,
+                SEPARATE,
                 TABLES,
                 CHANNELS,
                 STORAGE,
@@ -77,6 +84,7 @@ impl Target {
                 WAYS,
                 SEGMENTS_PACKED,
                 SLIDE,
+                WINDOWS,
                 FLATTEN,
                 STEP_TABLES,
                 TILES,

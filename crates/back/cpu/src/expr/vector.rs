@@ -8,7 +8,7 @@ use foldwork_ir::{BinaryOp, CompareOp, Expr, ExprId, Type, UnaryOp, Value};
 use foldwork_passes::analysis::Channel;
 
 /// No `f32` quotient of an integer up to this size rounds to a whole number, unless it is one.
-const SMALL: f64 = (1 << 23) as f64;
+const SMALL: f64 = ((1 << 24) - 1) as f64;
 
 impl Function<'_> {
     /// The value of a number in every lane.
@@ -229,6 +229,13 @@ impl Function<'_> {
         if from.bytes() < 4 && to.bytes() >= 4 {
             self.shape(Type::I32);
             (value, from) = (self.vector_call("widen", from, &[&value]), Type::I32);
+        }
+        if from == Type::U8 && to.bytes() == 2 {
+            return format!(
+                "({}){}",
+                self.vector_type(to),
+                self.vector_call("stretch", from, &[&value])
+            );
         }
         while from != to {
             let bytes = to.bytes().clamp(from.bytes() / 2, from.bytes() * 2);

@@ -151,7 +151,9 @@ impl<'p> Body<'p> {
                 done[0].and(done[1])?;
             }
             Stmt::Fold(ref fold)
-                if !reduction::suits(&function.unit.arena, fold) && fold.exit.is_none() =>
+                if !reduction::suits(&function.unit.arena, fold)
+                    && fold.exit.is_none()
+                    && fold.merges.is_empty() =>
             {
                 for state in &fold.states {
                     self.declare(function, state.result, [state.seed, state.next]);

@@ -22,6 +22,9 @@ const FEWEST_FENCED: usize = 1024;
 /// In a shorter stretch, too much of what lies far ahead belongs to another.
 const LONG_BYTES: usize = 8 << 10;
 
+/// A light loop over no more than this is written out.
+const SHORT_BYTES: usize = 512;
+
 /// More loads than this are mostly of neighbours, which one fetch would serve.
 const MOST_FETCHED: usize = 4;
 
@@ -44,8 +47,13 @@ pub(super) fn whole_vectors(
     let loads = nodes.iter().filter(|&&id| matches!(arena[id], Expr::Load(..))).count();
     let has_fixed_steps =
         |stmt: &Stmt| !matches!(stmt, Stmt::Fold(fold) if arena.as_int(fold.range.end).is_none());
+    let is_short = each
+        .range
+        .constant_length(arena)
+        .is_some_and(|n| n as usize * function.width <= SHORT_BYTES);
     let mut ahead = None;
     match (intensity, only_stores) {
+        (Intensity::Light, true) if is_short => function.line("FW_UNROLL"),
         (Intensity::Light, true) => {
             stream(function, each, body, next, end);
             function.line("FW_UNROLL_SOME");

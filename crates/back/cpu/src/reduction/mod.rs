@@ -4,6 +4,7 @@
 //! two. Ranges are halved as the tree is, so threads and blocks all give the same bits.
 
 mod block;
+pub(crate) mod count;
 mod find;
 mod narrow;
 mod search;

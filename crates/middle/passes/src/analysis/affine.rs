@@ -2,14 +2,14 @@
 //! expressions, and how an index moves as a variable counts up.
 
 use super::Ranges;
-use foldwork_ir::{Arena, BinaryOp, Expr, ExprId, Formula, UnaryOp, Value, VarId};
+use foldwork_ir::{Arena, BinaryOp, Expr, ExprId, Formula, Type, UnaryOp, Value, VarId};
 use std::collections::{BTreeMap, HashMap};
 
 /// Deeper sums count as atoms.
 const DEPTH: usize = 8;
 
 /// It equals its expression modulo the type's size, and exactly if its interval fits the type.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Affine {
     pub constant: i128,
     /// No multiple is 0.
@@ -58,6 +58,23 @@ impl Affine {
             let (a, b) = ranges.of(arena, atom).ends();
             (low + (a * multiple).min(b * multiple), high + (a * multiple).max(b * multiple))
         })
+    }
+
+    /// With a multiple of one more expression.
+    pub(crate) fn plus(mut self, arena: &Arena, id: ExprId, multiple: i128) -> Affine {
+        self.add(arena, id, multiple, DEPTH);
+        self.terms.retain(|_, multiple| *multiple != 0);
+        self
+    }
+
+    /// As an expression of the type that its atoms have.
+    pub(crate) fn expr(&self, arena: &mut Arena, ty: Type) -> ExprId {
+        let f = Formula::new(arena);
+        let add = |sum, (&atom, &multiple): (&ExprId, &i128)| match multiple {
+            -1 => sum - f.term(atom),
+            _ => f.term(atom) * multiple as i64 + sum,
+        };
+        (self.terms.iter().fold(f.constant(Value::int(ty, 0)), add) + self.constant as i64).id
     }
 
     /// The multiple of `atom`, if there is no other.

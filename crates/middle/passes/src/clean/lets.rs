@@ -3,7 +3,7 @@
 
 use crate::loops::each_nest;
 use foldwork_ir::{Arena, Block, Expr, ExprId, Kernel, Rewritten, Stmt, VarId, each_stmt};
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 /// A value with no more nodes than this, and no load, may move into an inner loop.
 const FEW_NODES: usize = 10;
@@ -72,4 +72,41 @@ fn used_in_inner_blocks(arena: &Arena, nest: &[Stmt]) -> HashSet<VarId> {
 fn is_cheap(arena: &Arena, value: ExprId) -> bool {
     let nodes = arena.nodes([value]);
     nodes.len() <= FEW_NODES && !nodes.iter().any(|&id| matches!(arena[id], Expr::Load(..)))
+}
+
+/// Shows each update of an element as one store: a `Let` that loads it goes into the store that
+/// writes it back, if nothing else uses it.
+pub(crate) fn into_updates(arena: &mut Arena, block: &mut Block) {
+    let mut users: HashMap<VarId, usize> = HashMap::new();
+    each_stmt(block, &mut |stmt| {
+        let roots = if let Stmt::Alloc(buffer) = stmt {
+            arena[*buffer].shape.clone()
+        } else {
+            stmt.exprs()
+        };
+        for var in arena.nodes(roots).into_iter().filter_map(|id| arena.as_var(id)) {
+            *users.entry(var).or_default() += 1;
+        }
+    });
+    let mut open = vec![block];
+    while let Some(block) = open.pop() {
+        for place in (0..block.len()).rev() {
+            let Stmt::Let { var, value: held } = block[place] else { continue };
+            let loads = arena.loads(&arena.post_order([held], |id| !arena.is_volatile(id)));
+            if loads.is_empty() || users.get(&var) != Some(&1) {
+                continue;
+            }
+            let overwrites =
+                |stmt: &&mut Stmt| loads.iter().any(|load| stmt.writes().contains(&load.0));
+            if let Some(Stmt::Store { buffer, index, value }) =
+                block[place + 1..].iter_mut().find(overwrites)
+                && loads.contains(&(*buffer, *index))
+                && arena.uses(*value, |other| other == var)
+            {
+                *value = arena.substitute(*value, &[(var, held)]);
+                block.remove(place);
+            }
+        }
+        open.extend(block.iter_mut().flat_map(Stmt::blocks_mut));
+    }
 }

@@ -3,8 +3,8 @@
 use super::Found;
 use super::segments::SEGMENT;
 use foldwork_ir::{
-    Arena, BinaryOp, Expr, Extreme, Fold, OnNan, Order, Part, Reduction, Selection, Tie, Type,
-    VarId, Way, tree,
+    Arena, BinaryOp, Expr, Extreme, Fold, Merge, OnNan, Order, Part, Reduction, Selection, Tie,
+    Type, VarId, Way, tree,
 };
 
 pub(super) fn part(arena: &Arena, fold: &Fold, part: &Part) -> (Vec<VarId>, Way) {
@@ -71,4 +71,10 @@ fn selection(arena: &Arena, part: &Selection) -> (String, String) {
         OnNan::Rerun => " A NaN resets it, so on meeting one the steps are run again as written.",
     };
     (what, format!("Split; exact in every order. On a tie the {tie} wins.{nan}"))
+}
+
+pub(super) fn in_lanes(merge: &Merge) -> Way {
+    let bits = if merge.exact { "exact in every order" } else { "which rounds otherwise" };
+    let how = format!("The steps of one vector merge among its lanes; {bits}.");
+    Way::Split { what: "a scan".into(), how }
 }

@@ -10,17 +10,17 @@ use std::collections::BTreeSet;
 /// The first that serves a group is taken.
 const CLASSES: [Class; 4] = [record::derive, reduction::derive, finite::derive, linear::derive];
 
-pub(super) struct Group {
+pub(crate) struct Group {
     /// Positions in the fold's states.
-    pub(super) states: Vec<usize>,
+    pub(crate) states: Vec<usize>,
     /// Its merges, with positions in the fold's states, whether or not the order allows them.
-    pub(super) found: Option<Found>,
-    pub(super) memory: Memory,
+    pub(crate) found: Option<Found>,
+    pub(crate) memory: Memory,
 }
 
 /// How long the value that it starts from matters.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Memory {
+pub(crate) enum Memory {
     /// Until a step beats it.
     Record,
     /// For ever, as in a sum.
@@ -30,16 +30,16 @@ pub(super) enum Memory {
 }
 
 impl Group {
-    pub(super) fn is_exact(&self) -> bool {
+    pub(crate) fn is_exact(&self) -> bool {
         self.found.as_ref().is_some_and(|found| found.merges.iter().all(|merge| merge.exact))
     }
 
-    pub(super) fn merges_in(&self, order: Order) -> bool {
+    pub(crate) fn merges_in(&self, order: Order) -> bool {
         self.is_exact() || (order == Order::Any && self.found.is_some())
     }
 }
 
-pub(super) fn of(arena: &mut Arena, fold: &Fold) -> Vec<Group> {
+pub(crate) fn of(arena: &mut Arena, fold: &Fold) -> Vec<Group> {
     let reach = reach(arena, fold);
     let mut open: Vec<usize> = (0..fold.states.len()).collect();
     open.sort_by_key(|&position| reach[position].len());
@@ -65,7 +65,7 @@ pub(super) fn of(arena: &mut Arena, fold: &Fold) -> Vec<Group> {
 }
 
 /// Whether a float state holds the rounding error of another, which regrouping that one would undo.
-pub(super) fn compensates(arena: &mut Arena, fold: &Fold) -> bool {
+pub(crate) fn compensates(arena: &mut Arena, fold: &Fold) -> bool {
     let types: Vec<_> = fold.states.iter().map(|state| arena.ty(state.seed)).collect();
     types.iter().filter(|ty| ty.is_float()).any(|ty| {
         let alike: Vec<usize> = (0..types.len()).filter(|&n| types[n] == *ty).collect();

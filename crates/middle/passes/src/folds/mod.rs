@@ -9,21 +9,20 @@ mod explain;
 mod expose;
 mod finite;
 mod fission;
-mod groups;
+pub(crate) mod groups;
 mod guess;
 mod linear;
 pub(crate) mod nested;
 mod record;
 pub(crate) mod reduction;
-mod runs;
-mod scan;
+pub(crate) mod runs;
+pub(crate) mod scan;
 pub(crate) mod segments;
 pub(crate) mod selection;
 mod skip;
 mod step;
 pub(crate) mod ways;
 mod weights;
-mod windows;
 
 pub use scan::merge_of;
 
@@ -38,11 +37,11 @@ type Class = fn(&mut Arena, &Fold) -> Result<Found, Option<Reason>>;
 /// The first that serves a group is taken.
 const CLASSES: [Class; 2] = [scan::derive, linear::derive];
 
-struct Found {
+pub(crate) struct Found {
     /// Such as "a scan".
     what: &'static str,
     /// They share out the group's states.
-    merges: Vec<Merge>,
+    pub(crate) merges: Vec<Merge>,
 }
 
 /// Splits every fold that its order allows, and notes on the kernel what was done and why.

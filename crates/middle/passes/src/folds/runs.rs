@@ -7,15 +7,16 @@ use foldwork_ir::{
 };
 
 /// For each of some states, its type and a buffer with an element for each segment.
-pub(super) struct Table(Vec<(Type, BufferId)>);
+#[derive(Clone)]
+pub(crate) struct Table(Vec<(Type, BufferId)>);
 
 impl Table {
-    pub(super) fn new(out: &mut Builder, name: &str, states: &[State], count: ExprId) -> Table {
+    pub(crate) fn new(out: &mut Builder, name: &str, states: &[State], count: ExprId) -> Table {
         Table::with_flags(out, name, states, count, Type::I8)
     }
 
     /// Truth values are stored in the type `flag`.
-    pub(super) fn with_flags(
+    pub(crate) fn with_flags(
         out: &mut Builder,
         name: &str,
         states: &[State],
@@ -31,11 +32,11 @@ impl Table {
     }
 
     /// The columns at some positions.
-    pub(super) fn only(&self, positions: &[usize]) -> Table {
+    pub(crate) fn only(&self, positions: &[usize]) -> Table {
         Table(positions.iter().filter_map(|&position| self.0.get(position).copied()).collect())
     }
 
-    pub(super) fn store(&self, out: &mut Builder, segment: ExprId, values: &[ExprId]) {
+    pub(crate) fn store(&self, out: &mut Builder, segment: ExprId, values: &[ExprId]) {
         for (&(_, buffer), &value) in self.0.iter().zip(values) {
             let ty = out[buffer].ty;
             let value = out.cast(ty, value);
@@ -43,7 +44,7 @@ impl Table {
         }
     }
 
-    pub(super) fn load(&self, arena: &mut Arena, segment: ExprId) -> Vec<ExprId> {
+    pub(crate) fn load(&self, arena: &mut Arena, segment: ExprId) -> Vec<ExprId> {
         let formula = Formula::new(arena);
         let load = |&(ty, buffer)| formula.term(segment).load_from(buffer).cast(ty).id;
         self.0.iter().map(load).collect()
@@ -52,15 +53,15 @@ impl Table {
 
 /// Some states, and the statements that go with them. Both use the index of `fold`.
 #[derive(Clone, Copy)]
-pub(super) struct Steps<'f> {
-    pub(super) fold: &'f Fold,
-    pub(super) states: &'f [State],
-    pub(super) body: &'f [Stmt],
+pub(crate) struct Steps<'f> {
+    pub(crate) fold: &'f Fold,
+    pub(crate) states: &'f [State],
+    pub(crate) body: &'f [Stmt],
 }
 
 impl Steps<'_> {
     /// Takes the step at `index`, and gives the states after it.
-    pub(super) fn at(self, out: &mut Builder, index: ExprId, held: &[ExprId]) -> Vec<ExprId> {
+    pub(crate) fn at(self, out: &mut Builder, index: ExprId, held: &[ExprId]) -> Vec<ExprId> {
         let held = self.states.iter().map(|state| state.var).zip(held.iter().copied());
         let mut done = out.bind(held.chain([(self.fold.range.index, index)]));
         let body = out.copy(self.body, &mut done);
@@ -70,7 +71,7 @@ impl Steps<'_> {
 
     /// How many runs one lane should take at once, so that none waits for its own results and all
     /// stay in registers.
-    pub(super) fn copies(self, arena: &Arena) -> i64 {
+    pub(crate) fn copies(self, arena: &Arena) -> i64 {
         let whole =
             Fold::new(self.fold.range, self.states.to_vec(), self.body.to_vec(), Order::Any);
         let whole = [Stmt::Fold(whole)];
@@ -87,7 +88,7 @@ impl Steps<'_> {
 
     /// One loop of `length` steps for several runs, each a first index with its seeds. It gives the
     /// results of each.
-    pub(super) fn abreast(
+    pub(crate) fn abreast(
         self,
         out: &mut Builder,
         runs: &[(ExprId, Vec<ExprId>)],
@@ -111,7 +112,7 @@ impl Steps<'_> {
 }
 
 /// The fields of some merges, as the states of a fold that computes their summary.
-pub(super) fn summary<'m>(merges: impl IntoIterator<Item = &'m Merge>) -> Vec<State> {
+pub(crate) fn summary<'m>(merges: impl IntoIterator<Item = &'m Merge>) -> Vec<State> {
     let as_state = |field: &Field| State {
         var: field.earlier,
         seed: field.identity,
@@ -123,7 +124,7 @@ pub(super) fn summary<'m>(merges: impl IntoIterator<Item = &'m Merge>) -> Vec<St
 
 /// All states of the fold after a run whose [`summary`] has these `values`, and whether they can be
 /// trusted. Those of other merges stay as they are `held`.
-pub(super) fn apply(
+pub(crate) fn apply(
     arena: &mut Arena,
     fold: &Fold,
     merges: &[Merge],
@@ -145,14 +146,23 @@ pub(super) fn apply(
 }
 
 /// Runs the steps from `start` to `end` as written, and gives the results.
-pub(super) fn as_written(
+pub(crate) fn as_written(
+    out: &mut Builder,
+    fold: &Fold,
+    ends: [ExprId; 2],
+    seeds: &[ExprId],
+) -> Vec<ExprId> {
+    over(out, &Fold { merges: Vec::new(), ..fold.clone() }, ends, seeds)
+}
+
+/// The same with the fold's own parts or merges.
+pub(crate) fn over(
     out: &mut Builder,
     fold: &Fold,
     [start, end]: [ExprId; 2],
     seeds: &[ExprId],
 ) -> Vec<ExprId> {
     let mut fold = Fold { range: Range { start, end, ..fold.range }, ..fold.clone() };
-    fold.merges.clear();
     fold.states.iter_mut().zip(seeds).for_each(|(state, &seed)| state.seed = seed);
     let copy = out.copy(&[Stmt::Fold(fold)], &mut Rewritten::new());
     let results = copy[0].results().into_iter().map(|var| out.var(var)).collect();
@@ -160,17 +170,17 @@ pub(super) fn as_written(
     results
 }
 
-pub(super) fn seeds(states: &[State]) -> Vec<ExprId> {
+pub(crate) fn seeds(states: &[State]) -> Vec<ExprId> {
     states.iter().map(|state| state.seed).collect()
 }
 
 /// Seeds for [`Builder::fold`] that all have one name.
-pub(super) fn named(name: &'static str, seeds: &[ExprId]) -> Vec<(&'static str, ExprId)> {
+pub(crate) fn named(name: &'static str, seeds: &[ExprId]) -> Vec<(&'static str, ExprId)> {
     seeds.iter().map(|&seed| (name, seed)).collect()
 }
 
 /// Evaluates the fold's ends and seeds now, so that they can be used again after a store.
-pub(super) fn pin_start(out: &mut Builder, fold: &mut Fold) {
+pub(crate) fn pin_start(out: &mut Builder, fold: &mut Fold) {
     let seeds = fold.states.iter_mut().map(|state| &mut state.seed);
     for value in seeds.chain([&mut fold.range.start, &mut fold.range.end]) {
         *value = out.pin("first", *value);
@@ -179,7 +189,7 @@ pub(super) fn pin_start(out: &mut Builder, fold: &mut Fold) {
 
 /// Evaluates now the loads within `roots` whose places do not change from step to step. They must be
 /// in range, and the fold must not store to them.
-pub(super) fn pin_loads(out: &mut Builder, fold: &Fold, roots: &[ExprId]) -> Rewritten {
+pub(crate) fn pin_loads(out: &mut Builder, fold: &Fold, roots: &[ExprId]) -> Rewritten {
     let nodes = out.nodes(roots.iter().copied());
     let moving = out.dependents(&nodes, |var| var == fold.range.index || fold.is_state(var));
     let mut pinned = Rewritten::new();
@@ -193,7 +203,7 @@ pub(super) fn pin_loads(out: &mut Builder, fold: &Fold, roots: &[ExprId]) -> Rew
 }
 
 /// The number of a buffer's elements, as an `i64`, if that can be worked out again.
-pub(super) fn capacity(arena: &mut Arena, buffer: BufferId) -> Option<ExprId> {
+pub(crate) fn capacity(arena: &mut Arena, buffer: BufferId) -> Option<ExprId> {
     let shape = arena[buffer].shape.clone();
     let formula = Formula::new(arena);
     let count = shape.into_iter().fold(formula.constant(1i64), |count, extent| count * extent).id;
@@ -201,7 +211,7 @@ pub(super) fn capacity(arena: &mut Arena, buffer: BufferId) -> Option<ExprId> {
 }
 
 /// A load that gives the first element where `index` is out of range.
-pub(super) fn harmless_load(arena: &mut Arena, buffer: BufferId, index: ExprId) -> Option<ExprId> {
+pub(crate) fn harmless_load(arena: &mut Arena, buffer: BufferId, index: ExprId) -> Option<ExprId> {
     let count = capacity(arena, buffer)?;
     let formula = Formula::new(arena);
     let index = formula.term(index);
@@ -210,7 +220,7 @@ pub(super) fn harmless_load(arena: &mut Arena, buffer: BufferId, index: ExprId) 
 }
 
 /// Whether two values have the same bits.
-pub(super) fn same_bits(arena: &mut Arena, a: ExprId, b: ExprId) -> ExprId {
+pub(crate) fn same_bits(arena: &mut Arena, a: ExprId, b: ExprId) -> ExprId {
     let formula = Formula::new(arena);
     let (a, b) = (formula.term(a), formula.term(b));
     match a.ty() {

@@ -6,6 +6,7 @@
 //! turns out not to be valid, nothing of this is used, and all steps run in order.
 
 use super::runs::{self, Steps, Table};
+use super::scan;
 use super::step::{states_among, states_read};
 use crate::analysis::{Effects, constant_stride};
 use foldwork_ir::{
@@ -39,20 +40,29 @@ pub(super) fn suit(arena: &mut Arena, fold: &Fold) -> bool {
 }
 
 pub(crate) fn run(kernel: &mut Kernel) {
-    block(&mut kernel.arena, &mut kernel.body, false);
+    block(&mut kernel.arena, &mut kernel.body, None);
 }
 
-/// For short vectors: each lane takes several segments at once, in the narrowest types that serve.
+/// For short vectors: each lane takes several segments at once, in the narrowest types that serve. A
+/// light scan keeps its merges, for the back end to use among the lanes, and is cut only for threads.
 pub(crate) fn packed(kernel: &mut Kernel) {
-    block(&mut kernel.arena, &mut kernel.body, true);
+    let threads = kernel.thread_count();
+    block(&mut kernel.arena, &mut kernel.body, Some(threads));
 }
 
-fn block(arena: &mut Arena, stmts: &mut Block, packs: bool) {
+/// With the number of `threads`, segments are packed.
+fn block(arena: &mut Arena, stmts: &mut Block, threads: Option<ExprId>) {
     for mut stmt in std::mem::take(stmts) {
-        stmt.blocks_mut().into_iter().for_each(|inner| block(arena, inner, packs));
+        stmt.blocks_mut().into_iter().for_each(|inner| block(arena, inner, threads));
         match stmt {
             Stmt::Fold(fold) if !fold.merges.is_empty() => {
-                cut(&mut Builder::new(arena, stmts), fold, packs)
+                let out = &mut Builder::new(arena, stmts);
+                match threads {
+                    Some(threads) if scan::is_in_lanes(out, &fold) => {
+                        scan::share(out, fold, threads)
+                    }
+                    _ => cut(out, fold, threads.is_some()),
+                }
             }
             other => stmts.push(other),
         }
@@ -163,7 +173,7 @@ fn narrow_count(arena: &mut Arena, sum: State) -> Option<State> {
 }
 
 /// The fold's merges, each in the first stage that comes after those of the states that it reads.
-pub(super) fn stages(arena: &Arena, fold: &Fold) -> Vec<Vec<Merge>> {
+pub(crate) fn stages(arena: &Arena, fold: &Fold) -> Vec<Vec<Merge>> {
     let mut stages: Vec<Vec<Merge>> = Vec::new();
     for merge in &fold.merges {
         let read = states_among(arena, fold, &arena.nodes(merge.fields.iter().map(|it| it.step)));

@@ -4,8 +4,7 @@ use super::groups::{self, Group, Memory};
 use super::guess::{self, Guess};
 use super::skip::Skip;
 use super::weights::Weights;
-use super::windows::{LEAST_WIDTH, Window};
-use super::{explain, expose, segments};
+use super::{explain, expose, scan, segments};
 use foldwork_ir::{Block, Builder, ExprId, Fold, Kernel, Note, Order, Stmt, VarId, Way};
 
 /// A larger step is not copied: the C compiler would take seconds.
@@ -16,12 +15,16 @@ const LEAST_STEPS: i64 = 256;
 
 pub(crate) fn run(kernel: &mut Kernel) {
     let (threads, body) = (kernel.thread_count(), std::mem::take(&mut kernel.body));
-    let mut ways = Ways { threads, notes: &mut kernel.notes };
+    let mut ways = Ways { threads, found: Vec::new(), notes: &mut kernel.notes };
     ways.block(&mut Builder::new(&mut kernel.arena, &mut kernel.body), body, false);
+    for (states, way) in ways.found {
+        kernel.note_way(states, way);
+    }
 }
 
 struct Ways<'k> {
     threads: ExprId,
+    found: Vec<(Vec<VarId>, Way)>,
     notes: &'k mut Vec<Note>,
 }
 
@@ -29,14 +32,6 @@ impl Ways<'_> {
     /// `nested` says that the block is within a loop, whose own iterations may fill the lanes.
     fn block(&mut self, out: &mut Builder, stmts: Block, nested: bool) {
         for mut stmt in stmts {
-            if let Stmt::Parallel(each) = &stmt
-                && let Some(window) = Window::of(out, each).filter(|it| !nested || it.is_open(out))
-            {
-                let all: Vec<usize> = (0..window.fold.states.len()).collect();
-                self.note(&window.fold, &all, Way::Window(LEAST_WIDTH));
-                window.write(out, each.clone());
-                continue;
-            }
             let is_within = nested || stmt.range().is_some();
             for inner in stmt.blocks_mut() {
                 *inner = out.nested(|out| self.block(out, std::mem::take(inner), is_within)).0;
@@ -69,6 +64,13 @@ impl Ways<'_> {
             self.note(&fold, &all, Way::Split { what, how });
             weights.write(out, &mut fold);
             return out.push(Stmt::Fold(fold));
+        }
+
+        if suits && let Some(merges) = scan::in_lanes(out, &fold) {
+            for merge in &merges {
+                self.note(&fold, &merge.states, explain::in_lanes(merge));
+            }
+            return out.push(Stmt::Fold(Fold { merges, ..fold }));
         }
 
         let groups = if suits { groups::of(out, &fold) } else { Vec::new() };
@@ -125,15 +127,7 @@ impl Ways<'_> {
     fn note(&mut self, fold: &Fold, positions: &[usize], way: Way) {
         let vars: Vec<VarId> =
             positions.iter().map(|&position| fold.states[position].var).collect();
-        for note in self.notes.iter_mut() {
-            let Note::Fold(note) = note else { continue };
-            let is_own = |var: &VarId| vars.contains(var);
-            if note.groups.iter().any(|(states, _)| states.iter().any(is_own)) {
-                note.groups.iter_mut().for_each(|(states, _)| states.retain(|var| !is_own(var)));
-                note.groups.retain(|(states, _)| !states.is_empty());
-                return note.groups.push((vars, way));
-            }
-        }
+        self.found.push((vars, way));
     }
 }
 

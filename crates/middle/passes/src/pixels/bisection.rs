@@ -18,13 +18,25 @@ pub(crate) fn estimate(length: usize) -> usize {
 /// Each finds the least number at which `test` holds of the weight of the values up to it, or else
 /// the greatest number. The test is monotone in [`Evaluator::any_count`], and no weight is negative.
 impl Evaluator {
-    /// Among the numbers of `rounds` bits.
-    pub(crate) fn bisect(&mut self, list: List, test: ExprId, rounds: u32) -> ExprId {
+    /// Among a power of two of numbers, which include those from `least` to `most`.
+    pub(crate) fn bisect(
+        &mut self,
+        list: List,
+        test: ExprId,
+        (least, most): (i128, i128),
+    ) -> ExprId {
+        let rounds = (most - least).max(1).ilog2() + 1;
+        let least = least.min((1 << 31) - (1 << rounds));
         let list = self.pinned(list);
         let (zero, one) = (self.arena.constant(0), self.arena.constant(1));
-        let numbers = Interval::ints(Type::I32, 0, (1 << rounds) - 1);
-        self.rounds(rounds, zero, numbers, |this, low, round| {
-            let half = this.build(|f| (f.constant(1 << (rounds - 1)) >> round).id);
+        let numbers = Interval::ints(Type::I32, least, least + (1 << rounds) - 1);
+        let first = self.arena.constant(least as i32);
+        self.rounds(rounds, first, numbers, |this, low, round| {
+            let half = this.build(|f| {
+                (f.constant(1_u32 << (rounds - 1)) >> f.term(round).cast(Type::U32))
+                    .cast(Type::I32)
+                    .id
+            });
             let high = this.build(|f| (f.term(low) + half).id);
             let counted = |&Item { within, value, weight }: &Item| {
                 let value = this.build(|f| f.term(value).lt(high).select(f.term(weight), 0).id);

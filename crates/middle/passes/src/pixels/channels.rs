@@ -6,11 +6,12 @@
 
 use crate::analysis::channel::{bytewise, on_bytes, repacked};
 use crate::analysis::{Channel, Ranges};
+use crate::clean::{lets, simplify::decide};
 use crate::folds::reduction::once_in_each_step;
 use crate::loops::each_nest;
 use foldwork_ir::{
-    Arena, BinaryOp, Block, Expr, ExprId, Fold, Formula, Kernel, Reduction, State, Stmt, Type,
-    UnaryOp, each_stmt,
+    Arena, BinaryOp, Block, CompareOp, Expr, ExprId, Fold, Formula, Kernel, Reduction, State, Stmt,
+    Type, UnaryOp, VarId, each_stmt,
 };
 use std::collections::{BTreeSet, HashMap};
 
@@ -26,6 +27,16 @@ pub(crate) fn run(kernel: &mut Kernel) {
         let mut sums = Sums::new(arena, &mut ranges, nest);
         sums.folds(nest);
         sums.expressions(nest);
+        let extremes = sums.extremes;
+        // Extremes that go back into a pixel never leave their word.
+        let is_extreme = |arena: &Arena, var, value| {
+            extremes.contains(&var) && Channel::of(arena, value).is_some()
+        };
+        let mut done = HashMap::new();
+        lets::inline(arena, nest, &mut done, &is_extreme);
+        if !done.is_empty() {
+            arena.rewrite_block(nest, &mut HashMap::new(), &mut repacked);
+        }
     });
 }
 
@@ -43,11 +54,19 @@ struct Sums<'a> {
     halves: HashMap<ExprId, Half>,
     /// The expression that each half of a packed word stands for.
     members: HashMap<(ExprId, bool), ExprId>,
+    /// The results of folds that are now bytes of a word.
+    extremes: Vec<VarId>,
 }
 
 impl<'a> Sums<'a> {
     fn new(arena: &'a mut Arena, ranges: &'a mut Ranges, nest: &[Stmt]) -> Sums<'a> {
-        let mut sums = Sums { arena, ranges, halves: HashMap::new(), members: HashMap::new() };
+        let mut sums = Sums {
+            arena,
+            ranges,
+            halves: HashMap::new(),
+            members: HashMap::new(),
+            extremes: Vec::new(),
+        };
         for id in sums.arena.nodes_in(nest) {
             if let Some(half) = sums.half(id) {
                 sums.halves.insert(id, half);
@@ -173,8 +192,10 @@ impl<'a> Sums<'a> {
         let channel = Channel::of(self.arena, term)?;
         let word = total(self.arena, on_bytes(op)?, channel.word);
         let extreme = Channel { word, ..channel }.read(self.arena, Type::I32);
-        let formula = Formula::new(self.arena);
-        let ran = formula.term(range.start).lt(range.end);
-        Some(ran.select(formula.term(state.seed).binary(op, extreme), state.seed).id)
+        self.extremes.push(state.result);
+        let mut decide = |expr| decide(self.arena, self.ranges, expr);
+        let ran = decide(Expr::Compare(CompareOp::Lt, range.start, range.end));
+        let joined = decide(Expr::Binary(op, state.seed, extreme));
+        Some(decide(Expr::Select(ran, joined, state.seed)))
     }
 }

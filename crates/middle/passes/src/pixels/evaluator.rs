@@ -6,7 +6,8 @@ use crate::analysis::{Interval, Ranges};
 use crate::clean::simplify::decide;
 use crate::pixels::cells::Cells;
 use crate::pixels::folds::Shape;
-use crate::pixels::forms::{Form, Forms, Reason};
+use crate::pixels::forms::{Form, Forms, Plan, Reason};
+use crate::pixels::histogram::sliding::Nest;
 use crate::pixels::histogram::{Histogram, Probe};
 use crate::pixels::sorting::Sorts;
 use crate::pixels::tally::Asked;
@@ -25,7 +26,8 @@ pub(crate) struct Evaluator {
     pub values: Memo<ExprId>,
     /// How many new loops and branches enclose the block.
     pub depth: usize,
-    forms: HashMap<BufferId, (Form, usize)>,
+    forms: HashMap<BufferId, Plan>,
+    pub nest: Nest,
     /// These three are keyed by old buffers.
     pub cells: HashMap<BufferId, Cells>,
     pub histograms: BTreeMap<BufferId, Histogram>,
@@ -62,7 +64,11 @@ impl Evaluator {
         for (n, stmt) in kernel.body.iter().enumerate() {
             this.changing = writes[n].iter().map(|&buffer| this.in_memory(buffer)).collect();
             this.changes.clear();
+            this.nest = Nest::starting(&this.arena);
             this.stmt(stmt);
+            if let Some(threads) = kernel.threads.map(|threads| this.arena.var(threads)) {
+                this.slide_nest(threads);
+            }
             for &buffer in writes[n].iter().filter(|buffer| last_writer[buffer] == n) {
                 let buffer = this.in_memory(buffer);
                 if let Some(interval) = this.stored.remove(&buffer) {
@@ -83,7 +89,8 @@ impl Evaluator {
             ranges: Ranges::on_entry(kernel),
             values: Memo::default(),
             depth: 0,
-            forms: kernel.arena.buffers().map(|(buffer, _)| (buffer, forms.form(buffer))).collect(),
+            forms: kernel.arena.buffers().map(|(buffer, _)| (buffer, forms.plan(buffer))).collect(),
+            nest: Nest::default(),
             cells: HashMap::new(),
             histograms: BTreeMap::new(),
             memory: HashMap::new(),
@@ -157,8 +164,10 @@ impl Evaluator {
             }
             Stmt::Parallel(ref each) => {
                 let (range, index) = self.range(each.range);
+                self.nest.loops.push(range);
                 let (body, ()) = self
                     .nested(|this| this.scope(&[(each.range.index, index)], &each.body, |_| ()));
+                self.nest.loops.pop();
                 self.emit_nest(Stmt::Parallel(Parallel { range, body }));
             }
             Stmt::Fold(ref fold) => self.fold(fold),
@@ -203,10 +212,11 @@ impl Evaluator {
     }
 
     fn allocate(&mut self, buffer: BufferId) {
-        match self.forms[&buffer] {
-            (Form::Histogram, length) => self.new_histogram(buffer, length),
-            (Form::Cells, length) => self.new_cells(buffer, length),
-            (Form::Memory, _) => {
+        let plan = self.forms[&buffer];
+        match plan.form {
+            Form::Sliding | Form::Histogram => self.new_histogram(buffer, plan),
+            Form::Cells => self.new_cells(buffer, plan.length),
+            Form::Memory => {
                 let old = self.arena[buffer].clone();
                 let shape = old.shape.iter().map(|&extent| self.expr(extent)).collect();
                 let new = self.arena.new_buffer(old.name, old.ty, shape, Role::Temp);
@@ -239,8 +249,11 @@ impl Evaluator {
 
     fn sort(&mut self, buffer: BufferId, start: ExprId, stride: u32, count: u32) {
         let start = self.expr(start);
-        if self.histograms.contains_key(&buffer) {
-            self.refuse(buffer, "it is sorted");
+        if let Some(histogram) = self.histograms.get_mut(&buffer) {
+            match &mut histogram.sorted {
+                Some(sorted) => *sorted = true,
+                None => self.refuse(buffer, "it is sorted"),
+            }
         } else if self.cells.contains_key(&buffer) {
             self.sort_cells(buffer, start, stride as usize, count as usize);
         } else {

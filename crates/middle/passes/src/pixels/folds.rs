@@ -8,6 +8,8 @@ use std::collections::BTreeSet;
 /// The most that a pass evaluates before it stops unrolling.
 const WORK: usize = 1_000_000;
 
+const CHANNELS: usize = 4;
+
 /// What is known of an old fold before it is emitted.
 #[derive(Clone)]
 pub(crate) struct Shape {
@@ -25,6 +27,8 @@ impl Evaluator {
             .filter(|_| !self.may_follow_tree(fold) && fold.exit.is_none());
         let Shape { nodes, indexed } = self.shape(fold);
         let counting = indexed.iter().any(|buffer| self.histograms.contains_key(buffer));
+        let fills =
+            indexed.iter().filter_map(|it| self.histograms.get(it)).any(|it| it.awaits_fill());
         let cells: Vec<BufferId> =
             indexed.into_iter().filter(|buffer| self.cells.contains_key(buffer)).collect();
         let budget = match (cells.is_empty(), counting) {
@@ -34,6 +38,8 @@ impl Evaluator {
         };
         let results = match steps {
             Some(_) if counting && let Some(results) = self.histogram_fold(fold, &seeds) => results,
+            // A window that slides must stay a loop, unlike one over a pixel's channels.
+            Some(steps) if fills && steps > CHANNELS => self.keep(fold, seeds),
             Some(steps)
                 if steps <= 1
                     || steps <= budget.steps

@@ -180,13 +180,13 @@ impl Sort {
 }
 
 /// An integer that is ordered as a sort orders floats: -0 before +0, and NaNs last.
-fn key<'f, 'a>(x: Term<'f, 'a>) -> Term<'f, 'a> {
+pub(crate) fn key<'f, 'a>(x: Term<'f, 'a>) -> Term<'f, 'a> {
     let ty = x.ty().signed();
     flip_negative(x.bitcast(ty)).unless(x.is_nan(), greatest(ty))
 }
 
 /// It is its own inverse.
-fn flip_negative<'f, 'a>(bits: Term<'f, 'a>) -> Term<'f, 'a> {
+pub(crate) fn flip_negative<'f, 'a>(bits: Term<'f, 'a>) -> Term<'f, 'a> {
     bits ^ (bits >> i64::from(bits.ty().bits() - 1) & greatest(bits.ty()))
 }
 

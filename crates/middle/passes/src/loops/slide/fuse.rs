@@ -1,9 +1,11 @@
 //! The one loop that a group of stages becomes.
 
 use super::Stage;
+use crate::analysis::Ranges;
+use crate::windows::down::{Band, Down};
 use foldwork_ir::{
-    Arena, Block, BufferId, Expr, ExprId, Fold, Formula, Order, Parallel, Range, Role, Stmt, Term,
-    Type, VarId, each_stmt_mut,
+    Arena, Block, BufferId, Builder, Expr, ExprId, Fold, Formula, Order, Parallel, Range, Role,
+    Stmt, Term, Type, VarId, each_stmt_mut,
 };
 use std::collections::HashMap;
 
@@ -22,7 +24,12 @@ fn ring_mask<'f, 'a>(formula: &'f Formula<'a>, stage: &Stage) -> Term<'f, 'a> {
 }
 
 /// `group` has the last stage first.
-pub(super) fn fuse(arena: &mut Arena, mut group: Vec<Stage>, threads: ExprId) -> Stmt {
+pub(super) fn fuse(
+    arena: &mut Arena,
+    ranges: &mut Ranges,
+    mut group: Vec<Stage>,
+    threads: ExprId,
+) -> Stmt {
     let [task, step] = ["task", "row"].map(|name| arena.new_var(name, Type::I64));
     let (first, height) =
         (arena.cast(Type::I64, group[0].rows.range.start), group[0].rows.range.length(arena));
@@ -41,7 +48,10 @@ pub(super) fn fuse(arena: &mut Arena, mut group: Vec<Stage>, threads: ExprId) ->
     };
     // All rings together are no larger than the tensors that they replace.
     let room = height / (most(&|stage| ring_mask(&formula, stage).id) + 1);
-    let rounds = (room / (threads * RINGS_PER_BAND)).min(BANDS_PER_THREAD).max(1);
+    // A window starts anew in each band.
+    let most_rounds =
+        if group.iter().any(|stage| stage.slides_down) { 1 } else { BANDS_PER_THREAD };
+    let rounds = (room / (threads * RINGS_PER_BAND)).min(most_rounds).max(1);
     let wanted = (threads * rounds).unless(threads.equals(1), 1);
     // Strips repeat no rows, so bands only make up the number of tasks.
     let across = strips.as_ref().map_or(height.like(1), |strips| formula.term(strips.count));
@@ -49,25 +59,45 @@ pub(super) fn fuse(arena: &mut Arena, mut group: Vec<Stage>, threads: ExprId) ->
     let [top, bottom] = [0, 1].map(|n| (formula.var(task) / across + n) * height / bands + first);
     let lead = most(&|stage| (formula.term(stage.behind) + stage.ahead).id);
     let rows = Range { index: step, start: (top - lead).id, end: bottom.id };
-    let advance = |mut stage: Stage| {
-        if let (Some(strips), [Stmt::Parallel(columns)]) = (&strips, &mut stage.rows.body[..]) {
-            (columns.range.start, columns.range.end) = (strips.left, strips.right);
-        }
-        let row = formula.var(step) + stage.ahead;
-        let Range { start, end, .. } = stage.rows.range;
-        let (ty, [start, end]) =
-            (formula.term(start).ty(), [start, end].map(|id| formula.term(id).cast(Type::I64)));
-        let condition = (row.ge((top - stage.behind).max(start)) & row.lt(end)).id;
-        // Clamping changes nothing here, but shows the row's range.
-        let value = row.max(start).min(end - 1).cast(ty).id;
-        let mut then = vec![Stmt::Let { var: stage.rows.range.index, value }];
-        then.extend(stage.rows.body);
-        Stmt::when(condition, then)
-    };
+    let (range, top) =
+        (Range { index: task, start: height.like(0).id, end: (bands * across).id }, top.id);
+    let mut out = Builder::new(arena, &mut body);
+    let advance = |stage| advance(&mut out, ranges, stage, strips.as_ref(), (step, top));
     let steps: Block = group.into_iter().rev().map(advance).collect();
-    let range = Range { index: task, start: height.like(0).id, end: (bands * across).id };
     body.push(Stmt::Fold(Fold::new(rows, Vec::new(), steps, Order::Sequential)));
     Stmt::Parallel(Parallel { range, body })
+}
+
+/// What a stage does at one `step` of the band whose first row is `top`.
+fn advance(
+    task: &mut Builder,
+    ranges: &mut Ranges,
+    mut stage: Stage,
+    strips: Option<&Strips>,
+    (step, top): (VarId, ExprId),
+) -> Stmt {
+    let columns = strips.map_or(stage.columns.length(task), |strips| strips.columns);
+    let formula = Formula::new(task);
+    let row = formula.var(step) + stage.ahead;
+    let Range { start, end, .. } = stage.rows.range;
+    let (ty, [start, end]) =
+        (formula.term(start).ty(), [start, end].map(|id| formula.term(id).cast(Type::I64)));
+    let first = (formula.term(top) - stage.behind).max(start);
+    let (condition, band) =
+        ((row.ge(first) & row.lt(end)).id, Band { taken: (row - first).id, columns });
+    // Clamping changes nothing here, but shows the row's range.
+    let value = row.max(start).min(end - 1).cast(ty).id;
+    if let [Stmt::Parallel(each)] = &mut stage.rows.body[..] {
+        if let Some(strips) = strips {
+            (each.range.start, each.range.end) = (strips.left, strips.right);
+        }
+        if let Some(down) = Down::of(task, ranges, stage.rows.range, each) {
+            stage.rows.body = down.write(task, &band);
+        }
+    }
+    let mut then = vec![Stmt::Let { var: stage.rows.range.index, value }];
+    then.extend(stage.rows.body);
+    Stmt::when(condition, then)
 }
 
 /// A task's strip has the columns from `left` to just before `right`, which are at most `columns`.
@@ -83,7 +113,9 @@ impl Strips {
     fn of(arena: &mut Arena, group: &[Stage], task: VarId) -> Option<Strips> {
         let kept = &group[1..];
         let gains = kept.iter().any(|stage| stage.repeats_rows(arena));
-        if !gains || !kept.iter().all(|stage| stage.is_upright) {
+        // A window along the rows would start anew in each strip.
+        let loses = group.iter().any(|stage| stage.slides_along);
+        if !gains || loses || !kept.iter().all(|stage| stage.is_upright) {
             return None;
         }
         let sizes: Vec<usize> = kept.iter().map(|stage| stage.element_bytes(arena)).collect();

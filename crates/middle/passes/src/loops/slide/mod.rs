@@ -9,6 +9,7 @@ mod fuse;
 
 use crate::analysis::bounds::Bounds;
 use crate::analysis::{Affine, Ranges, Work, split_constant};
+use crate::windows::{along, down::Down};
 use foldwork_ir::{
     Arena, BinaryOp, Block, BufferId, Expr, ExprId, Formula, Kernel, Note, Parallel, Range, Role,
     Stmt, Type, each_stmt,
@@ -35,6 +36,9 @@ struct Stage {
     ahead: ExprId,
     /// Whether each element is read only from its own column.
     is_upright: bool,
+    /// Whether it has a [window](crate::windows) that moves that way.
+    slides_down: bool,
+    slides_along: bool,
 }
 
 pub(crate) fn run(kernel: &mut Kernel) {
@@ -54,12 +58,10 @@ pub(crate) fn run(kernel: &mut Kernel) {
     let is_settled = |(buffer, at): (&BufferId, &BTreeSet<usize>)| {
         at.len() == 1 && readers.get(buffer).is_none_or(|read| at.first() <= read.first())
     };
-    if !writers.iter().all(is_settled) {
-        return;
-    }
+    let most_stages = if writers.iter().all(is_settled) { MOST_STAGES } else { 1 };
     let (mut moved, mut replaced) = (HashSet::new(), HashSet::new());
     for last in (0..body.len()).rev() {
-        let stage = Stage::at(arena, body, last).filter(|_| !moved.contains(&last));
+        let stage = Stage::at(arena, &mut ranges, body, last).filter(|_| !moved.contains(&last));
         let Some(stage) = stage else { continue };
         let mut group = vec![stage];
         for position in (0..last).rev().filter(|position| !moved.contains(position)) {
@@ -69,13 +71,13 @@ pub(crate) fn run(kernel: &mut Kernel) {
                 arena[*buffer].role == Role::Temp
                     && readers.get(buffer).is_some_and(|read| read.iter().all(is_within))
             };
-            if group.len() < MOST_STAGES && !buffers.is_empty() && buffers.iter().all(is_private) {
-                let stage = Stage::at(arena, body, position);
+            if group.len() < most_stages && !buffers.is_empty() && buffers.iter().all(is_private) {
+                let stage = Stage::at(arena, &mut ranges, body, position);
                 let ahead = stage.and_then(|stage| stage.ahead_of(arena, &mut ranges, &group));
                 group.extend(ahead);
             }
         }
-        if group.len() > 1 {
+        if group.len() > 1 || group[0].slides_down || group[0].slides_along {
             moved.extend(group[1..].iter().map(|stage| stage.position));
             replaced.extend(group[1..].iter().flat_map(Stage::buffers));
             for stage in &group[1..] {
@@ -84,7 +86,7 @@ pub(crate) fn run(kernel: &mut Kernel) {
                 let names = Vec::from_iter(names).join("`, `");
                 notes.push(Note::Remark(format!("`{names}` is computed just ahead of its readers, and slides through a ring of rows.")));
             }
-            body[last] = fuse::fuse(arena, group, threads);
+            body[last] = fuse::fuse(arena, &mut ranges, group, threads);
         }
     }
     let stays = |(position, stmt): &(usize, Stmt)| {
@@ -96,9 +98,11 @@ pub(crate) fn run(kernel: &mut Kernel) {
 }
 
 impl Stage {
-    fn at(arena: &mut Arena, body: &[Stmt], position: usize) -> Option<Stage> {
+    fn at(arena: &mut Arena, ranges: &mut Ranges, body: &[Stmt], position: usize) -> Option<Stage> {
         let Stmt::Parallel(rows) = &body[position] else { return None };
-        let [Stmt::Parallel(Parallel { range: columns, .. })] = rows.body[..] else { return None };
+        let [Stmt::Parallel(each @ Parallel { range: columns, .. })] = &rows.body[..] else {
+            return None;
+        };
         let ends = [columns.start, columns.end, rows.range.start, rows.range.end];
         if ends
             .into_iter()
@@ -110,7 +114,9 @@ impl Stage {
         Some(Stage {
             position,
             rows: rows.clone(),
-            columns,
+            columns: *columns,
+            slides_down: Down::of(arena, ranges, rows.range, each).is_some(),
+            slides_along: along::any(arena, ranges, each),
             behind: zero,
             ahead: zero,
             is_upright: true,

@@ -31,7 +31,12 @@ impl Evaluator {
             total?;
         }
         let count = match found {
-            Some((line, position)) => self.count_up_to(buffer, line, position),
+            Some((line, position)) => self.count_up_to(buffer, line, position)?,
+            None if self.histograms[&buffer].slides => {
+                let list = self.list(buffer, |_, tap| Some((tap.index, tap.weight)));
+                let bins = self.slid(&list, self.histograms[&buffer].length, false)?;
+                self.slid_bin(&bins, index)
+            }
             None => self.sum(buffer, |this, tap| {
                 this.build(|f| f.term(tap.index).equals(index).select(f.term(tap.weight), 0).id)
             }),
@@ -47,14 +52,34 @@ impl Evaluator {
     }
 
     /// The running sum at a position on a line.
-    pub(super) fn count_up_to(&mut self, buffer: BufferId, line: Line, position: ExprId) -> ExprId {
-        self.sum(buffer, |this, tap| match this.place(tap.index, line) {
+    pub(super) fn count_up_to(
+        &mut self,
+        buffer: BufferId,
+        line: Line,
+        position: ExprId,
+    ) -> Result<ExprId, Reason> {
+        if self.histograms[&buffer].slides {
+            let list = self.on_line(buffer, line);
+            let sums = self.slid(&list, line.count as usize, true)?;
+            return Ok(self.slid_bin(&sums, position));
+        }
+        Ok(self.sum(buffer, |this, tap| match this.place(tap.index, line) {
             Some(place) => this.build(|f| {
                 (f.term(place.position).le(position) & place.on_line)
                     .select(f.term(tap.weight), 0)
                     .id
             }),
             None => this.i32(0),
+        }))
+    }
+
+    /// The additions to a line, each with its position on it.
+    pub(super) fn on_line(&mut self, buffer: BufferId, line: Line) -> List {
+        let zero = self.i32(0);
+        self.list(buffer, |this, Tap { index, weight }| {
+            let place = this.place(index, line)?;
+            let weight = this.make(Expr::Select(place.on_line, weight, zero));
+            (weight != zero).then_some((place.position, weight))
         })
     }
 

@@ -7,14 +7,15 @@ mod count;
 mod monotone;
 mod outcome;
 mod probe;
+pub(crate) mod ranks;
 mod search;
+pub(crate) mod sliding;
 
 pub(crate) use probe::Probe;
 
-use crate::analysis::Affine;
 use crate::analysis::channel::constant_operand;
 use crate::pixels::evaluator::Evaluator;
-use crate::pixels::folds::constant_steps;
+use crate::pixels::forms::{Form, Plan, Reason};
 use foldwork_ir::{
     Arena, BinaryOp, BufferId, Expr, ExprId, Fold, Role, Stmt, Type, UnaryOp, Value, each_stmt,
 };
@@ -42,6 +43,10 @@ pub(crate) struct Histogram {
     bins: HashMap<ExprId, ExprId>,
     reads: usize,
     searched: bool,
+    /// Its bins are [kept from pixel to pixel](sliding).
+    pub slides: bool,
+    /// For a [list](ranks), whether it has been sorted.
+    pub sorted: Option<bool>,
 }
 
 /// One addition. Both parts are i32s.
@@ -88,6 +93,11 @@ fn unmasked(arena: &Arena, value: ExprId) -> (ExprId, Option<i128>) {
 }
 
 impl Histogram {
+    /// Whether it slides, and the loops that fill it are yet to end.
+    pub(crate) fn awaits_fill(&self) -> bool {
+        self.slides && self.loops.is_empty() && self.reads == 0
+    }
+
     fn change(&mut self, capacity: Option<i128>) {
         self.capacity = self.capacity.into_iter().chain(capacity).min();
         self.bins.clear();
@@ -95,10 +105,11 @@ impl Histogram {
 }
 
 impl Evaluator {
-    pub(crate) fn new_histogram(&mut self, buffer: BufferId, length: usize) {
+    pub(crate) fn new_histogram(&mut self, buffer: BufferId, plan: Plan) {
         let marker = self.arena.new_buffer("added", Type::I32, Vec::new(), Role::Temp);
         let capacity = match self.arena[buffer].ty {
             Type::I32 | Type::U32 => None,
+            ty if plan.is_list && ty.bytes() <= 4 => None,
             Type::F32 => Some(1 << f32::MANTISSA_DIGITS),
             _ => {
                 self.refuse(buffer, "its bins are not 32 bits wide");
@@ -106,9 +117,11 @@ impl Evaluator {
             }
         };
         let histogram = Histogram {
-            length,
+            length: plan.length,
             depth: self.depth,
-            zeroed: false,
+            zeroed: plan.is_list,
+            slides: plan.form == Form::Sliding,
+            sorted: plan.is_list.then_some(false),
             taps: Vec::new(),
             loops: Vec::new(),
             marker,
@@ -122,12 +135,20 @@ impl Evaluator {
     }
 
     pub(crate) fn retire_histogram(&mut self, buffer: BufferId) {
-        if self.histograms.remove(&buffer).is_some_and(|histogram| !histogram.searched) {
-            let name = &self.arena[buffer].name;
-            self.notes.push(format!(
+        let Some(histogram) = self.histograms.remove(&buffer) else { return };
+        let name = &self.arena[buffer].name;
+        let slides = "from pixel to pixel, at a cost that does not grow with its window";
+        self.notes.push(match (histogram.slides, histogram.sorted) {
+            (true, None) => format!("The histogram `{name}` slides {slides}."),
+            (true, _) => format!("`{name}` is never sorted: a histogram of it slides {slides}."),
+            (_, Some(_)) => {
+                format!("`{name}` is never sorted: each rank that is read is found by bisection.")
+            }
+            _ if histogram.searched => return,
+            _ => format!(
                 "The histogram `{name}` is never built: each bin that is read is counted directly."
-            ));
-        }
+            ),
+        });
     }
 
     fn histogram(&mut self, buffer: BufferId) -> &mut Histogram {
@@ -137,8 +158,8 @@ impl Evaluator {
     /// The results of an old fold with constant ends, if it zeroes, sums or searches a histogram.
     pub(crate) fn histogram_fold(&mut self, fold: &Fold, seeds: &[ExprId]) -> Option<Vec<ExprId>> {
         let results = match self.zeroed_by(fold) {
-            Some(buffer) => {
-                self.histogram(buffer).zeroed = true;
+            Some(buffers) => {
+                buffers.into_iter().for_each(|buffer| self.histogram(buffer).zeroed = true);
                 Vec::new()
             }
             None => {
@@ -154,44 +175,30 @@ impl Evaluator {
         Some(results)
     }
 
-    /// The new histogram that a nest of loops fills with zeros.
-    fn zeroed_by(&mut self, fold: &Fold) -> Option<BufferId> {
-        let mut axes = Vec::new();
-        let mut fold = fold;
-        let (buffer, index, value) = loop {
-            let steps = constant_steps(&self.arena, [fold.range.start, fold.range.end]);
-            let plain = fold.states.is_empty()
-                && fold.exit.is_none()
-                && self.arena.as_int(fold.range.start) == Some(0);
-            axes.push((self.arena.var(fold.range.index), steps.filter(|_| plain)? as i128));
-            match fold.body[..] {
-                [Stmt::Fold(ref inner)] => fold = inner,
-                [Stmt::Store { buffer, index, value }] => break (buffer, index, value),
-                _ => return None,
-            }
+    /// The new histograms that a nest of loops fills with zeros, if that is all that it does.
+    fn zeroed_by(&self, mut fold: &Fold) -> Option<Vec<BufferId>> {
+        let mut loops = Vec::new();
+        loop {
+            loops.push(Some(fold.range).filter(|_| fold.states.is_empty() && fold.exit.is_none())?);
+            let [Stmt::Fold(inner)] = &fold.body[..] else { break };
+            fold = inner;
+        }
+        let zeroed = |stmt: &Stmt| {
+            let Stmt::Store { buffer, index, value } = *stmt else { return None };
+            let histogram = self.histograms.get(&buffer)?;
+            let is_new = !histogram.zeroed && histogram.depth == self.depth;
+            let whole = ranks::covers(&self.arena, &loops, index, histogram.length);
+            (is_new && whole && self.arena.as_const(value)?.bits() == 0).then_some(buffer)
         };
-        let histogram = self
-            .histograms
-            .get(&buffer)
-            .filter(|found| !found.zeroed && found.depth == self.depth)?;
-        let index = Affine::of(&self.arena, index);
-        let mut strides: Vec<(i128, i128)> = axes
-            .iter()
-            .map(|(axis, steps)| Some((*index.terms.get(axis)?, *steps)))
-            .collect::<Option<_>>()?;
-        strides.sort_unstable();
-        let covered = strides
-            .iter()
-            .try_fold(1, |covered, &(stride, steps)| (stride == covered).then(|| covered * steps));
-        let whole = index.constant == 0
-            && index.terms.len() == axes.len()
-            && covered == Some(histogram.length as i128);
-        (whole && self.arena.as_const(value)?.bits() == 0).then_some(buffer)
+        fold.body.iter().map(zeroed).collect()
     }
 
     /// An old store to a histogram.
     pub(crate) fn add_to_histogram(&mut self, buffer: BufferId, index: ExprId, value: ExprId) {
         let histogram = &self.histograms[&buffer];
+        if histogram.sorted.is_some() {
+            return self.add_to_list(buffer, value);
+        }
         if !histogram.zeroed {
             return self.refuse(buffer, NOT_ZEROED);
         }
@@ -211,8 +218,15 @@ impl Evaluator {
             return self.refuse(buffer, "its weights are not known to be whole numbers");
         };
         let tap = Tap { index: self.settle("bin", index), weight: self.settle("weight", weight) };
+        self.add_tap(buffer, tap, capacity);
+    }
+
+    fn add_tap(&mut self, buffer: BufferId, tap: Tap, capacity: Option<i128>) {
         let depth = self.depth;
         let histogram = self.histogram(buffer);
+        if histogram.slides && !histogram.awaits_fill() {
+            return self.refuse(buffer, "it is filled more than once");
+        }
         histogram.change(capacity);
         if histogram.depth == depth {
             histogram.taps.push(tap);
@@ -288,6 +302,9 @@ impl Evaluator {
         }
         let count = match histogram.summed.len() {
             _ if !histogram.zeroed => Err(NOT_ZEROED),
+            _ if histogram.sorted == Some(false) => Err("it is read before it is sorted"),
+            _ if self.arena.ty(index) != Type::I32 => Err("its indices are not 32 bits wide"),
+            _ if histogram.slides => self.element(buffer, index),
             0 if histogram.depth != self.depth => {
                 Err("its bins are read in a loop that is not a running sum")
             }
@@ -297,18 +314,25 @@ impl Evaluator {
             lines if histogram.reads >= READS_PER_LINE * (1 + lines) => {
                 Err("too many of its bins are read")
             }
-            _ if self.arena.ty(index) != Type::I32 => Err("its indices are not 32 bits wide"),
-            _ => self.count_bin(buffer, index),
+            _ => self.element(buffer, index),
         };
-        let count = match count {
-            Ok(count) => count,
+        let bin = match count {
+            Ok(bin) => bin,
             Err(reason) => return self.refuse_read(buffer, reason),
         };
-        let bin = self.make(Expr::Cast(self.arena[buffer].ty, count));
+        let depth = self.depth;
         let histogram = self.histogram(buffer);
         histogram.reads += 1;
-        histogram.bins.insert(index, bin);
+        histogram.bins.extend((histogram.depth == depth).then_some((index, bin)));
         bin
+    }
+
+    fn element(&mut self, buffer: BufferId, index: ExprId) -> Result<ExprId, Reason> {
+        if self.histograms[&buffer].sorted.is_some() {
+            return self.ranked(buffer, index);
+        }
+        let count = self.count_bin(buffer, index)?;
+        Ok(self.make(Expr::Cast(self.arena[buffer].ty, count)))
     }
 
     fn i32(&mut self, n: i128) -> ExprId {

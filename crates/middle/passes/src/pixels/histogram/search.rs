@@ -3,10 +3,10 @@
 //! Running sums ascend. If a fold sees them only through one monotone test, then the test fails up to
 //! some position and holds from there on, and the fold's results depend on that position alone.
 
+use super::Line;
 use super::monotone::Trend;
 use super::outcome::Outcome;
 use super::probe::Step;
-use super::{Line, Tap};
 use crate::analysis::Channel;
 use crate::analysis::Interval;
 use crate::pixels::bisection::{self, PACKED_WEIGHT};
@@ -34,8 +34,10 @@ impl Evaluator {
         if histogram.depth != self.depth || !histogram.summed.contains(&line) {
             return None;
         }
+        // Running sums that slide are in memory, where any loop can read them.
+        let slides = histogram.slides;
         self.select_rank(step, seeds, bin, buffer, line)
-            .map_err(|reason| self.refuse(buffer, reason))
+            .map_err(|reason| (!slides).then(|| self.refuse(buffer, reason)))
             .ok()
     }
 
@@ -68,9 +70,9 @@ impl Evaluator {
         let (last_bin, last) = (self.i32(line.last()), self.i32(line.count - 1));
         let whole = match self.histograms[&buffer].bins.get(&last_bin) {
             Some(&known) => self.make(Expr::Cast(Type::I32, known)),
-            None => self.count_up_to(buffer, line, last),
+            None => self.count_up_to(buffer, line, last)?,
         };
-        let (position, found) = (self.position(buffer, line, test, whole), self.test(test, whole));
+        let (position, found) = (self.position(buffer, line, test, whole)?, self.test(test, whole));
         self.histogram(buffer).searched = true;
         Ok(outcomes
             .iter()
@@ -97,13 +99,18 @@ impl Evaluator {
     }
 
     /// The least position on `line` at which `test` holds of the running sum.
-    fn position(&mut self, buffer: BufferId, line: Line, test: ExprId, whole: ExprId) -> ExprId {
-        let zero = self.i32(0);
-        let mut list = self.list(buffer, |this, Tap { index, weight }| {
-            let place = this.place(index, line)?;
-            let weight = this.make(Expr::Select(place.on_line, weight, zero));
-            (weight != zero).then_some((place.position, weight))
-        });
+    fn position(
+        &mut self,
+        buffer: BufferId,
+        line: Line,
+        test: ExprId,
+        whole: ExprId,
+    ) -> Result<ExprId, Reason> {
+        let mut list = self.on_line(buffer, line);
+        if self.histograms[&buffer].slides {
+            let sums = self.slid(&list, line.count as usize, true)?;
+            return Ok(self.slid_search(&sums, line.count as usize, test));
+        }
         let name = &self.arena[buffer].name;
         let subject =
             format!("The histogram `{name}` is never built: its search is a rank selection");
@@ -116,16 +123,16 @@ impl Evaluator {
             None => 3 * positions.len() * rounds as usize,
         };
         if let Some(position) = self.by_network(&list, test, bisecting, &subject) {
-            return position;
+            return Ok(position);
         }
         let Some((words, byte)) = words else {
             self.notes.push(format!("{subject} by bisection, in {rounds} rounds."));
-            return self.bisect(list, test, rounds);
+            return Ok(self.bisect(list, test, (0, line.count - 1)));
         };
         self.notes.push(format!("{subject} by bisection, in 8 rounds, on four channels at once."));
         list.items.iter_mut().zip(words).for_each(|(item, word)| item.value = word);
-        Channel { word: self.bisect_bytes(list, test, whole), byte }
-            .read(&mut self.arena, Type::I32)
+        let word = self.bisect_bytes(list, test, whole);
+        Ok(Channel { word, byte }.read(&mut self.arena, Type::I32))
     }
 
     /// With small constant weights: sorts the positions, each as often as its weight, if that takes
