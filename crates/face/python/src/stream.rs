@@ -34,12 +34,24 @@ pub(crate) struct Cut {
     block: usize,
     in_order: bool,
     scans: bool,
+    lead: usize,
+    delays: Vec<usize>,
 }
 
 impl From<foldwork::Cut> for Cut {
     fn from(cut: foldwork::Cut) -> Cut {
-        let foldwork::Cut { passes, outputs, independent, block, in_order, scans, .. } = cut;
-        Cut { passes, outputs, independent, block, in_order, scans }
+        let foldwork::Cut {
+            passes,
+            outputs,
+            independent,
+            block,
+            in_order,
+            scans,
+            lead,
+            delays,
+            ..
+        } = cut;
+        Cut { passes, outputs, independent, block, in_order, scans, lead, delays }
     }
 }
 

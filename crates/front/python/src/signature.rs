@@ -84,12 +84,22 @@ pub struct Options<'a> {
     pub like: Option<&'a [Output]>,
     /// What Python's own floats are computed in.
     pub float: Type,
+    /// The inputs can be read only once, so no loop goes ahead to test indices.
+    pub is_streamed: bool,
 }
 
 impl Options<'_> {
     /// For no call in particular.
     pub fn new(order: Order) -> Options<'static> {
-        Options { order, params: None, ties: &[], in_place: false, like: None, float: Type::F64 }
+        Options {
+            order,
+            params: None,
+            ties: &[],
+            in_place: false,
+            like: None,
+            float: Type::F64,
+            is_streamed: false,
+        }
     }
 }
 

@@ -148,12 +148,16 @@ impl NamedSize {
             return Err(self.refusal(program, why));
         }
         let follows_tree = division.tracks.iter().any(|track| track.follows_tree);
+        let (outputs, sweep) =
+            (division.outputs[..program.outputs().len()].to_vec(), division.sweep.as_ref());
         let cut = Cut {
             passes: division.passes,
-            outputs: division.outputs[..program.outputs().len()].to_vec(),
             independent: division.independent && matches!(self.size, Size::Parameter(_)),
-            in_order: division.tracks.iter().any(|track| track.in_order),
-            scans: division.scans,
+            in_order: sweep.is_some() || division.tracks.iter().any(|track| track.in_order),
+            scans: sweep.is_some() && outputs.iter().any(Option::is_some),
+            lead: sweep.map_or(0, |sweep| sweep.lead),
+            delays: (0..outputs.len()).map(|n| sweep.map_or(0, |sweep| sweep.delays[n])).collect(),
+            outputs,
             block: if follows_tree { tree::BLOCK } else { 1 },
         };
         let compiled = (0..=2 * division.tracks.len()).map(|_| OnceLock::new()).collect();

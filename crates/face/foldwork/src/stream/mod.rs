@@ -5,6 +5,7 @@ mod open;
 mod partial;
 mod rows;
 mod state;
+mod sweep;
 
 pub(crate) use divided::Divisions;
 pub use open::{Axis, Cut};
@@ -66,6 +67,8 @@ pub struct Stream<'a> {
     /// What the passes so far have found. A later pass's records are empty.
     records: Vec<Vec<u64>>,
     ends: [Rows; 2],
+    /// What the end of the last pass gave, if the program takes its pieces through one kernel.
+    last_outputs: Vec<Array>,
     origin: Origin,
     report: Mutex<Report>,
 }
@@ -91,6 +94,9 @@ impl Stream<'_> {
         self.check_open()?;
         if offset == 0 && self.cut().in_order {
             return self.extend(None, pieces);
+        }
+        if self.sweep().is_some() {
+            return Err(self.needs_order());
         }
         self.reduce_piece(&self.piece(offset, pieces)?)
     }
@@ -143,6 +149,9 @@ impl Stream<'_> {
         let offset = state.as_ref().map_or(0, |state| state.range.end);
         let piece = self.piece(offset, pieces)?;
         let _mode = IeeeMode::enter();
+        if let Some(sweep) = self.sweep() {
+            return Ok(self.sweep_on(sweep, state, &piece)?.0);
+        }
         let mut left = state.map_or_else(
             || self.reduce_piece(&Piece { range: 0..0, arrays: vec![&[]; pieces.len()] }),
             Ok,
@@ -166,40 +175,20 @@ impl Stream<'_> {
         Ok(State { partials: partials.collect::<Result<_, _>>()?, ends, range, ..left })
     }
 
-    /// [Extends](Stream::extend) the state of a program that [scans](Cut::scans), and gives this piece's
-    /// part of each output that has the axis. The other outputs come from [`Stream::finish`].
+    /// [Extends](Stream::extend) the state of a program that [scans](Cut::scans). In the last pass it
+    /// also gives the next part of each output that has the axis, which may [lag](Cut::delays). What is left
+    /// of those, and the other outputs, come from [`Stream::finish`].
     pub fn scan(
         &self,
         state: Option<State>,
         pieces: &[View],
     ) -> Result<(State, Vec<Array>), Error> {
-        if !self.cut().scans || state.as_ref().is_some_and(|state| state.range.start > 0) {
-            return Err(Error::usage(
-                "`scan` takes a program that stores at each step, from position 0 on",
-            ));
-        }
+        self.check_open()?;
+        let sweep = self.sweep().filter(|_| self.cut().scans);
+        let sweep =
+            sweep.ok_or_else(|| Error::usage("`scan` takes a program that stores at each step"))?;
         let piece = self.piece(state.as_ref().map_or(0, |state| state.range.end), pieces)?;
-        let blank: Vec<Vec<u64>> = self.tracks().map(|track| self.blank(track)).collect();
-        let mut before = blank.clone();
-        for (record, partial) in before.iter_mut().zip(state.iter().flat_map(|it| &it.partials)) {
-            partial.runs.iter().take(1).for_each(|run| record.clone_from(&run.record));
-        }
-        let state = self.extend(state, pieces)?;
-        if state.ends[0].range.len() < self.divided.division.edge {
-            let none = self.blank_outputs(self.given(&piece))?;
-            return if piece.range.is_empty() {
-                Ok((state, none))
-            } else {
-                Err(self.needs_order())
-            };
-        }
-        let outputs = self.outputs(Given {
-            piece: &piece,
-            ends: &state.ends,
-            records: &blank,
-            before: &before,
-        })?;
-        Ok((state, outputs))
+        self.sweep_on(sweep, state, &piece)
     }
 
     fn needs_order(&self) -> Error {
@@ -243,20 +232,28 @@ impl Stream<'_> {
         if self.length.is_none() {
             (self.params, self.length) = (self.params_at(length)?, Some(length));
         }
-        for (track, partial) in self.tracks().zip(whole.partials).collect::<Vec<_>>() {
-            self.records[track] = self.close_track(track, partial)?;
-        }
-        if self.pass == 0 {
-            self.ends = whole.ends;
+        if self.sweep().is_some() {
+            self.end_sweep(whole)?;
+        } else {
+            for (track, partial) in self.tracks().zip(whole.partials).collect::<Vec<_>>() {
+                self.records[track] = self.close_track(track, partial)?;
+            }
+            if self.pass == 0 {
+                self.ends = whole.ends;
+            }
         }
         self.pass += 1;
         self.sign();
         Ok(())
     }
 
-    /// The outputs in declared order, after the last pass. Those that have the axis are empty along it.
+    /// The outputs in declared order, after the last pass. Those that have the axis are empty along it,
+    /// but for what [`Stream::scan`] has not given.
     pub fn finish(&self) -> Result<Vec<Array>, Error> {
         self.check_ended()?;
+        if self.sweep().is_some() {
+            return Ok(self.last_outputs.clone());
+        }
         self.outputs(self.given(&Piece { range: 0..0, arrays: vec![&[]; self.grains.len()] }))
     }
 
@@ -267,6 +264,9 @@ impl Stream<'_> {
         }
         let piece = self.piece(offset, pieces)?;
         self.check_ended()?;
+        if self.sweep().is_some() {
+            return self.finish();
+        }
         self.outputs(self.given(&piece))
     }
 
@@ -392,8 +392,14 @@ impl Stream<'_> {
         let mut partials = self.tracks().zip(&state.partials);
         let fits = state.range.end <= self.length.unwrap_or(MAX_LENGTH)
             && ends.all(|(rows, range)| rows.is(range, &self.grains))
-            && self.tracks().count() == state.partials.len()
-            && partials.all(|(track, partial)| self.has_form(track, state.range(), partial));
+            && match self.sweep() {
+                Some(sweep) => self.fits_sweep(sweep, state),
+                None => {
+                    self.tracks().count() == state.partials.len()
+                        && partials
+                            .all(|(track, partial)| self.has_form(track, state.range(), partial))
+                }
+            };
         if fits { Ok(()) } else { Err(state::damaged()) }
     }
 
@@ -407,12 +413,10 @@ impl Stream<'_> {
         Ok(())
     }
 
-    fn blank_outputs(&self, given: Given) -> Result<Vec<Array>, Error> {
-        let (stage, piece) = (self.divided.division.tracks.len(), given.piece);
-        let (kernel, params) =
-            (&self.divided.stage(stage).kernel, self.params(stage, given, piece.range.clone()));
+    fn blank_outputs(&self, params: &[Value]) -> Result<Vec<Array>, Error> {
+        let kernel = &self.divided.division.finish.kernel;
         let outputs = kernel.outputs().map(|id| {
-            let shape = kernel.shape(id, &params).map_err(Error::usage)?;
+            let shape = kernel.shape(id, params).map_err(Error::usage)?;
             Array::zeroed(&kernel.arena[id].name, element_of(kernel.arena[id].ty), &shape)
         });
         outputs.collect()
@@ -420,7 +424,7 @@ impl Stream<'_> {
 
     fn outputs(&self, given: Given) -> Result<Vec<Array>, Error> {
         let (stage, piece) = (self.divided.division.tracks.len(), given.piece);
-        let mut outputs = self.blank_outputs(given)?;
+        let mut outputs = self.blank_outputs(&self.params(stage, given, piece.range.clone()))?;
         self.run(
             stage,
             given,
@@ -447,6 +451,16 @@ impl Stream<'_> {
         steps: Range<usize>,
         outputs: Vec<&mut [u8]>,
     ) -> Result<(), Error> {
+        self.run_with(stage, given, self.params(stage, given, steps), outputs)
+    }
+
+    fn run_with(
+        &self,
+        stage: usize,
+        given: Given,
+        params: Vec<Value>,
+        outputs: Vec<&mut [u8]>,
+    ) -> Result<(), Error> {
         let _mode = IeeeMode::enter();
         let own = self.divided.stage(stage);
         let compiled = self.divided.compiled[stage].get_or_init(|| {
@@ -468,11 +482,7 @@ impl Stream<'_> {
             Source::Record(track) => bytemuck::cast_slice(&given.records[track]),
         });
         let outputs = outputs.into_iter().map(|bytes| &mut *bytes).collect();
-        let mut arguments = Arguments {
-            params: self.params(stage, given, steps),
-            inputs: inputs.collect(),
-            outputs,
-        };
+        let mut arguments = Arguments { params, inputs: inputs.collect(), outputs };
         let report = compiled.as_ref().map_err(Error::clone)?.run(&mut arguments)?;
         let mut totals = self.totals();
         totals.target = report.target;

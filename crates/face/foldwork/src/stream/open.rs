@@ -38,8 +38,12 @@ pub struct Cut {
     pub block: usize,
     /// Some state has no merge, so the pieces must be given in order, to [`Stream::extend`].
     pub in_order: bool,
-    /// A state is stored at each step, so the pieces of the outputs come from [`Stream::scan`].
+    /// The pieces of the outputs that have the axis come in order, from [`Stream::scan`].
     pub scans: bool,
+    /// It gives none of them until so many positions have come.
+    pub lead: usize,
+    /// From then on, each output stays so many positions behind the inputs.
+    pub delays: Vec<usize>,
 }
 
 /// A size's name, and each input that has it, with the axis that it is.
@@ -114,6 +118,7 @@ impl<'a> Call<'a> {
             params: binding.params,
             arrays: self.arrays,
             ends: Default::default(),
+            last_outputs: Vec::new(),
             pass: 0,
             program,
             size,
@@ -211,6 +216,10 @@ impl<'a> Stream<'a> {
             let record = track.record.settled(record);
             results.update(bytemuck::cast_slice(&record[..record.len().min(words)]));
         }
+        self.sweep()
+            .and(self.records.first())
+            .iter()
+            .for_each(|it| results.update(bytemuck::cast_slice(it)));
         let ends = self.ends.iter().flat_map(|rows| &rows.arrays);
         ends.for_each(|array| results.update(array.bytes()));
         let length = self.length.map_or(u64::MAX, |length| length as u64);

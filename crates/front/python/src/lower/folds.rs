@@ -64,7 +64,8 @@ impl Lowering<'_> {
             (true, false) if !has_loops => this.run_on(fold, fault),
             _ => this.stop_at_fault(fold, fault, span),
         };
-        let is_scatter = is_bounded && !written.is_empty() && !is_independent;
+        let is_scatter =
+            is_bounded && !written.is_empty() && !is_independent && !self.options.is_streamed;
         let plain = if has_loops { None } else { self.without_steady_checks(&fold, end.fault) };
         let plain = plain.or_else(|| is_scatter.then(|| self.without_checks(&fold, end.fault))?);
         let fault = match plain {

@@ -4,6 +4,7 @@ mod affine;
 pub(crate) mod bounds;
 pub(crate) mod channel;
 mod effects;
+mod extent;
 mod interior;
 mod interval;
 mod ranges;
@@ -16,6 +17,7 @@ pub use affine::{
 pub use channel::Channel;
 pub(crate) use effects::{Effects, invariants};
 pub use effects::{accesses, hoistable, is_irregular};
+pub(crate) use extent::Extent;
 pub use interior::Interior;
 pub use interval::Interval;
 pub use ranges::Ranges;

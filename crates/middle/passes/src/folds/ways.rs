@@ -2,9 +2,12 @@
 
 use super::groups::{self, Group, Memory};
 use super::guess::{self, Guess};
+use super::keys::ByKey;
+use super::scatter::Scatter;
 use super::skip::Skip;
 use super::weights::Weights;
 use super::{explain, expose, scan, segments};
+use crate::analysis::Ranges;
 use foldwork_ir::{Block, Builder, ExprId, Fold, Kernel, Note, Order, Stmt, VarId, Way};
 
 /// A larger step is not copied: the C compiler would take seconds.
@@ -14,8 +17,9 @@ const MOST_NODES: usize = 600;
 const LEAST_STEPS: i64 = 256;
 
 pub(crate) fn run(kernel: &mut Kernel) {
+    let ranges = Ranges::new(kernel);
     let (threads, body) = (kernel.thread_count(), std::mem::take(&mut kernel.body));
-    let mut ways = Ways { threads, found: Vec::new(), notes: &mut kernel.notes };
+    let mut ways = Ways { threads, ranges, found: Vec::new(), notes: &mut kernel.notes };
     ways.block(&mut Builder::new(&mut kernel.arena, &mut kernel.body), body, false);
     for (states, way) in ways.found {
         kernel.note_way(states, way);
@@ -24,6 +28,7 @@ pub(crate) fn run(kernel: &mut Kernel) {
 
 struct Ways<'k> {
     threads: ExprId,
+    ranges: Ranges,
     found: Vec<(Vec<VarId>, Way)>,
     notes: &'k mut Vec<Note>,
 }
@@ -32,6 +37,19 @@ impl Ways<'_> {
     /// `nested` says that the block is within a loop, whose own iterations may fill the lanes.
     fn block(&mut self, out: &mut Builder, stmts: Block, nested: bool) {
         for mut stmt in stmts {
+            if let Stmt::Parallel(each) = &stmt
+                && let Some(by_key) = ByKey::of(out, &mut self.ranges, each)
+            {
+                let what = "a fold of the steps whose key names its group".into();
+                let how = "All groups are found in one pass, in which a step changes only its own; the bits stay the same.".into();
+                self.note(
+                    by_key.fold,
+                    &Vec::from_iter(0..by_key.fold.states.len()),
+                    Way::Split { what, how },
+                );
+                by_key.write(out);
+                continue;
+            }
             let is_within = nested || stmt.range().is_some();
             for inner in stmt.blocks_mut() {
                 *inner = out.nested(|out| self.block(out, std::mem::take(inner), is_within)).0;
@@ -51,6 +69,18 @@ impl Ways<'_> {
     }
 
     fn fold(&mut self, out: &mut Builder, mut fold: Fold) {
+        if let Some(scatter) = Scatter::of(out, &fold) {
+            let names: Vec<&str> = scatter.buffers().map(|buffer| &*out[buffer].name).collect();
+            let bits =
+                if scatter.is_exact() { "exact in every order" } else { "which rounds otherwise" };
+            self.notes.push(Note::Remark(format!(
+                "Loop over {}: where it is long, each piece of it updates a copy of `{}`, and the copies merge; {bits}.",
+                out[fold.range.index].name,
+                names.join("`, `")
+            )));
+            scatter.write(out, &mut fold, self.threads);
+            return out.push(Stmt::Fold(fold));
+        }
         let written = std::mem::take(&mut fold.merges);
         let as_analysed = Fold { merges: written, ..fold.clone() };
         expose::run(out, &mut fold);

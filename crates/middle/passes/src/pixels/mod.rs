@@ -44,6 +44,7 @@ pub(crate) fn run_sliding(kernel: &mut Kernel) {
         return;
     }
     lets::into_updates(&mut kernel.arena, &mut kernel.body);
+    kernel.thread_count();
     let mut settled = settle(kernel, Forms::new(kernel));
     if let Some(sliding) = versions::write(kernel, &settled.1) {
         let mut forms = Forms::new(kernel);

@@ -58,7 +58,6 @@ pub(super) fn write(kernel: &mut Kernel, plain: &Forms) -> Option<Vec<BufferId>>
         }
     }
     (!sizes.is_empty()).then_some(())?;
-    kernel.thread_count();
     let mut trial = Forms::new(kernel);
     trial.slide(sizes.values().flat_map(|(_, buffers, _)| buffers.clone()));
     let trial = settle(kernel, trial).1;

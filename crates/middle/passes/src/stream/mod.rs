@@ -3,14 +3,18 @@
 //! Each fold along the axis becomes a [`Track`]: a kernel that reduces a window of steps to a
 //! seedless [`Record`]. Records of adjacent windows merge on the host. A last kernel, in which each
 //! fold is replaced by its merged record, gives the outputs. All are plain IR, so any back end runs them.
+//!
+//! A kernel that has no such form, as a scan or a window has not, takes its pieces in order: see [`sweep`].
 
 mod record;
 mod stage;
 mod summary;
+mod sweep;
 mod window;
 
 pub use record::Record;
 pub use stage::{Place, Source, Stage};
+pub use sweep::{Run, Sweep};
 
 use foldwork_ir::{BufferId, Kernel, Value, VarId};
 use stage::Job;
@@ -41,8 +45,8 @@ pub struct Division {
     pub edge: usize,
     /// The original kernel, run on a piece, gives that piece of each output.
     pub independent: bool,
-    /// A piece of an output follows from that of the inputs and [`Source::Before`] alone.
-    pub scans: bool,
+    /// If so, it has no tracks, and `finish` takes each piece in order.
+    pub sweep: Option<Sweep>,
 }
 
 /// One fold along the axis. Its step `p` reads the positions `p ..= p + halo`.
@@ -77,6 +81,18 @@ pub fn divide(
     params: &[Value],
     length_is_known: bool,
 ) -> Result<Division, String> {
+    in_tracks(kernel, size, params, length_is_known).or_else(|why| match size {
+        Size::Parameter(place) => sweep::divide(kernel, place, params, length_is_known),
+        Size::Fixed(_) => Err(why),
+    })
+}
+
+fn in_tracks(
+    kernel: &Kernel,
+    size: Size,
+    params: &[Value],
+    length_is_known: bool,
+) -> Result<Division, String> {
     let windowed = Windowed::new(kernel, size, params)?;
     let mut tracks: Vec<Track> = Vec::new();
     // `first` is the pass from which the inputs' first positions are at hand.
@@ -100,10 +116,6 @@ pub fn divide(
         if let Some(resume) = resume.as_ref().filter(|_| in_order) {
             pass = ready(resume, &tracks, 0);
         }
-        let is_scanned = |source: &Source| matches!(*source, Source::Before(other) if other != n);
-        if resume.iter().chain([&stage]).any(|stage| stage.sources.iter().any(is_scanned)) {
-            return Err("one of its folds reads what another stores at each step".into());
-        }
         tracks.push(Track {
             in_order,
             resume: resume.filter(|resume| ready(resume, &tracks, 0) <= pass),
@@ -118,12 +130,8 @@ pub fn divide(
     let passes =
         tracks.iter().map(|track| track.pass + 1).fold(ready(&finish, &tracks, 1), usize::max);
     let outputs: Vec<_> = kernel.outputs().map(|output| windowed.axis_of(output)).collect();
-    let scans = finish.sources.iter().any(|source| matches!(source, Source::Before(_)));
-    if scans && (passes > 1 || ready(&Stage::new(&windowed, Job::Spread)?, &tracks, 0) > 0) {
-        return Err("it stores at each step of a fold, and also needs all of the axis first".into());
-    }
     Ok(Division {
-        scans,
+        sweep: None,
         inputs: axes(kernel, size),
         independent: passes == 0
             && outputs.iter().all(Option::is_some)

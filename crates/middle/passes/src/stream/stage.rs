@@ -44,8 +44,6 @@ pub(super) enum Job {
     Summarise(usize),
     Resume(usize),
     Finish,
-    /// Only the outputs that have the axis.
-    Spread,
 }
 
 /// Where along the axis a stage is to run.
@@ -65,6 +63,10 @@ impl Stage {
             .map(Value::from)
     }
 
+    pub(super) fn whole(kernel: Kernel, sources: Vec<Source>) -> Stage {
+        Stage { kernel, sources, needs_length: false, start: 0 }
+    }
+
     pub(super) fn new(windowed: &Windowed, job: Job) -> Result<Stage, String> {
         let mut kernel = windowed.kernel.clone();
         let [records, befores] = [(); 2].map(|()| {
@@ -77,8 +79,7 @@ impl Stage {
         cutter.kernel.body = body;
         let Some((record, index)) = cutter.output else {
             let all = Steps { start: 0, end: windowed.excess, reads: None };
-            let is_wanted = |&id: &_| job == Job::Finish || windowed.axis_of(id).is_some();
-            return cutter.finish(all, windowed.kernel.outputs().filter(is_wanted).collect());
+            return cutter.finish(all, windowed.kernel.outputs().collect());
         };
         cutter.assume_a_step(windowed.loops[&index]);
         cutter.finish(windowed.loops[&index], vec![record])
@@ -128,10 +129,6 @@ impl Cutter<'_> {
                 out.extend(valid.map(Stmt::Require));
             }
             if ![Job::Summarise(track), Job::Resume(track)].contains(&self.job) {
-                if !fold.body.is_empty() {
-                    let before = cell(&mut out, site, self.befores[track]);
-                    site.summary.scan(&mut out, fold, before);
-                }
                 out.extend(
                     fold.states
                         .iter()

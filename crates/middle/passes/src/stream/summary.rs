@@ -5,8 +5,8 @@ use super::Record;
 use crate::folds::merge_of;
 use crate::folds::selection::{Kept, NONE};
 use foldwork_ir::{
-    Arena, BinaryOp, BufferId, Builder, ExprId, Extreme, Field, Fold, Formula, Merge, OnNan, Order,
-    Part, Range, Reduction, Requirement, Selection, State, Stmt, Tie, Type, Value, VarId,
+    Arena, BinaryOp, BufferId, Builder, ExprId, Extreme, Field, Fold, Formula, Merge, OnNan, Part,
+    Range, Reduction, Requirement, Selection, State, Stmt, Tie, Type, Value, VarId,
 };
 
 pub(super) struct Summary {
@@ -28,7 +28,7 @@ impl Summary {
     pub(super) fn new(arena: &mut Arena, fold: &Fold, start: i64) -> Result<Summary, String> {
         let (origin, mut merges) = (arena.constant(start), fold.merges.clone());
         if !fold.body.is_empty() {
-            merges.clear();
+            return Err("it stores at each step of a fold".into());
         }
         for part in &fold.parts {
             merges.push(merge_of(arena, fold, part, origin).ok_or_else(|| {
@@ -143,16 +143,6 @@ impl Summary {
         (after, arena.as_const(condition).is_none().then_some(Requirement { condition, text }))
     }
 
-    /// Runs the fold for its stores, from the states in the record of the steps `before`. It keeps its
-    /// index, and its results have new names.
-    pub(super) fn scan(&self, out: &mut Builder, fold: &Fold, before: Slots) {
-        let (seeds, mut fold) = (self.apply(out, fold, before).0, as_written(fold.clone()));
-        for (state, seed) in fold.states.iter_mut().zip(seeds) {
-            *state = State { seed, result: out.new_var_like(state.result), ..*state };
-        }
-        out.push(Stmt::Fold(fold));
-    }
-
     /// Runs the fold's steps from the states `seeds`, and stores the record of all steps so far.
     pub(super) fn resume(
         &self,
@@ -171,14 +161,9 @@ impl Summary {
         words.push(out.constant(true));
         words.extend(fold.states.iter().map(|state| out.var(state.result)));
         words.push(out.constant(false));
-        out.push(Stmt::Fold(as_written(fold)));
+        out.push(Stmt::Fold(fold));
         slots.store(out, words);
     }
-}
-
-/// A stage that drops a scan's stores leaves what looks like a plain sum, and must not take the tree.
-fn as_written(fold: Fold) -> Fold {
-    Fold { order: if fold.order == Order::Tree { Order::Sequential } else { fold.order }, ..fold }
 }
 
 /// The words of a selection's steps. The walks that it adds to `again` are empty unless there is a NaN.
@@ -320,24 +305,31 @@ impl Walk {
 impl Slots {
     fn store(self, out: &mut Builder, words: Vec<ExprId>) {
         for (n, word) in (0..).zip(words) {
-            let formula = Formula::new(out);
-            let word = formula.term(word);
-            let bits =
-                if word.ty() == Type::Bool { word } else { word.bitcast(word.ty().unsigned()) };
-            let (index, value) = ((formula.term(self.first) + n).id, bits.cast(Type::U64).id);
+            let (index, value) = ((Formula::new(out).term(self.first) + n).id, to_word(out, word));
             out.store(self.buffer, index, value);
         }
     }
 
     fn load(self, arena: &mut Arena, fields: &[Field]) -> Vec<ExprId> {
-        let formula = Formula::new(arena);
         let load = |(n, field): (i64, &Field)| {
-            let (word, ty) = (
-                (formula.term(self.first) + n).load_from(self.buffer),
-                formula.var(field.later).ty(),
-            );
-            if ty == Type::Bool { word.cast(ty) } else { word.cast(ty.unsigned()).bitcast(ty) }.id
+            let word = (Formula::new(arena).term(self.first) + n).load_from(self.buffer).id;
+            from_word(arena, word, arena[field.later].ty)
         };
         (0..).zip(fields).map(load).collect()
     }
+}
+
+/// A value's bits, padded with zeros.
+pub(super) fn to_word(arena: &mut Arena, value: ExprId) -> ExprId {
+    let formula = Formula::new(arena);
+    let value = formula.term(value);
+    if value.ty() == Type::Bool { value } else { value.bitcast(value.ty().unsigned()) }
+        .cast(Type::U64)
+        .id
+}
+
+pub(super) fn from_word(arena: &mut Arena, word: ExprId, ty: Type) -> ExprId {
+    let formula = Formula::new(arena);
+    let word = formula.term(word);
+    if ty == Type::Bool { word.cast(ty) } else { word.cast(ty.unsigned()).bitcast(ty) }.id
 }

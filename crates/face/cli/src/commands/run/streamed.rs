@@ -120,7 +120,7 @@ fn along(
     let pipe = cut.iter().find_map(|input| Some((input.name(), input.reader.pipe()?)));
     // A pipe is refused at any size, so that a command that works on a sample works on the data.
     let is_bounded = is_small && program.language() == Language::Mlir;
-    if let Some((name, pipe)) = pipe.filter(|_| folds && passes > 1 && !is_bounded) {
+    if let Some((name, pipe)) = pipe.filter(|_| (folds || scans) && passes > 1 && !is_bounded) {
         let (program, pipe) = (program.file_name(), pipe.file_name());
         let failure = Failure::new(format_args!(
             "{program} needs {passes} passes over `{name}`, and {pipe} is a pipe, which can be read only once"
@@ -133,43 +133,36 @@ fn along(
 }
 
 fn finish(mut stream: Stream, mut cut: Vec<&mut Input>) -> Outcome<Finished> {
-    let mut spread: Vec<Computed> = Vec::new();
-    if stream.cut().scans {
-        let mut so_far = None;
-        each_piece(&mut cut, stream.cut().block, |_, pieces| {
-            let (state, parts) = stream.scan(so_far.take(), pieces)?;
-            so_far = Some(state);
-            append(&mut spread, &parts, stream.cut())
-        })?;
-        stream.advance(so_far.ok_or_else(Stop::changed)?)?;
-    } else if stream.cut().passes > 0 {
-        pass(&mut stream, &mut cut)?;
+    let (mut spread, passes) = (Vec::new(), stream.cut().passes);
+    if passes > 0 {
+        pass(&mut stream, &mut cut, &mut spread)?;
     }
-    for _ in 1..stream.cut().passes {
+    for _ in 1..passes {
         let mut again = inputs::open(cut.iter().map(|input| input.feed));
         for Input { reader, .. } in &mut again {
             reader.step();
             reader.survey();
         }
-        pass(&mut stream, &mut again.iter_mut().collect::<Vec<_>>()).map_err(
+        pass(&mut stream, &mut again.iter_mut().collect::<Vec<_>>(), &mut spread).map_err(
             |stop| match stop {
                 Stop::Inputs(_) => Stop::changed(),
                 other => other,
             },
         )?;
     }
-    let mut outputs: Vec<Computed> = stream.finish()?.iter().map(Computed::from).collect();
-    if stream.cut().passes == 0 {
+    let last = stream.finish()?;
+    if passes == 0 {
         each_piece(&mut cut, 1, |offset, pieces| {
             append(&mut spread, &stream.finish_piece(offset, pieces)?, stream.cut())
         })?;
     }
-    for ((output, all), axis) in outputs.iter_mut().zip(spread).zip(&stream.cut().outputs) {
-        if axis.is_some() {
-            *output = all;
+    append(&mut spread, &last, stream.cut())?;
+    for ((output, own), axis) in spread.iter_mut().zip(&last).zip(&stream.cut().outputs) {
+        if axis.is_none() {
+            *output = own.into();
         }
     }
-    Ok(Finished { outputs, report: stream.report(), warnings: stream.warnings() })
+    Ok(Finished { outputs: spread, report: stream.report(), warnings: stream.warnings() })
 }
 
 /// Adds a piece to each output that has the axis.
@@ -186,11 +179,16 @@ fn append(outputs: &mut Vec<Computed>, parts: &[Array], cut: &Cut) -> Outcome<()
     Ok(())
 }
 
-fn pass(stream: &mut Stream, cut: &mut [&mut Input]) -> Outcome<()> {
+fn pass(stream: &mut Stream, cut: &mut [&mut Input], spread: &mut Vec<Computed>) -> Outcome<()> {
     let mut so_far = None;
     each_piece(cut, stream.cut().block, |_, pieces| {
-        so_far = Some(stream.extend(so_far.take(), pieces)?);
-        Ok(())
+        if !stream.cut().scans {
+            so_far = Some(stream.extend(so_far.take(), pieces)?);
+            return Ok(());
+        }
+        let (state, parts) = stream.scan(so_far.take(), pieces)?;
+        so_far = Some(state);
+        append(spread, &parts, stream.cut())
     })?;
     Ok(stream.advance(so_far.ok_or_else(Stop::changed)?)?)
 }

@@ -324,6 +324,9 @@ impl Front for Python {
     fn lower(&self, request: &Request, variant: &Variant) -> Result<Lowered, Error> {
         let outline = variant.function.as_ref().unwrap_or(&self.usual);
         let values: Option<Vec<i64>> = self.params(request, outline).into_iter().collect();
-        Ok(Lowered { kernel: outline.lower(&self.module, values.as_deref())?, order: self.order })
+        Ok(Lowered {
+            kernel: outline.lower(&self.module, values.as_deref(), variant.any_size)?,
+            order: self.order,
+        })
     }
 }

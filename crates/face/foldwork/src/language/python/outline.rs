@@ -106,9 +106,19 @@ impl Outline {
         })
     }
 
-    pub(super) fn lower(&self, module: &Module, params: Option<&[i64]>) -> Result<Kernel, Error> {
-        let options =
-            loops::Options { params, ties: &self.ties, like: Some(&self.outputs), ..self.settings };
+    pub(super) fn lower(
+        &self,
+        module: &Module,
+        params: Option<&[i64]>,
+        is_streamed: bool,
+    ) -> Result<Kernel, Error> {
+        let options = loops::Options {
+            params,
+            ties: &self.ties,
+            like: Some(&self.outputs),
+            is_streamed,
+            ..self.settings
+        };
         let lowered = module.lower(&self.signature, &options).map_err(refused)?;
         if lowered.outputs != self.outputs {
             return Err(Error::internal(
