@@ -28,6 +28,8 @@ class Cut(NamedTuple):
     block: int = 1
     in_order: bool = False
     scans: bool = False
+    lead: int = 0
+    delays: Sequence[int] = ()
 
 
 class Axis(NamedTuple):

@@ -16,7 +16,7 @@ import dask
 import dask.array as da
 import numpy as np
 
-from ._chunking import Grid, Streamed, lay_out
+from ._chunking import Chunks, Grid, Streamed, lay_out
 from ._errors import UsageError
 from ._kernel import restore
 from ._program import Program
@@ -163,6 +163,12 @@ def only(block: Any) -> Any:
     return block
 
 
+def _fitted(chunks: Chunks, length: int) -> Chunks:
+    """The same chunks, as far as they go in an axis of another length. The last takes what is left."""
+    starts = [start for start in itertools.accumulate(chunks[:-1], initial=0) if start < max(length, 1)]
+    return tuple(end - start for start, end in itertools.pairwise([*starts, length]))
+
+
 def _keep(states: Array, axis: object, keepdims: bool) -> Array:
     return states
 
@@ -174,24 +180,41 @@ class Graph:
 
     def outputs(self, outlines: Sequence[tuple[np.dtype[Any], Sequence[int]]]) -> list[da.Array]:
         pieces, whole = self._results()
-        arrays = []
+        streamed, arrays = self.grid.streamed, []
         for position, (dtype, shape) in enumerate(outlines):
             labels = self.grid.output_labels(position, len(shape))
-            is_whole = self.grid.streamed is not None and self.grid.streamed.axis not in labels
-            extents = dict(zip(labels, shape, strict=True))
-            arrays.append(
-                da.blockwise(
-                    functools.partial(self.job.pick, position=position),
-                    labels,
-                    whole if is_whole else pieces,
-                    tuple(self.grid.chunks),
-                    new_axes={label: n for label, n in extents.items() if label not in self.grid.chunks},
-                    adjust_chunks={label: self.grid.chunks[label] for label in labels if label in self.grid.chunks},
-                    token=f"foldwork-{self.job.kernel.outputs[position]}",
-                    meta=np.empty((0,) * len(shape), dtype),
-                )
-            )
+            pick = functools.partial(self._pick, position, dtype, dict(zip(labels, shape, strict=True)))
+            if streamed is None or streamed.axis not in labels:
+                arrays.append(pick(whole if streamed else pieces, {}))
+                continue
+            axis, place = streamed.axis, labels.index(streamed.axis)
+            given = self._given(axis, position)
+            array = pick(pieces, {axis: given})
+            if rest := shape[place] - sum(given):
+                array = da.concatenate([array, pick(whole, {axis: (rest,)})], axis=place)
+            arrays.append(array.rechunk({place: _fitted(self.grid.chunks[axis], shape[place])}))
         return arrays
+
+    def _pick(
+        self, position: int, dtype: np.dtype[Any], extents: Mapping[str, int], boxes: da.Array, own: Mapping[str, Chunks]
+    ) -> da.Array:
+        chunks = {**self.grid.chunks, **own}
+        return da.blockwise(
+            functools.partial(self.job.pick, position=position),
+            tuple(extents),
+            boxes,
+            tuple(chunks),
+            new_axes={label: n for label, n in extents.items() if label not in chunks},
+            adjust_chunks={label: chunks[label] for label in extents if label in chunks},
+            token=f"foldwork-{self.job.kernel.outputs[position]}",
+            meta=np.empty((0,) * len(extents), dtype),
+        )
+
+    def _given(self, axis: str, position: int) -> Chunks:
+        """How much of an output each block along the streamed axis gives."""
+        cut, chunks = self.grid.cuts[axis], self.grid.chunks[axis]
+        ends = (end - cut.delays[position] if end >= cut.lead else 0 for end in itertools.accumulate(chunks))
+        return tuple(end - start for start, end in itertools.pairwise([0, *ends]))
 
     def _results(self) -> tuple[da.Array, da.Array]:
         """The outputs from each block, and from one that stands for the whole streamed axis, which is the last."""

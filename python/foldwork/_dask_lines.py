@@ -158,7 +158,8 @@ class Lines:
         if cut is None:
             return Axis(axis.name, inputs, None, axis.refusal)
         outputs = [None if place is None else place + rank for place in cut.outputs]
-        return Axis(axis.name, inputs, Cut(outputs, cut.independent, cut.passes, cut.block, cut.in_order, cut.scans))
+        own = Cut(outputs, cut.independent, cut.passes, cut.block, cut.in_order, cut.scans, cut.lead, cut.delays)
+        return Axis(axis.name, inputs, own)
 
 
 def _read_only(block: Any) -> Any:

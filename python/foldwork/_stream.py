@@ -165,29 +165,30 @@ class Stream:
         cut = this.open().cut()
         is_spread = any(place is not None for place in cut.outputs)
         passes = cut.passes - len(this.earlier)
-        if cut.scans:
-            state, scanned = None, []
-            for _, _, arrays in steps:
-                state, part = this.extend(state, arrays)
-                scanned.append(part)
-            assert state
-            return self._join([this.after(state).open().finish(), *scanned], cut)
-        if isinstance(pieces, Iterator) and passes + is_spread > 1:
+        reads = passes + (is_spread and not cut.scans)
+        if isinstance(pieces, Iterator) and reads > 1:
             raise SplitError(
-                f"the program reads its data {passes + is_spread} times, and an iterator gives it once: "
+                f"the program reads its data {reads} times, and an iterator gives it once: "
                 "give a list of the pieces, or a function that makes the iterator"
             )
         walks = itertools.chain([steps], iter(walk, None))
-        for _ in range(passes):
+        for _ in range(passes - cut.scans):
             this = this.after(this.run(arrays for _, _, arrays in next(walks)))
+        if cut.scans:
+            state, scanned = None, []
+            for _, _, arrays in next(walks):
+                state, part = this.extend(state, arrays)
+                scanned.append(part)
+            assert state
+            return self._join([*scanned, this.after(state).open().finish()], cut)
         if not is_spread and cut.passes:
             return results(self._kernel.outputs, this.open().finish())
         return self._join([this.open().finish_piece(offset, arrays) for _, offset, arrays in next(walks)], cut)
 
     def _join(self, parts: list[list[Any]], cut: _native.Cut) -> Any:
-        """An output that lacks the axis is that of the first part."""
+        """An output that lacks the axis is that of the last part."""
         joined = [
-            part[0] if axis is None else np.concatenate(part, axis)
+            part[-1] if axis is None else np.concatenate(part, axis)
             for part, axis in zip(zip(*parts, strict=True), cut.outputs, strict=True)
         ]
         return results(self._kernel.outputs, joined)

@@ -9,10 +9,11 @@ import foldwork
 import splitting
 
 GUESSED = ["smoothed", "backwards", "there_and_back", "level_and_trend", "clamped", "streak", "signed_zero", "wanders"]
-SKIPPED = ["three_least", "records", "best_trade", "below_peak", "rare", "last_over", "prefix"]
+SKIPPED = ["three_least", "records", "best_trade", "rare", "last_over", "prefix"]
 WAYS = {
     **dict.fromkeys([*GUESSED, "band"], "guessed"),
     **dict.fromkeys(SKIPPED, "skipped"),
+    "below_peak": "among its lanes",
     **dict.fromkeys(["rolling_least", "rolling_count"], "moving window"),
 }
 

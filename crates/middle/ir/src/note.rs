@@ -114,17 +114,19 @@ impl Kernel {
         self.notes.push(Note::Remark(text.into()));
     }
 
-    /// Replaces what fold analysis said of some states of one fold.
-    pub fn note_way(&mut self, vars: Vec<VarId>, way: Way) {
+    /// Replaces what fold analysis said of some states of one fold, if it said anything.
+    pub fn note_way(&mut self, vars: Vec<VarId>, way: Way) -> bool {
         for note in &mut self.notes {
             let Note::Fold(note) = note else { continue };
             let is_own = |var: &VarId| vars.contains(var);
             if note.groups.iter().any(|(states, _)| states.iter().any(is_own)) {
                 note.groups.iter_mut().for_each(|(states, _)| states.retain(|var| !is_own(var)));
                 note.groups.retain(|(states, _)| !states.is_empty());
-                return note.groups.push((vars, way));
+                note.groups.push((vars, way));
+                return true;
             }
         }
+        false
     }
 
     /// If the fold with this index became a window: the most steps that it costs for each output.

@@ -126,10 +126,10 @@ fn a_weighted_median_by_repeating_values() {
 
 #[test]
 fn sorts_that_stay() {
-    misses(
-        &sorted(300, "c.x", "t(7)"),
-        "sorted in memory, not by a network: it has more than 256 elements",
-    );
+    for value in ["c.x", "c.x * 300 - c.y * 8000000", "f32(c.x - 128) / f32(c.y)"] {
+        fires(&sorted(300, value, "i32(t(7) + t(p * 14))"), "never sorted");
+    }
+    misses(&sorted(300, "c.x", "rsum(0..<p) |n| { t(n) }"), "sorted in memory");
     let looped = "rsum(0..<p) |n| { mut! t(n) += 99 mut! trans<t>.sort!(dim=0) t(1) }";
     misses(&sorted(9, "c.x", looped), "written in a loop that is not unrolled");
 }

@@ -7,3 +7,4 @@ mod idioms;
 mod language;
 mod manual;
 mod packages;
+mod windows;

@@ -18,8 +18,12 @@ pub(crate) fn run(kernel: &mut Kernel) {
     let mut along = Along { ranges: Ranges::new(kernel), done: Vec::new() };
     let body = std::mem::take(&mut kernel.body);
     along.block(&mut Builder::new(&mut kernel.arena, &mut kernel.body), body, false);
-    for (states, way) in along.done {
-        kernel.note_way(states, way);
+    for states in along.done {
+        if !kernel.note_way(states, Way::Window(LEAST_WIDTH)) {
+            kernel.remark(
+                "A moving window goes along each row, at a cost that does not grow with its width.",
+            );
+        }
     }
 }
 
@@ -31,7 +35,8 @@ pub(crate) fn any(arena: &mut Arena, ranges: &mut Ranges, each: &Parallel) -> bo
 
 struct Along {
     ranges: Ranges,
-    done: Vec<(Vec<VarId>, Way)>,
+    /// The states of each window so far.
+    done: Vec<Vec<VarId>>,
 }
 
 impl Along {
@@ -91,7 +96,7 @@ impl Along {
             let is_wide = width.map_or(f.constant(true), |width| f.term(width).ge(LEAST_WIDTH));
             pays = (is_wide & window.span.holds & pays).id;
             let states = window.fold.states.iter().map(|state| state.var).collect();
-            self.done.push((states, Way::Window(LEAST_WIDTH)));
+            self.done.push(states);
             window.span = window.span.trimmed(out, each.range);
             lines.push(line);
         }

@@ -86,6 +86,9 @@ pub(crate) fn run(kernel: &mut Kernel) {
                 let names = Vec::from_iter(names).join("`, `");
                 notes.push(Note::Remark(format!("`{names}` is computed just ahead of its readers, and slides through a ring of rows.")));
             }
+            if group.iter().any(|stage| stage.slides_down) {
+                notes.push(Note::Remark("A moving window goes down each column, at a cost that does not grow with its height.".into()));
+            }
             body[last] = fuse::fuse(arena, &mut ranges, group, threads);
         }
     }
