@@ -12,9 +12,11 @@ import os
 import runpy
 import statistics
 import tempfile
+import threading
 import time
 from collections.abc import Callable
 from typing import Any
+from unittest import mock
 
 import numba
 import numpy as np
@@ -100,23 +102,37 @@ def loops(options: argparse.Namespace) -> bool:
     return not any(row[-1] for row in rows)
 
 
+def first_call(function: Callable[..., Any], arguments: tuple[Any, ...]) -> float:
+    """Its time with nothing in the disk cache. It then waits for any build that the call has started."""
+    with tempfile.TemporaryDirectory() as cache, mock.patch.dict(os.environ, XDG_CACHE_HOME=cache):
+        start = time.perf_counter()
+        function(*arguments)
+        seconds = time.perf_counter() - start
+        for thread in set(threading.enumerate()) - {threading.current_thread()}:
+            thread.join()
+    return seconds
+
+
 def calls(options: argparse.Namespace) -> bool:
-    """The first call, with nothing in the cache and Numba itself warmed up; and a later one on 8 elements."""
-    loads, rows = runpy.run_path(str(CASES / "workloads.py"))["workloads"](8), []
+    """First calls on 8 elements and on many, with Numba itself warmed up; and a later one on 8."""
+    workloads, rows = runpy.run_path(str(CASES / "workloads.py"))["workloads"], []
+    short, long = workloads(8), workloads(options.size)
     numba.njit(LOOPS["chaos"])(np.zeros(1))
-    for name in ("nanmean", "extremes", "rmsnorm", "ewma", "longest_run", "top_eight", "group_mean"):
-        arguments = loads[name].arguments
-        pair = {"ours": foldwork.jit(LOOPS[name]), "numba": numba.njit(LOOPS[name], error_model="numpy")}
-        first = []
-        for function in pair.values():
-            start = time.perf_counter()
-            function(*arguments)
-            first.append(time.perf_counter() - start)
-        later = race({who: timer(function, arguments) for who, function in pair.items()}, options.seconds)
-        is_met = first[0] < first[1] and later["ours"] < 3e-6
+    for name in [name for name in short if name in options.names] or short:
+        ours, theirs = (
+            functools.partial(foldwork.jit, LOOPS[name], order=short[name].order),
+            functools.partial(numba.njit, LOOPS[name], error_model="numpy"),
+        )
+        firsts = [(ours, short[name]), (ours, long[name]), (theirs, short[name]), (theirs, long[name])]
+        first = [min(first_call(make(), load.arguments) for _ in range(3)) for make, load in firsts]
+        pair = {"ours": ours(), "numba": theirs()}
+        first_call(pair["ours"], short[name].arguments)
+        later = race({who: timer(function, short[name].arguments) for who, function in pair.items()}, options.seconds)
+        is_met = first[0] < first[2] and first[1] < first[3] and later["ours"] < 3e-6
         figures = [f"{1e3 * each:.0f}" for each in first] + [f"{1e6 * each:.2f}" for each in later.values()]
         rows.append([name, *figures, "" if is_met else "missed"])
-    print_table(["Loop", "First call, ms", "Numba's", "Later call, µs", "Numba's", ""], rows)
+    heads = ["First call, ms", "On many", "Numba's", "On many", "Later call, µs", "Numba's"]
+    print_table(["Loop", *heads, ""], rows)
     return not any(row[-1] for row in rows)
 
 

@@ -2,8 +2,12 @@
 
 use crate::array::Layout;
 use crate::language::{Purpose, Supply};
-use crate::{Array, Call, Element, Error, Number, Tensor, integers, lines, plan};
+use crate::{Array, Call, Element, Error, Number, Precision, Tensor, integers, lines, plan};
 use foldwork_ir::Value;
+
+/// The extent of each other axis in a kernel that is only shown, and the most axes.
+const SHOWN_LINES: usize = 16;
+const MOST_SHOWN_AXES: usize = 8;
 
 /// Inputs in their stated types, for [`Call::stored`]. Not a stable interface.
 #[doc(hidden)]
@@ -61,6 +65,33 @@ impl<'a> Call<'a> {
         }
         self.request.stored = types.to_vec();
         Ok(self)
+    }
+
+    /// For a kernel that is only shown: each vector without data is a line along this axis of a
+    /// row-major array. Not a stable interface.
+    #[doc(hidden)]
+    pub fn shown_along(mut self, axis: isize) -> Result<Call<'a>, Error> {
+        let rank = (axis.unsigned_abs() + usize::from(axis >= 0)).clamp(2, MOST_SHOWN_AXES);
+        let place_of_line = if axis < 0 { rank.wrapping_add_signed(axis) } else { axis as usize };
+        let mut arrays = Vec::new();
+        for (place, input) in self.program.inputs().iter().enumerate() {
+            let encoding = match &self.request.supplies[place] {
+                _ if input.rank != 1 || input.is_scalar() || input.is_iota => continue,
+                Some(Supply::Array(layout)) if !layout.is_list => layout.encoding,
+                None => {
+                    let single = self.request.precision.filter(|&it| it == Precision::F32);
+                    input.element.unwrap_or(single.map_or(Element::F64, |_| Element::F32)).into()
+                }
+                Some(_) => continue,
+            };
+            let length = self.shape_of(place)?.into_iter().product();
+            let extent = |n| if n == place_of_line { length } else { SHOWN_LINES };
+            arrays.push((place, Layout::new(&Vec::from_iter((0..rank).map(extent)), encoding)));
+        }
+        for (place, layout) in arrays {
+            self.request.supplies[place] = Some(Supply::Array(layout));
+        }
+        Ok(self.axis(axis))
     }
 
     /// The places of the inputs among `types`, whose other names must be those of outputs.

@@ -4,9 +4,10 @@
 
 use crate::pool::Pool;
 use crate::{Error, IeeeMode, Interrupt};
-use foldwork_ir::{Arguments, CallError, Verified};
+use foldwork_ir::{Arguments, CallError, Value, Verified};
 use std::ffi::{c_int, c_void};
 use std::path::Path;
+use std::sync::Mutex;
 
 type Entry = unsafe extern "C" fn(args: *const *mut c_void, pool: *const Pool) -> c_int;
 
@@ -16,6 +17,8 @@ extern "C" fn poll() -> c_int {
 
 pub struct Library {
     entry: Entry,
+    /// The parameters of the last call that passed the check, and the lengths of its inputs and outputs.
+    passed: Mutex<Option<(Vec<Value>, [Vec<usize>; 2])>>,
     _keeps_entry_loaded: libloading::Library,
 }
 
@@ -30,8 +33,30 @@ impl Library {
             if let Ok(slot) = library.get::<*mut extern "C" fn() -> c_int>(b"fw_poll\0") {
                 slot.write(poll);
             }
-            Ok(Library { entry, _keeps_entry_loaded: library })
+            Ok(Library { entry, passed: Mutex::default(), _keeps_entry_loaded: library })
         }
+    }
+
+    /// The check can take longer than a short run does, and most calls are like the one before.
+    fn check(&self, kernel: &Verified, arguments: &Arguments) -> Result<(), CallError> {
+        let Ok(mut passed) = self.passed.try_lock() else { return kernel.check(arguments) };
+        let inputs = || arguments.inputs.iter().copied();
+        let outputs = || arguments.outputs.iter().map(|bytes| &**bytes);
+        let is_as_before = passed.as_ref().is_some_and(|(params, [of_inputs, of_outputs])| {
+            *params == arguments.params
+                && inputs().map(<[u8]>::len).eq(of_inputs.iter().copied())
+                && outputs().map(<[u8]>::len).eq(of_outputs.iter().copied())
+        });
+        let suits_any_type = |bytes: &[u8]| bytes.as_ptr().cast::<u64>().is_aligned();
+        if !(is_as_before && inputs().chain(outputs()).all(suits_any_type)) {
+            kernel.check(arguments)?;
+        }
+        if !is_as_before {
+            let lengths =
+                [inputs().map(<[u8]>::len).collect(), outputs().map(<[u8]>::len).collect()];
+            *passed = Some((arguments.params.clone(), lengths));
+        }
+        Ok(())
     }
 
     /// Runs on up to `threads` threads. `kernel` is the one that the C text was emitted from.
@@ -41,7 +66,7 @@ impl Library {
         arguments: &mut Arguments,
         threads: usize,
     ) -> Result<(), Error> {
-        kernel.check(arguments).map_err(Error::Call)?;
+        self.check(kernel, arguments).map_err(Error::Call)?;
         // Kernels are little-endian, so a value of any type starts where its 64 bits do.
         let values: Vec<u64> = arguments.params.iter().map(|value| value.bits()).collect();
         let params = values.iter().map(|value| std::ptr::from_ref(value).cast_mut().cast());

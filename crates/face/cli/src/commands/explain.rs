@@ -2,22 +2,30 @@
 
 use crate::arguments::ProgramArguments;
 use crate::console::{self, Result};
+use foldwork::Call;
 
 #[derive(clap::Args)]
 pub(crate) struct Explain {
     #[command(flatten)]
     subject: ProgramArguments,
+    /// Explain a run on each line along this axis of row-major arrays; -1 is the last
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    axis: Option<isize>,
 }
 
 impl Explain {
     pub(super) fn run(self) -> Result {
         #[cfg(feature = "filters")]
         if self.subject.is_filter() {
+            if self.axis.is_some() {
+                return Err(console::Failure::new("--axis is not for filters"));
+            }
             return console::print(
                 self.subject.open_filter(&self.subject.choices.options())?.explain()?,
             );
         }
         let program = self.subject.open()?;
-        console::print(self.subject.choices.shown_call(&program)?.explain()?)
+        let call = self.subject.choices.shown_call(&program)?;
+        console::print(self.axis.into_iter().try_fold(call, Call::shown_along)?.explain()?)
     }
 }

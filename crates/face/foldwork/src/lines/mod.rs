@@ -27,6 +27,9 @@ const BUILT_IN: i64 = 4;
 /// Sums of up to this many elements have forms of their own.
 const LONGEST_SHORT: usize = 512;
 
+/// Up to this, a sum is written out for its very length.
+const LONGEST_EXACT: usize = 16;
+
 /// All about the arrays' layout that is built into a kernel. The rest is in its parameters: the
 /// extents of the other axes, and then the [`Operand::params`] of each input.
 #[derive(Clone, Debug, PartialEq)]
@@ -47,7 +50,8 @@ struct InputForm {
     within: Vec<Option<i64>>,
     /// Neighbouring lines are closer than a line's own elements, but are not adjacent.
     is_packed: bool,
-    /// The length of a short line that is not contiguous, rounded up to the tree's fewest lanes.
+    /// The length of a short line that is not contiguous, rounded up to the tree's fewest lanes
+    /// if it is over [`LONGEST_EXACT`].
     short: Option<usize>,
 }
 
@@ -199,7 +203,8 @@ impl<'a> Operand<'a> {
                     && own.stride.unsigned_abs() > 1
                     && (1..=LONGEST_SHORT).contains(&own.extent) =>
             {
-                Some(own.extent.next_multiple_of(tree::lanes(Type::F64)))
+                let unit = if own.extent > LONGEST_EXACT { tree::lanes(Type::F64) } else { 1 };
+                Some(own.extent.next_multiple_of(unit))
             }
             _ => None,
         };

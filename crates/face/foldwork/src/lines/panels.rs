@@ -4,6 +4,7 @@
 //! The pass `tiles` does that for long folds of plain steps over adjacent columns. These forms take
 //! what it would leave to run down one column at a time, or would spend too much on.
 
+use super::LONGEST_EXACT;
 use super::address::Source;
 use super::nest::{Nest, Pack};
 use super::status::has_loads;
@@ -79,7 +80,11 @@ impl Nest {
             && fold.exit.is_none()
             && !has_loads(out, [fold.range.start, fold.range.end])
         {
-            if let Some((term, rounds)) = self.short_sum(out, fold) {
+            if let Some((term, most)) = self.short_sum(out, fold) {
+                if most <= LONGEST_EXACT {
+                    return Some([&[written_out(out, fold, term, most)], rest].concat());
+                }
+                let rounds = most.div_ceil(tree::lanes(out.ty(term))) as i64;
                 let write =
                     |out: &mut Builder, panel: &Panel| sum(out, panel, fold, term, rounds, rest);
                 self.panels(out, outer, widest, write);
@@ -122,9 +127,8 @@ impl Nest {
         });
     }
 
-    /// The term of a lone sum in tree order, and how many steps the tree's first lane takes, if
-    /// that is known and few.
-    fn short_sum(&self, arena: &mut Arena, fold: &Fold) -> Option<(ExprId, i64)> {
+    /// The term of a lone sum in tree order, and the most steps that it takes, if that is known and few.
+    fn short_sum(&self, arena: &mut Arena, fold: &Fold) -> Option<(ExprId, usize)> {
         let [Part::Reduction(reduction)] = fold.parts[..] else { return None };
         let is_tree = fold.order == Order::Tree && fold.regroups(arena);
         let mut short = self.sources.iter().filter_map(|source| source.short);
@@ -134,7 +138,7 @@ impl Nest {
             && arena.as_int(fold.range.start) == Some(0)
             && rounds <= STREAMS
             && arena.nodes([reduction.term]).len() <= LIGHT)
-            .then_some((reduction.term, rounds))
+            .then_some((reduction.term, most))
     }
 
     fn worth_packing(&self, arena: &Arena, stage: &[Stmt]) -> Vec<&Source> {
@@ -194,6 +198,28 @@ fn in_strips(out: &mut Builder, panel: &Panel, fold: &Fold, rest: &[Stmt]) {
     });
 }
 
+/// Defines the result of a sum of just so many steps, each of which has a lane of the tree to itself.
+fn written_out(arena: &mut Arena, fold: &Fold, term: ExprId, steps: usize) -> Stmt {
+    let index = fold.range.index;
+    let at = |step: usize| {
+        let step = arena.int(arena[index].ty, step as i64);
+        arena.substitute(term, &[(index, step)])
+    };
+    let terms = (0..steps).map(at).collect();
+    let (State { seed, result, .. }, total) = (fold.states[0], halved(arena, terms));
+    Stmt::Let { var: result, value: (Formula::new(arena).term(seed) + total).id }
+}
+
+/// Joins lanes as the tree does.
+fn halved(arena: &mut Arena, mut sums: Vec<ExprId>) -> ExprId {
+    let formula = Formula::new(arena);
+    while sums.len() > 1 {
+        let upper = sums.split_off(sums.len().next_power_of_two() / 2);
+        sums.iter_mut().zip(upper).for_each(|(sum, other)| *sum = (formula.term(*sum) + other).id);
+    }
+    sums[0]
+}
+
 /// A sum in which the tree's first lane takes `rounds` steps. The lanes that the
 /// first halvings join are summed in registers, and only their totals go through cells.
 fn sum(out: &mut Builder, panel: &Panel, fold: &Fold, term: ExprId, rounds: i64, rest: &[Stmt]) {
@@ -209,20 +235,15 @@ fn sum(out: &mut Builder, panel: &Panel, fold: &Fold, term: ExprId, rounds: i64,
     let cells = panel.cells(out, ty, groups);
     out.serial("lane", groups, |out, group| {
         panel.each_line(out, |out, column| {
-            let mut sums: Vec<ExprId> = (0..held)
+            let sums: Vec<ExprId> = (0..held)
                 .map(|n| {
                     let first = (Formula::new(out).term(groups) * n + group).id;
                     lane_sum(out, fold, term, first, rounds)
                 })
                 .collect();
-            while sums.len() > 1 {
-                let (upper, formula) = (sums.split_off(sums.len() / 2), Formula::new(out));
-                sums.iter_mut()
-                    .zip(upper)
-                    .for_each(|(sum, other)| *sum = (formula.term(*sum) + other).id);
-            }
-            let index = panel.cell(out, group, column);
-            out.store(cells, index, sums[0]);
+
+            let (index, total) = (panel.cell(out, group, column), halved(out, sums));
+            out.store(cells, index, total);
         });
     });
     let joins = (Formula::new(out).term(groups) - 1).id;
