@@ -9,6 +9,7 @@ The name `calls` stands for the table of first and later calls. The status is 1 
 import argparse
 import functools
 import os
+import resource
 import runpy
 import statistics
 import tempfile
@@ -102,12 +103,18 @@ def loops(options: argparse.Namespace) -> bool:
     return not any(row[-1] for row in rows)
 
 
+def processor_time() -> float:
+    """With that of the C compiler."""
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
+
+
 def first_call(function: Callable[..., Any], arguments: tuple[Any, ...]) -> float:
     """Its time with nothing in the disk cache. It then waits for any build that the call has started."""
     with tempfile.TemporaryDirectory() as cache, mock.patch.dict(os.environ, XDG_CACHE_HOME=cache):
-        start = time.perf_counter()
+        start = processor_time()
         function(*arguments)
-        seconds = time.perf_counter() - start
+        seconds = processor_time() - start
         for thread in set(threading.enumerate()) - {threading.current_thread()}:
             thread.join()
     return seconds
@@ -124,7 +131,7 @@ def calls(options: argparse.Namespace) -> bool:
             functools.partial(numba.njit, LOOPS[name], error_model="numpy"),
         )
         firsts = [(ours, short[name]), (ours, long[name]), (theirs, short[name]), (theirs, long[name])]
-        first = [min(first_call(make(), load.arguments) for _ in range(3)) for make, load in firsts]
+        first = [min(first_call(make(), load.arguments) for _ in range(2)) for make, load in firsts]
         pair = {"ours": ours(), "numba": theirs()}
         first_call(pair["ours"], short[name].arguments)
         later = race({who: timer(function, short[name].arguments) for who, function in pair.items()}, options.seconds)

@@ -39,7 +39,13 @@ pub(crate) fn estimate(compiled: &Compiled, params: &[Value]) -> Steps {
 
 /// A loop whose ends depend on an outer loop is taken to be as long as the largest parameter.
 pub(crate) fn trips(kernel: &Kernel, range: Range, params: &[Value]) -> f64 {
-    let value = |end| Some(kernel.evaluate(end, params)?.as_int() as f64);
+    // Work that is cut up by the number of threads adds up to the same on one.
+    let leaf = |expr, _| match expr {
+        Expr::Var(var) if Some(var) == kernel.threads => Some(1i64.into()),
+        Expr::Var(var) => params.get(kernel.params.iter().position(|&it| it == var)?).copied(),
+        _ => None,
+    };
+    let value = |end| Some(kernel.arena.evaluate(&[end], leaf)?.pop()?.as_int() as f64);
     let end = match kernel.arena[range.end] {
         Expr::Binary(BinaryOp::Min, a, b) => value(range.end).or(value(a)).or(value(b)),
         _ => value(range.end),

@@ -42,6 +42,14 @@ fn a_lone_column_serves_every_line() {
 }
 
 #[test]
+fn a_run_along_an_axis_is_explained() {
+    let bench = tables();
+    assert!(bench.ok("foldwork explain iamax --axis 0").contains("side by side"));
+    assert!(!bench.ok("foldwork explain iamax --axis -1").contains("panels"));
+    bench.refuses("foldwork explain matmul --axis 0", &["program of vectors"]);
+}
+
+#[test]
 fn wrong_axes_are_refused() {
     let bench = tables();
     bench.refuses("foldwork run sum t.csv --axis 2", &["`X` has no axis 2"]);

@@ -30,6 +30,10 @@ const LONGEST_SHORT: usize = 512;
 /// Up to this, a sum is written out for its very length.
 const LONGEST_EXACT: usize = 16;
 
+/// Rows that lie a multiple of so many elements apart share the sets of a cache, each of which holds so many.
+const CACHE_PERIOD: isize = 512;
+const CACHE_WAYS: usize = 8;
+
 /// All about the arrays' layout that is built into a kernel. The rest is in its parameters: the
 /// extents of the other axes, and then the [`Operand::params`] of each input.
 #[derive(Clone, Debug, PartialEq)]
@@ -51,7 +55,7 @@ struct InputForm {
     /// Neighbouring lines are closer than a line's own elements, but are not adjacent.
     is_packed: bool,
     /// The length of a short line that is not contiguous, rounded up to the tree's fewest lanes
-    /// if it is over [`LONGEST_EXACT`].
+    /// unless its sum is to be written out.
     short: Option<usize>,
 }
 
@@ -203,7 +207,9 @@ impl<'a> Operand<'a> {
                     && own.stride.unsigned_abs() > 1
                     && (1..=LONGEST_SHORT).contains(&own.extent) =>
             {
-                let unit = if own.extent > LONGEST_EXACT { tree::lanes(Type::F64) } else { 1 };
+                let is_crowded = own.extent > CACHE_WAYS && own.stride % CACHE_PERIOD == 0;
+                let is_exact = own.extent <= LONGEST_EXACT && !is_crowded;
+                let unit = if is_exact { 1 } else { tree::lanes(Type::F64) };
                 Some(own.extent.next_multiple_of(unit))
             }
             _ => None,
