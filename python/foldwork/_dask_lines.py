@@ -22,7 +22,7 @@ from ._errors import Error, UsageError
 from ._lines import LineAxes
 from ._program import Program
 from ._stream import State
-from ._values import Array, Outline, convert, is_lazy
+from ._values import Array, Outline, convert, is_lazy, read_only
 
 BLOCK = 8192
 """The steps in a block of the tree."""
@@ -96,7 +96,7 @@ class Lines:
         def blank(name: str, array: da.Array) -> Any:
             if name not in self.ranks or not (self.ranks[name] or array.dtype.kind == "f"):
                 return np.broadcast_to(array.dtype.type(1), () if name in self.ranks else array.shape)[()]
-            return _read_only(np.empty((0, *array.shape[len(self.shape) :]), array.dtype))
+            return read_only(np.empty((0, *array.shape[len(self.shape) :]), array.dtype))
 
         refuse_unknown_sizes(self.this.program)
         return self.this.run({name: blank(name, array) for name, array in self.arrays.items()}, axis=-1)
@@ -162,13 +162,6 @@ class Lines:
         return Axis(axis.name, inputs, own)
 
 
-def _read_only(block: Any) -> Any:
-    """A function must not write to a chunk, which other tasks may read."""
-    view = np.asanyarray(block).view()
-    view.flags.writeable = False
-    return view
-
-
 def _packed(function: Any) -> bytes:
     """A compiled function as it is now, for one thread unless it asks for more."""
     kind, (options,), state = function.__reduce__()
@@ -191,7 +184,8 @@ class WholeLines(Job):
     function: bytes | None
 
     def call(self, rank: int, *blocks: Any) -> Array:
-        values = {name: _read_only(only(block))[()] for name, block in zip(self.names, blocks, strict=True)}
+        # A function must not write to a chunk, which other tasks may read.
+        values = {name: read_only(only(block))[()] for name, block in zip(self.names, blocks, strict=True)}
         kernel = _unpacked(self.function) if self.function else self.kernel
         return box(leaves(run(kernel, {**self.settings, **values}, axis=-1)), rank)
 

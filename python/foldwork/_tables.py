@@ -10,7 +10,7 @@ from . import _frames
 from ._call import Call, leaves, may_match, with_leaves
 from ._errors import UsageError
 from ._nulls import keep_digits
-from ._values import Array, to_array
+from ._values import Array, read_only, to_array
 
 WIDE, SHORT = 16, 8192
 """With so many columns, of fewer rows than that, a copy of a frame costs less than a call for each column."""
@@ -52,9 +52,7 @@ def _library(value: Any) -> Library:
 def elements(name: str, value: Any) -> Array:
     """It is read-only, since a store to a copy would be lost, and one to shared memory would show elsewhere."""
     library = _library(value)
-    view = to_array(name, _matrix(name, value) if library.is_frame(value) else library.column(name, value)).view()
-    view.flags.writeable = False
-    return view
+    return read_only(to_array(name, _matrix(name, value) if library.is_frame(value) else library.column(name, value)))
 
 
 def _columns(name: str, frame: Any) -> list[tuple[str, Any]]:
@@ -160,7 +158,9 @@ def _on_lines(this: Call, labelled: Mapping[str, Any], frames: Sequence[str]) ->
     along = int(axis) % 2 if isinstance(axis, int | np.integer) and -2 <= axis < 2 else None
     _check_lines(this, labelled, frames, along)
     lines = Lines(this, frames[0], labelled[frames[0]], along or 0)
-    if along == 0 and "out" not in this.options and not all(_is_wide_block(labelled[name]) for name in frames):
+    others = [value for name, value in this.values.items() if name not in frames and this.ranks.get(name) == 1]
+    has_matrix = "out" in this.options or any(getattr(value, "ndim", 1) > 1 for value in others)
+    if along == 0 and not has_matrix and not all(_is_wide_block(labelled[name]) for name in frames):
         calls = _each_column(this, labelled, frames)
         each = zip(*map(leaves, calls), strict=True)
         return with_leaves(calls[0], [lines.label(place, _alike(leaf)) for place, leaf in enumerate(each)])
@@ -233,6 +233,8 @@ def _each_column(this: Call, labelled: Mapping[str, Any], frames: Sequence[str])
     columns = {name: _columns(name, labelled[name]) for name in frames}
     count = len(columns[frames[0]])
     shared = {name: elements(name, value) for name, value in labelled.items() if name not in frames}
+    # Each column would write over what the last had written.
+    shared |= {name: read_only(value) for name, value in this.values.items() if type(value) is np.ndarray}
     given = {name: value for name, value in (this.values | shared).items() if name not in frames}
     numbers = {name: to_array(name, it) for name, it in given.items() if this.ranks.get(name) == 0 and np.ndim(it)}
     for name, array in numbers.items():

@@ -83,6 +83,12 @@ def to_array(name: str, value: Any) -> Array:
     return array.astype(_loadable(name, array.dtype), copy=False)
 
 
+def read_only(array: Any) -> Array:
+    view: Array = np.asanyarray(array).view()
+    view.flags.writeable = False
+    return view
+
+
 def _loadable(name: str, dtype: np.dtype[Any]) -> np.dtype[Any]:
     """Kernels load booleans, integers and floats of up to 64 bits as they are."""
     if dtype.char in "?bhilqBHILQefd":

@@ -61,6 +61,13 @@ def positive(x):
 
 
 @foldwork.jit
+def doubled(x, into):
+    for i in range(len(x)):
+        into[i] = 2 * x[i]
+    return into
+
+
+@foldwork.jit
 def clear(x):
     for i in range(len(x)):
         x[i] = 0

@@ -13,7 +13,7 @@ import pytest
 from pandas.testing import assert_frame_equal, assert_series_equal
 
 import foldwork
-from everyday import clear, copied, histogram, nansum, positive, same, smooth, weighted
+from everyday import clear, copied, doubled, histogram, nansum, positive, same, smooth, weighted
 from programs import STATS, kernel, noise
 
 COLUMNS = {
@@ -91,6 +91,15 @@ def test_a_frames_columns_are_read_in_place():
 def test_a_column_is_never_written_to(make):
     with pytest.raises(ValueError, match="read-only"):
         clear(make(pa.array([1.0, None])))
+
+
+def test_each_column_needs_its_own_array_to_write_to():
+    frame, into = pd.DataFrame({"a": [1.0, 2, 3], "b": [4.0, 5, 6]}), np.empty((3, 2))
+    assert_frame_equal(doubled(frame, into), frame * 2)
+    assert_series_equal(doubled(frame.a, into[:, 1]), frame.a * 2)
+    assert into.tolist() == [[2, 2], [4, 4], [6, 6]]
+    with pytest.raises(ValueError, match="read-only"):
+        doubled(frame, np.empty(3))
 
 
 def test_a_result_as_long_as_its_input_is_of_its_kind():
