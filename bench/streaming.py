@@ -8,6 +8,9 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.dataset as ds
 
 from common import binary, foldwork, print_table
 
@@ -63,6 +66,35 @@ def main(folder: Path) -> None:
     print_table(["Run", "Input, GB", "Peak memory, MB", "MB/s", "`wc -l`, MB/s"], rows)
 
 
+def columns(folder: Path) -> None:
+    """The greatest of one column of three, on one thread, beside pyarrow's own scan."""
+    rows = 1 << 25
+    x = np.random.default_rng(1).standard_normal(rows)
+    counts = pa.array((x * 100).astype(np.int64), mask=x > 2)
+    table = pa.table({"floats": x, "integers with nulls": counts, "row": np.arange(rows)})
+    formats = {"Parquet": ds.ParquetFileFormat(), "Arrow": ds.IpcFileFormat()}
+    lines = []
+    for name, codec in [("Parquet", "snappy"), ("Parquet", "zstd"), ("Arrow", None), ("Arrow", "lz4")]:
+        options = formats[name].make_write_options(compression=codec)
+        path = folder / f"{name}-{codec}"
+        ds.write_dataset(table, path, format=formats[name], file_options=options, min_rows_per_group=1 << 20)
+        (file,) = path.iterdir()
+        for column in table.column_names[:2]:
+            ours, theirs = [], []
+            for _ in range(3):
+                ours.append(measure(None, [str(binary()), "run", "amax", f"{file}:{column}", "--threads=1"], folder))
+                start = time.perf_counter()
+                for batch in ds.dataset(file, format=formats[name]).to_batches(columns=[column], use_threads=False):
+                    pc.max(batch[0])
+                theirs.append(time.perf_counter() - start)
+            seconds, peak = min(ours)
+            speeds = [f"{rows / each / 1e6:.0f}" for each in (seconds, min(theirs))]
+            lines.append([f"{name}, {codec or 'plain'}", column, f"{peak:.0f}", *speeds])
+    print_table(["File", "Column", "Peak memory, MB", "Million rows/s", "pyarrow"], lines)
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         main(Path(scratch))
+    with tempfile.TemporaryDirectory() as scratch:
+        columns(Path(scratch))

@@ -247,11 +247,16 @@ struct Buffers {
 impl Chunk for Buffers {
     fn read(&mut self, rows: usize, cells: &mut Cells) -> io::Result<()> {
         if let Some(validity) = &mut self.validity {
-            let nulls = read_bits(validity, rows)?.enumerate().filter(|&(_, is_valid)| !is_valid);
-            cells.nulls.extend(nulls.map(|(row, _)| row));
+            for (place, byte) in read_bits(validity, rows)?.into_iter().enumerate() {
+                let rest = |bits: &u8| Some(bits & bits.wrapping_sub(1));
+                let missing = iter::successors(Some(!byte), rest).take_while(|&bits| bits != 0);
+                let nulls = missing.map(|bits| 8 * place + bits.trailing_zeros() as usize);
+                cells.nulls.extend(nulls.filter(|&row| row < rows));
+            }
         }
         if self.kind == Kind::Plain(Element::Bool) {
-            cells.values.extend(read_bits(&mut self.values, rows)?.map(u8::from));
+            let bits = read_bits(&mut self.values, rows)?;
+            cells.values.extend((0..rows).map(|row| bits[row / 8] >> (row % 8) & 1));
             return Ok(());
         }
         cells.values.resize(rows * self.kind.size(), 0);
@@ -259,8 +264,8 @@ impl Chunk for Buffers {
     }
 }
 
-fn read_bits(source: &mut dyn Read, rows: usize) -> io::Result<impl Iterator<Item = bool> + use<>> {
+/// A bit for each row, from the lowest of the first byte.
+fn read_bits(source: &mut dyn Read, rows: usize) -> io::Result<Vec<u8>> {
     let mut bytes = vec![0; rows.div_ceil(8)];
-    source.read_exact(&mut bytes).map_err(damaged)?;
-    Ok((0..rows).map(move |row| bytes[row / 8] >> (row % 8) & 1 == 1))
+    source.read_exact(&mut bytes).map_err(damaged).map(|()| bytes)
 }

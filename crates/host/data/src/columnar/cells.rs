@@ -53,7 +53,12 @@ impl Cells {
     ) -> Result<(), Lost> {
         let (size, step) = (kind.size(), stride * to.size());
         self.nulls.iter().for_each(|&row| self.values[row * size..][..size].fill(0));
-        if kind != Kind::Plain(to) {
+        if (kind, to, stride) == (Kind::Plain(Element::I64), Element::F64, 1)
+            && are_small(&self.values)
+        {
+            let pairs = out.as_chunks_mut().0.iter_mut().zip(self.values.as_chunks().0);
+            pairs.for_each(|(to, from)| *to = (i64::from_ne_bytes(*from) as f64).to_ne_bytes());
+        } else if kind != Kind::Plain(to) {
             let convert = match size {
                 1 => widen::<1>,
                 2 => widen::<2>,
@@ -76,6 +81,12 @@ impl Cells {
         self.nulls.iter().for_each(|&row| out[row * step..][..nan.len()].copy_from_slice(nan));
         Ok(())
     }
+}
+
+/// Of `i64`, which most columns of integers hold.
+fn are_small(values: &[u8]) -> bool {
+    let sizes = values.as_chunks().0.iter().map(|&cell| i64::from_ne_bytes(cell).unsigned_abs());
+    u128::from(sizes.fold(0, |all, size| all | size)) < LARGE
 }
 
 /// With the size known to the compiler, decoding a cell is one load.
