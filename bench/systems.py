@@ -92,6 +92,47 @@ def matmul(order: str, type_name: str, n: int = 1024) -> float:
     return ratio(ours("matmul", type_name, order, n, n, n, a, b, c), peer, c, lambda: theirs)
 
 
+def lapack(routine: str, a: Array, *arguments: str | int | Array | None) -> Timer:
+    """A routine that overwrites its matrix, for which None stands. Putting that back is not timed."""
+    work, status = aligned(a), np.zeros(1, np.int32)
+    timer = openblas.timer(routine, a.dtype, *(work if each is None else each for each in arguments), status)
+
+    def run() -> float:
+        work[...] = a
+        seconds = timer()
+        assert status[0] == 0, routine
+        return seconds
+
+    return run
+
+
+def factorisation(name: str, n: int, type_name: str) -> float:
+    """The matrix is symmetric, so LAPACK's columns are our rows, and its diagonal dominates, so no rows are swapped."""
+    noise = random(n * n, type_name).reshape(n, n)
+    a = aligned(noise + noise.T + 2 * n * np.eye(n, dtype=noise.dtype))
+    left, right, tau, room = (zeros(type_name, *shape) for shape in [(n, n), (n, n), (n,), (256 * n,)])
+    if name == "cholesky":
+        timer, right = ours(name, type_name, "tree", n, a, left), left.T
+        peer = lapack("?potrf", a, "L", n, None, n)
+    elif name == "lu":
+        timer = ours(name, type_name, "tree", n, a, left, right)
+        peer = lapack("?getrf", a, n, n, None, n, np.zeros(n, np.int32))
+    else:
+        timer = ours(name, type_name, "tree", n, n, a, left, right)
+        peer = householder(a, tau, room)
+    best = race({"ours": timer, "peer": peer})
+    np.testing.assert_allclose(left @ right, a, atol=1e-4 * n)
+    return best["peer"] / best["ours"]
+
+
+def householder(a: Array, tau: Array, room: Array) -> Timer:
+    """LAPACK gives R and the reflections in one call, and makes Q of those in another."""
+    n, (reflections, _) = len(a), np.linalg.qr(a, mode="raw")
+    factor = lapack("?geqrf", a, n, n, None, n, tau, room, room.size)
+    expand = lapack("?orgqr", reflections, n, n, n, None, n, tau, room, room.size)
+    return lambda: factor() + expand()
+
+
 def softmax(type_name: str, rows: int = 4096, columns: int = 1024) -> float:
     x, p = random(rows * columns, type_name).reshape(rows, columns), zeros(type_name, rows, columns)
     peer = functools.partial(scipy.special.softmax, x, axis=1)
@@ -129,6 +170,11 @@ CASES: list[tuple[str, str, Case]] = [
     ("gemv, 4096 x 4096, by rows", "OpenBLAS", functools.partial(gemv, "gemv")),
     ("gemv_t, 4096 x 4096, by columns", "OpenBLAS", functools.partial(gemv, "gemv_t")),
     *((f"matmul, 1024^3, `{order}`", "OpenBLAS", functools.partial(matmul, order)) for order in ("any", "tree")),
+    *(
+        (f"{name}, {n} x {n}", "LAPACK", functools.partial(factorisation, name, n))
+        for name in ("lu", "cholesky", "qr")
+        for n in (512, 1024)
+    ),
     ("softmax, 4096 x 1024", "scipy", softmax),
     ("variance, 2^24", "numpy", variance),
     *(

@@ -6,7 +6,10 @@ import foldwork
 
 
 def test_the_manuals_examples():
-    pages = (Path(__file__).parents[2] / page for page in ("README.md", "docs/python.md", "docs/frames.md"))
+    pages = (
+        Path(__file__).parents[2] / page
+        for page in ("README.md", "docs/python.md", "docs/frames.md", "docs/catalog.md")
+    )
     text = "".join(page.read_text(encoding="utf-8") for page in pages)
     sessions = "\n".join(re.findall(r"```pycon\n(.*?)```", text, re.DOTALL))
     examples = doctest.DocTestParser().get_doctest(sessions + "\n" + foldwork.__doc__, {}, "python.md", None, 0)

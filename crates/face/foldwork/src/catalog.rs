@@ -26,8 +26,12 @@ impl Entry {
         Language::by_extension(self.file.as_ref())
     }
 
-    /// What it computes, from its first comment line.
+    /// What it computes, from its first comment line, or its function's docstring.
     pub fn summary(&self) -> &'static str {
+        if let Some(function) = self.function() {
+            let rest = self.text.split(&format!("def {function}(")).nth(1).unwrap_or_default();
+            return rest.split(r#"""""#).nth(1).unwrap_or_default();
+        }
         let comment =
             self.guarded.unwrap_or(self.text).lines().find(|line| line.starts_with(['/', '#']));
         comment.unwrap_or_default().trim_start_matches(['/', '#']).trim()
@@ -43,6 +47,11 @@ impl Entry {
     /// in a state that was stored before they were added.
     pub(crate) fn guarded(&self) -> Option<&'static str> {
         self.guarded
+    }
+
+    /// Which function of its text it is, in a language whose entries share a text.
+    pub(crate) fn function(&self) -> Option<&'static str> {
+        (self.language() == Language::Python).then(|| self.name())
     }
 
     pub(crate) fn file(&self) -> &'static str {

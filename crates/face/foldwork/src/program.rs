@@ -47,6 +47,8 @@ impl Program {
     fn new(source: Source, entry: Option<&Entry>, options: &Options) -> Result<Program, Error> {
         let _mode = IeeeMode::enter();
         options.check()?;
+        let function = options.function.as_deref().or_else(|| entry?.function());
+        let options = &Options { function: function.map(str::to_owned), ..options.clone() };
         let source = Arc::new(source);
         let front = language::read(&source, entry, options)?;
         let is_guarded = entry.and_then(Entry::guarded).is_some();
@@ -104,6 +106,12 @@ impl Program {
         is_named: impl Fn(&str) -> bool,
     ) -> impl Iterator<Item = &Tensor> {
         self.inputs().iter().filter(move |input| !input.is_iota && !is_named(&input.name))
+    }
+
+    /// Whether to leave an input out is to give it Python's `None`. Not a stable interface.
+    #[doc(hidden)]
+    pub fn defaults_to_none(&self, input: &str) -> bool {
+        self.front.defaults_to_none(input)
     }
 
     /// In declared order, which is the order of a call's results.

@@ -37,6 +37,7 @@ pub(crate) fn name<'py>(
         }
         named.push((input.name.clone(), value));
     }
+    named.retain(|(name, value)| !(value.is_none() && program.defaults_to_none(name)));
     Ok(named)
 }
 

@@ -226,6 +226,12 @@ impl Module {
         self.syntax().parameters.iter().map(|parameter| parameter.name.as_str())
     }
 
+    pub fn defaults_to_none(&self, name: &str) -> bool {
+        let parameter = self.syntax().parameters.iter().find(|parameter| parameter.name == name);
+        let default = parameter.and_then(|parameter| parameter.default.as_ref());
+        default.is_some_and(|default| matches!(default.kind, ExprKind::None))
+    }
+
     pub(crate) fn syntax(&self) -> &Function {
         self.functions[self.entry].syntax.as_ref().expect("it was checked when the module was made")
     }

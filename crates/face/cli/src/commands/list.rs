@@ -5,8 +5,11 @@ use foldwork::{Language, catalog};
 
 pub(super) fn run() -> Result {
     let section = |entries: &[catalog::Entry]| {
-        let title =
-            if entries[0].language() == Language::Mfg { "Image filters" } else { "Recurrences" };
+        let title = match entries[0].language() {
+            Language::Mfg => "Image filters",
+            Language::Python => "Statistics",
+            _ => "Recurrences",
+        };
         let row = |entry: &catalog::Entry| [entry.name(), entry.summary()].map(str::to_owned);
         format!("{title}\n{}", console::table("  ", &entries.iter().map(row).collect::<Vec<_>>()))
     };

@@ -217,6 +217,11 @@ pub(crate) trait Front: Send + Sync {
         false
     }
 
+    /// Whether an input of a Python function is `None` unless it is given.
+    fn defaults_to_none(&self, _input: &str) -> bool {
+        false
+    }
+
     /// The inputs and outputs that the text stores in another type than the kernel has them in.
     fn stored(&self) -> &[(String, Stored)] {
         &[]

@@ -3,7 +3,10 @@
 
 use super::accesses::{Accesses, Affine};
 use crate::shorthand::Shorthand;
-use foldwork_ir::{Arena, Block, BufferId, ExprId, Fold, Parallel, Range, Rewritten, Stmt};
+use foldwork_ir::{
+    Arena, BinaryOp, Block, BufferId, Expr, ExprId, Fold, Parallel, Range, Rewritten, Stmt,
+    defined_in,
+};
 
 pub(super) fn shrink(arena: &mut Arena, block: &mut Block) {
     for n in (0..block.len()).rev() {
@@ -45,6 +48,12 @@ fn overwritten(arena: &mut Arena, block: &[Stmt], buffer: BufferId) -> Option<Ra
         if let Some((range, body)) = whole_loop(stmt)
             && accesses.touches(buffer)
         {
+            let changing = defined_in(std::slice::from_ref(stmt));
+            if let Some(covered) = tiled(arena, range, body, buffer)
+                .filter(|it| !arena.uses(it.end, |var| changing.contains(&var)))
+            {
+                return Some(covered);
+            }
             let row = [arena.var(range.index)];
             let is_earlier = |&position: &ExprId| {
                 let (subscripts, zero) = (arena.subscripts(position), arena.i64(0));
@@ -63,6 +72,39 @@ fn overwritten(arena: &mut Arena, block: &[Stmt], buffer: BufferId) -> Option<Ra
         }
     }
     None
+}
+
+/// The elements of a vector that a loop writes tile after tile, as `for start in range(0, n, size)`
+/// does with an inner loop up to `min(start + size, n)`.
+fn tiled(arena: &mut Arena, tiles: Range, body: &[Stmt], buffer: BufferId) -> Option<Range> {
+    let [length] = arena[buffer].shape[..] else { return None };
+    let stmt = body.iter().find(|stmt| Accesses::of_stmt(arena, stmt).touches(buffer))?;
+    let ((within, inner), all) = (whole_loop(stmt)?, Accesses::of(arena, body));
+    let position = all.stores_to(buffer).next().filter(|_| all.all(buffer).count() == 1)?;
+    let along = Affine::of(arena, position, within.index)?;
+    let (first, tile) = (arena.add(along.base, within.start), arena.var(tiles.index));
+    let size = match arena[first] {
+        Expr::Binary(BinaryOp::Mul, a, size) | Expr::Binary(BinaryOp::Mul, size, a)
+            if a == tile =>
+        {
+            size
+        }
+        _ => return None,
+    };
+    let (left, end) = (arena.sub(length, first), arena.add(first, size));
+    let (count, end) = (arena.least(size, left), arena.least(end, length));
+    let zero = arena.i64(0);
+    let is_whole_tile =
+        (within.start == zero && within.end == count) || within.end == arena.sub(end, along.base);
+    let is_tiling = is_whole_tile
+        && (along.stride, along.offset, tiles.start) == (1, 0, zero)
+        && covers(arena, inner, buffer, &[position], &[]);
+    if !is_tiling {
+        return None;
+    }
+    let (size, count) = (arena.greatest(size, zero), arena.greatest(tiles.end, zero));
+    let end = arena.mul(size, count);
+    Some(Range { end, ..tiles }).filter(|_| !arena.is_volatile(end))
 }
 
 fn whole_loop(stmt: &Stmt) -> Option<(Range, &Block)> {

@@ -7,6 +7,7 @@ mod fills;
 mod fuse;
 mod independent;
 mod recurrences;
+mod unpin;
 mod unswitch;
 mod unused;
 
@@ -38,6 +39,7 @@ pub(crate) fn tidy(kernel: &mut Kernel, questions: &HashSet<ExprId>, source: &So
         ));
         unused::remove(arena, body);
     }
+    each_stmt_mut(body, &mut |stmt| unpin::scans_within(arena, stmt));
     remarks.extend(independent::remarks(arena, body, source));
     remarks.into_iter().for_each(|remark| kernel.remark(remark));
 }

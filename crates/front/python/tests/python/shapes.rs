@@ -116,3 +116,39 @@ fn ranks_and_integers_follow_from_the_uses() {
     assert_eq!(inputs.collect::<Vec<_>>(), ["a f64 2", "k i64 1", "t f64 0"]);
     assert_eq!(kernel.arena[*kernel.params.last().unwrap()].name, "w");
 }
+
+#[test]
+fn an_array_that_is_written_tile_by_tile_is_filled_only_past_the_last() {
+    let is_filled = |inner: &str| {
+        let head = "def f(x, n):\n out = np.empty(len(x))\n for start in range(0, len(x), 8):";
+        let kernel = lower(&format!("{head}\n  {inner}\n return out")).unwrap().kernel;
+        let fill = kernel.body.iter().find_map(Stmt::range).unwrap();
+        kernel.arena.as_int(fill.start) == Some(0)
+    };
+    for (inner, expected) in [
+        ("for k in range(min(8, len(x) - start)): out[start + k] = x[start]", false),
+        ("for i in range(start, min(start + 8, len(x))): out[i] = x[start]", false),
+        ("for k in range(min(7, len(x) - start)): out[start + k] = x[start]", true),
+        ("for k in range(1, min(8, len(x) - start)): out[start + k] = x[start]", true),
+        ("for i in range(start, min(start + 8, len(x))): out[i] += x[start]", true),
+        ("for i in range(start, min(start + 8, len(x))):\n   if x[i]: out[i] = 1", true),
+    ] {
+        assert_eq!(is_filled(inner), expected, "{inner}");
+    }
+}
+
+#[test]
+fn a_scan_reads_an_array_of_the_functions_own_as_it_does_an_argument() {
+    let pins = |step: &str| {
+        let head = "def f(x, n):\n t, out = x.copy(), np.empty_like(x)\n t[0, 0] = 0";
+        let loops = " for r in range(len(x)):\n  s = 0.0\n  for c in range(x.shape[1]):";
+        let text = format!("{head}\n{loops}\n   s += t[r, c]\n   {step}\n return out, t");
+        let mut count = 0;
+        each_stmt(&lower(&text).unwrap().kernel.body, &mut |stmt| {
+            count += usize::from(matches!(stmt, Stmt::Let { .. }))
+        });
+        count
+    };
+    assert_eq!(pins("out[r, c] = s"), 0);
+    assert_eq!(pins("t[r, c] = s"), 1);
+}

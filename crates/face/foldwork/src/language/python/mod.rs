@@ -254,6 +254,10 @@ impl Front for Python {
         true
     }
 
+    fn defaults_to_none(&self, input: &str) -> bool {
+        self.module.defaults_to_none(input)
+    }
+
     fn interface(&self) -> Interface {
         let Outline { params, names, ties, outputs, extents, .. } = &*self.usual;
         let sizes =
