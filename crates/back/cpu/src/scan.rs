@@ -3,10 +3,16 @@
 use crate::expr::Val;
 use crate::function::Function;
 use crate::helpers::lanes;
-use foldwork_ir::{ExprId, Fold, Merge, Rewritten, Stmt, UnaryOp};
+use foldwork_ir::{ExprId, Fold, Merge, Rewritten, Role, Stmt, UnaryOp};
 
 /// The bytes in a vector, on any processor.
 const WIDEST_VECTOR: usize = 64;
+
+/// The fewest steps for which the vectors are aligned with their first store.
+const ALIGNED_FROM: usize = 4096;
+
+/// How far ahead a scan into an output fetches.
+const AHEAD_BYTES: usize = 2048;
 
 /// Those of a vector that a lane takes in: the ones before its own, those and its own, or all.
 #[derive(Clone, Copy)]
@@ -25,6 +31,17 @@ pub(crate) fn run(
 ) -> String {
     let next = function.unit.fresh("next");
     function.line(format!("int64_t {next} = {start};"));
+    // Stores that straddle two lines would cost more than the steps do.
+    if let Some(&Stmt::Store { buffer, index, .. }) = fold.body.first() {
+        let (own, ahead) =
+            (function.unit.arena.var(fold.range.index), function.unit.fresh("ahead"));
+        let first =
+            function.unit.arena.replace(index, &mut Rewritten::from([(own, fold.range.start)]));
+        let (name, first) = (function.unit.buffer(buffer), function.scalar(first));
+        function.line(format!("const int64_t {ahead} = (-(uintptr_t){name} / sizeof *{name} - {first}) % (FW_BYTES / sizeof *{name});"));
+        function.line(format!("if ({next} <= (int64_t){end} - {ALIGNED_FROM}) {next} += {ahead};"));
+        function.in_order(fold, carried, start, &next);
+    }
     let write = |function: &mut Function| {
         let mut held = Vec::new();
         for (state, carried) in fold.states.iter().zip(carried) {
@@ -50,6 +67,14 @@ pub(crate) fn run(
 /// Each of `held` has a state's value in all its lanes.
 fn vector_of_steps(function: &mut Function, fold: &Fold, held: &[String], first: &str) {
     function.at_lanes(fold.range.index, first);
+    if fold
+        .body
+        .iter()
+        .flat_map(Stmt::writes)
+        .any(|it| function.unit.arena[it].role == Role::Output)
+    {
+        function.lanes.ahead = Some((AHEAD_BYTES / function.width).to_string());
+    }
     let (mut done, mut lasts) = (Rewritten::new(), Vec::new());
     for merge in &fold.merges {
         let so_far = prefixes(function, merge, &mut done);

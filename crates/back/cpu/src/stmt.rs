@@ -130,6 +130,11 @@ impl Function<'_> {
     /// Runs the steps as written, on the C variables `carried`, which hold the seeds.
     pub(crate) fn in_order(&mut self, fold: &Fold, carried: &[String], start: &str, end: &str) {
         let has_floats = fold.states.iter().any(|state| self.unit.arena.ty(state.seed).is_float());
+        // Otherwise each step would take two jumps, which is most of its time.
+        let only_chooses = |stmt: &Stmt| matches!(stmt, Stmt::If { then, otherwise, .. } if then.is_empty() && otherwise.is_empty());
+        if !fold.body.is_empty() && fold.body.iter().all(only_chooses) {
+            self.line("FW_UNROLL_SOME");
+        }
         self.count(fold.range.index, start, end, |this| {
             if has_floats {
                 this.line("FW_AS_WRITTEN;");

@@ -111,6 +111,10 @@ impl<'p> Body<'p> {
                 function.bound.insert(var, value);
             }
             Stmt::Alloc(buffer) if self.is_irregular => allocate(function, buffer)?,
+            // Each lane would gather and scatter its update of a table, which is slower than no lanes.
+            Stmt::Store { buffer, index, .. } if self.is_scattered(function, buffer, index) => {
+                return None;
+            }
             Stmt::Store { buffer, index, value }
                 if function.lanes.active.is_none() || function.lanes.private.contains(&buffer) =>
             {
@@ -163,6 +167,14 @@ impl<'p> Body<'p> {
             _ => return None,
         }
         Some(())
+    }
+
+    fn is_scattered(&self, function: &Function, buffer: BufferId, index: ExprId) -> bool {
+        let arena = &function.unit.arena;
+        let is_datum = |&(_, position): &(BufferId, ExprId)| self.varying.has(position);
+        !self.unread.contains(&buffer)
+            && !function.lanes.private.contains(&buffer)
+            && arena.loads(&arena.nodes([index])).iter().any(is_datum)
     }
 
     /// Declares a variable that is set more than once: a result, which holds a state from step to step.

@@ -5,6 +5,7 @@
 //! that it did is what the loop would have done. Any other segment is run again as written. So the
 //! data decides the speed, and never a bit of the result.
 
+use super::branches;
 use super::groups::{Group, Memory};
 use super::runs::{self, Steps, Table};
 use super::step::{stateful, states_among};
@@ -52,7 +53,12 @@ struct Round {
 
 impl Guess {
     /// The fold must [suit](super::segments::suit) segments.
-    pub(super) fn of(arena: &mut Arena, fold: &Fold, groups: &[Group]) -> Option<Guess> {
+    pub(super) fn of(
+        arena: &mut Arena,
+        fold: &Fold,
+        groups: &[Group],
+        order: Order,
+    ) -> Option<Guess> {
         let (mut guessed, mut followers) = (Vec::new(), Vec::new());
         for group in groups {
             let others = (0..fold.states.len()).filter(|n| !group.states.contains(n));
@@ -62,7 +68,11 @@ impl Guess {
                 .iter()
                 .any(|n| group.states.contains(n));
             match &group.found {
-                Some(found) if !is_read && group.is_exact() => {
+                Some(found)
+                    if !is_read
+                        && (group.is_exact()
+                            || group.memory == Memory::Lasting && order == Order::Any) =>
+                {
                     followers.extend(found.merges.clone())
                 }
                 _ if group.memory == Memory::Unknown => guessed.extend(&group.states),
@@ -74,15 +84,20 @@ impl Guess {
             .then_some(guess)
     }
 
-    /// Runs the first steps, and leaves the rest to `fold`.
-    pub(super) fn write(&self, out: &mut Builder, fold: &mut Fold, threads: ExprId) {
-        runs::pin_start(out, fold);
+    /// Runs the first steps, and leaves the rest to `fold`. With `ends_it`, that has no better way.
+    pub(super) fn write(&self, out: &mut Builder, fold: &mut Fold, threads: ExprId, ends_it: bool) {
         let untouched = [vec![fold.range.start], runs::seeds(&fold.states)].concat();
         let tried = out.nested(|out| {
             let pinned = runs::pin_loads(out, fold, &roots(fold));
             let (guess, safe) = self.made_harmless(out, fold, pinned).expect("`of` has tried it");
             let warm_up = guess.probe(out, &safe);
-            guess.rounds(out, &safe, warm_up, threads)
+            let reached = guess.rounds(out, &safe, warm_up, threads);
+            // Much is left only if the state does not forget, and then it seldom meets a limit.
+            let Some(rest) = branches::on_extremes(out, fold).filter(|_| ends_it) else {
+                return reached;
+            };
+            let results = runs::as_written(out, &rest, [reached[0], fold.range.end], &reached[1..]);
+            [vec![fold.range.end], results].concat()
         });
         let f = Formula::new(out);
         let (start, end) = (f.term(fold.range.start), f.term(fold.range.end));
@@ -270,7 +285,8 @@ impl Guess {
                 let start = f.term(piece).gt(0).select(end - round.length, at);
                 let ends = [start.id, f.term(is_right).select(start, end).id];
                 let wrong = f.term(is_right).select(f.term(wrong), f.term(wrong) + 1).id;
-                let again = runs::as_written(out, fold, ends, held);
+                let steps = branches::on_extremes(out, fold);
+                let again = runs::as_written(out, steps.as_ref().unwrap_or(fold), ends, held);
                 let states = merged.into_iter().zip(again).map(|(a, b)| out.select(is_right, a, b));
                 [wrong].into_iter().chain(states).collect()
             });

@@ -4,6 +4,7 @@
 //! coupled states among the rest is offered to every class in [`CLASSES`], which may give it a
 //! [`Merge`]. What is left runs in order.
 
+mod branches;
 mod classify;
 mod explain;
 mod expose;

@@ -1,6 +1,6 @@
 //! Copies of a fold's step over parts of its range, which every way of splitting is made of.
 
-use crate::analysis::accesses;
+use crate::analysis::{Affine, accesses};
 use foldwork_ir::{
     Arena, BufferId, Builder, Expr, ExprId, Field, Fold, Formula, Merge, Order, Range, Rewritten,
     State, Stmt, Type,
@@ -105,10 +105,25 @@ impl Steps<'_> {
                 let index = (Formula::new(out).term(first) + step).id;
                 nexts.extend(self.at(out, index, &held[each(n)]));
             }
+            if order == Order::Any {
+                let mut done = Rewritten::new();
+                let rule = &mut |arena: &mut Arena, expr| counted_in_floats(arena, expr, step);
+                nexts.iter_mut().for_each(|next| *next = out.rewrite(*next, &mut done, rule));
+            }
             nexts
         });
         (0..runs.len()).map(|n| results[each(n)].to_vec()).collect()
     }
+}
+
+/// An index as a float, from a part that each lane converts once and the `step`, which all share.
+fn counted_in_floats(arena: &mut Arena, expr: Expr, step: ExprId) -> Option<ExprId> {
+    let Expr::Cast(Type::F64, index) = expr else { return None };
+    let mut rest = Affine::of(arena, Some(index).filter(|&id| arena.ty(id) == arena.ty(step))?);
+    (rest.terms.remove(&step) == Some(1)).then_some(())?;
+    let rest = rest.expr(arena, arena.ty(step));
+    let f = Formula::new(arena);
+    Some((f.term(rest).cast(Type::F64) + f.term(step).cast(Type::F64)).id)
 }
 
 /// The fields of some merges, as the states of a fold that computes their summary.

@@ -82,6 +82,7 @@ impl Scatter {
         let steps = ((f.term(length) / (teams * copies).max(1) - 64) & -128) + 64;
         let [teams, steps, is_worth] = [teams, steps, is_worth].map(|it| it.id);
         let shared = out.nested(|out| {
+            let (teams, steps) = (out.name("teams", teams), out.name("steps", steps));
             let pieces = (Formula::new(out).term(teams) * copies).id;
             let own = self.run_pieces(out, fold, &sizes, ([teams, steps], copies));
             for ((&table, (element, merge)), (&size, own)) in

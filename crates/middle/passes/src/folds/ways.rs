@@ -1,6 +1,6 @@
 //! Picks a way to run each long loop that fold analysis has left whole or cut into plain segments.
 
-use super::groups::{self, Group, Memory};
+use super::groups::{self, Group};
 use super::guess::{self, Guess};
 use super::keys::ByKey;
 use super::scatter::Scatter;
@@ -109,24 +109,29 @@ impl Ways<'_> {
         // A merge that rounds otherwise and stores nothing takes one pass too, whatever the data.
         let is_regrouped = merges && !groups.iter().all(Group::is_exact);
         let wants_guess = !is_regrouped || !fold.body.is_empty();
-        if wants_guess && let Some(guess) = Guess::of(out, &fold, &groups) {
+        if wants_guess && let Some(guess) = Guess::of(out, &fold, &groups, order) {
             for group in &groups {
                 let way = match &group.found {
                     Some(found) if !guess.guessed.contains(&group.states[0]) => Way::Split {
                         what: found.what.into(),
-                        how: "It only reads other states, so it merges over their segments; exact in every order.".into(),
+                        how: format!(
+                            "It only reads other states, so it merges over their segments; {}.",
+                            if group.is_exact() {
+                                "exact in every order"
+                            } else {
+                                "which rounds otherwise"
+                            }
+                        ),
                     },
                     _ => guessed(is_regrouped),
                 };
                 self.note(&fold, &group.states, way);
             }
-            guess.write(out, &mut fold, self.threads);
+            guess.write(out, &mut fold, self.threads, !is_regrouped);
             if !is_regrouped {
                 return out.push(Stmt::Fold(fold));
             }
-        } else if (!merges || groups.iter().all(|group| group.memory == Memory::Record))
-            && let Some(skip) = Skip::of(out, &fold, merges)
-        {
+        } else if let Some(skip) = Skip::of(out, &Fold { order, ..fold.clone() }, &groups, merges) {
             let how = "Whole vectors of steps are tested, and only those that change a state, store or leave the loop are run; exact in every order.";
             if all.is_empty() {
                 self.notes
@@ -137,7 +142,18 @@ impl Ways<'_> {
                 &all,
                 Way::Split { what: "skipped where nothing changes".into(), how: how.into() },
             );
-            return skip.write(out, fold);
+            if !skip.totals().is_empty() {
+                let how = "It is split as a plain reduction over each stretch in which no record changes.";
+                self.note(
+                    &fold,
+                    skip.totals(),
+                    Way::Split {
+                        what: "a total that is kept beside a record".into(),
+                        how: how.into(),
+                    },
+                );
+            }
+            return skip.write(out, fold, self.threads);
         } else if merges && (as_analysed.merges.is_empty() || groups.len() == 1) {
             for group in &groups {
                 group

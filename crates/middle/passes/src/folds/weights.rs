@@ -9,7 +9,7 @@ use super::segments::{SEGMENT, first_index};
 use super::step::stateful;
 use crate::analysis::{Interval, Ranges};
 use foldwork_ir::{
-    Arena, BinaryOp, Builder, CompareOp, Expr, ExprId, Fold, Formula, Order, Part, Reduction, Role,
+    Arena, BinaryOp, Builder, CompareOp, Expr, ExprId, Fold, Formula, Order, Part, Reduction,
     State, Stmt, Type, UnaryOp, Value,
 };
 use std::collections::{BTreeMap, HashMap};
@@ -108,7 +108,6 @@ impl Weights {
 
     /// Runs the whole segments, and leaves the other steps to `fold`.
     pub(super) fn write(&self, out: &mut Builder, fold: &mut Fold) {
-        runs::pin_start(out, fold);
         let (length, is_mask) = (fold.range.length(out), self.modulus.is_power_of_two());
         let f = Formula::new(out);
         // It is for such seeds that `read` has ruled out an overflow.
@@ -175,9 +174,7 @@ impl Weights {
         if values.iter().all(|&value| value == values[0]) {
             return arena.constant(values[0]);
         }
-        let shape = vec![arena.constant(SEGMENT)];
-        let table = arena.new_buffer("weights", self.ty, shape, Role::Table(values));
-        arena.load(table, step)
+        Formula::new(arena).term(step).look_up("weights", values).id
     }
 }
 

@@ -3,6 +3,7 @@
 use super::line::{Line, Terms};
 use super::{LEAST_WIDTH, Window, blocks, exposed, guards};
 use crate::analysis::{Ranges, is_irregular};
+use crate::clean::lets;
 use foldwork_ir::{
     Arena, Block, Builder, ExprId, Formula, Kernel, Parallel, Range, Rewritten, Stmt, VarId, Way,
     defined_in,
@@ -105,6 +106,12 @@ impl Along {
                 blocks::write(out, window, each.range, &Terms::Own, &|out, output, summary| {
                     let mut body = each.body.clone();
                     body.splice(window.place..=window.place, window.results(out, summary));
+                    // Lanes that only store have their stores transposed.
+                    let is_result =
+                        |var| window.fold.states.iter().any(|state| state.result == var);
+                    lets::inline(out, &mut body, &mut Rewritten::new(), &|_, var, _| {
+                        is_result(var)
+                    });
                     let mut done = out.bind([(each.range.index, output)]);
                     let body = out.copy(&body, &mut done);
                     out.extend(body);
