@@ -4,11 +4,12 @@ use crate::language::{Lowered, Purpose, Request, Supply};
 use crate::plan::{self, Plan};
 use crate::steps::Steps;
 use crate::{
-    Array, Element, Error, Format, Number, Program, Report, Tensor, View, integers, target,
+    Array, Element, Error, Format, Number, Program, Report, Target, Tensor, View, integers, target,
 };
 use foldwork_diagnostic::Diagnostic;
 use foldwork_ir::{Arguments, Expr, Formula, Kernel, Requirement, Value};
 use foldwork_native::IeeeMode;
+use foldwork_passes::Counts;
 use foldwork_sure::{Data, System};
 use std::sync::Arc;
 use std::time::Duration;
@@ -187,11 +188,25 @@ impl<'a> Call<'a> {
         Ok(plan::render(&self.program.source, &warnings))
     }
 
-    /// Says what each fold is and how it was split, or why it was not.
+    /// Says what each fold is and how it was split, or why it was not. Given arrays, it also runs
+    /// any loop whose way depends on the data, and says how much of that had to be run again.
     pub fn explain(self) -> Result<String, Error> {
         let _mode = IeeeMode::enter();
         let Lowered { kernel, order } = plan::show(self.program, self.request()?)?;
-        target::explain(kernel, &self.program.source, order, &self.program.options)
+        let text = target::explain(kernel, &self.program.source, order, &self.program.options)?;
+        Ok(self.counts().into_iter().flatten().fold(text, |text, line| format!("{text}- {line}\n")))
+    }
+
+    /// A call that cannot run has none, and is still explained.
+    fn counts(&self) -> Option<Vec<String>> {
+        let has_data = self.arrays.iter().any(|bytes| !bytes.is_empty());
+        (has_data && self.program.options.target == Target::Cpu).then_some(())?;
+        let plan = Arc::new(plan::counting(self.program, &self.request).ok()??);
+        let own = plan.compiled.lowered.outputs().count();
+        let prepared = Prepared { arrays: self.arrays.clone(), plan: Arc::clone(&plan), compile_time: Duration::ZERO, finished: None };
+        let (outputs, _) = prepared.run().ok()?;
+        let each = plan.outputs.iter().zip(&outputs).skip(own);
+        each.map(|((name, ..), counts)| Counts::describe(name, *counts.as_slice::<i64>()?.first_chunk()?)).collect()
     }
 
     /// The kernel as text, with one exported function. A parameter that is set is built in, and the

@@ -9,7 +9,7 @@ use crate::steps::{self, Steps};
 use crate::target::Compiled;
 use crate::{Array, Element, Encoding, Error, Program, lines};
 use foldwork_diagnostic::{Diagnostic, Source};
-use foldwork_ir::{BufferId, Kernel, Value};
+use foldwork_ir::{BufferId, Kernel, Stmt, Value};
 use foldwork_native::IeeeMode;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, TryLockError};
@@ -120,6 +120,17 @@ pub(crate) fn draft(program: &Program, request: &Request) -> Result<bool, Error>
     let is_draft = compiled.is_draft;
     let mut memory = if is_draft { drafts } else { program.plans.lock() };
     memory.add(program, request, binding, compiled).map(|_| is_draft)
+}
+
+/// A plan for a call's kernel with [counts](Compiled::counting), if it has any and is sure to end.
+pub(crate) fn counting(program: &Program, request: &Request) -> Result<Option<Plan>, Error> {
+    let binding = bind(program, request, Purpose::Run)?;
+    let Lowered { kernel, order } = lower(program, request, &binding)?;
+    if kernel.body.iter().filter_map(Stmt::range).any(|range| range.is_open(&kernel.arena)) {
+        return Ok(None);
+    }
+    let compiled = Compiled::counting(kernel, order, &program.options)?;
+    compiled.map(|compiled| Plan::new(program, binding, Arc::new(compiled))).transpose()
 }
 
 impl Memory {

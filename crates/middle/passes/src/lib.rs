@@ -13,5 +13,6 @@ pub mod stream;
 mod windows;
 
 pub use clean::unroll::is_brief;
+pub use folds::counts::Counts;
 pub use folds::merge_of;
 pub use folds::reduction::once_in_each_step;

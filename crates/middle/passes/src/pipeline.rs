@@ -33,7 +33,7 @@ passes! {
     HOIST "hoist" clean::hoist::all;
     CONSTANTS "constants" clean::constants::run;
     LOCALS "locals" pixels::run;
-    LOCALS_SLIDING "locals-sliding" pixels::run_sliding;
+    LOCALS_SLIDING "locals" pixels::run_sliding;
     LOCALS_IN_TREE "locals-in-tree" pixels::run_for_tree;
     FOLDS "folds" folds::run;
     NESTED "nested" folds::nested::in_order;
@@ -47,6 +47,7 @@ passes! {
     STORAGE "storage" pixels::storage::run;
     PRUNE "prune" clean::prune::run;
     WAYS "ways" folds::ways::run;
+    WAYS_COUNTED "ways-counted" folds::ways::counted;
     SEGMENTS "segments" folds::segments::run;
     SEGMENTS_PACKED "segments-packed" folds::segments::packed;
     SEPARATE "separate" windows::separate::run;
@@ -103,6 +104,12 @@ impl Target {
     pub fn optimise(self, kernel: Kernel) -> Result<Verified, Invalid> {
         run(kernel, &self.passes())
     }
+}
+
+/// The CPU's passes, for a kernel that also [counts](crate::Counts) how its loops fare.
+pub fn counting() -> Vec<Pass> {
+    let counted = |pass: Pass| if pass.name == WAYS.name { WAYS_COUNTED } else { pass };
+    Target::Cpu.passes().into_iter().map(counted).collect()
 }
 
 pub fn pass(name: &str) -> Option<Pass> {

@@ -3,6 +3,8 @@
 use crate::arguments::ProgramArguments;
 use crate::console::{self, Result};
 use foldwork::Call;
+use clap::ValueHint::FilePath;
+use std::ffi::OsString;
 
 #[derive(clap::Args)]
 pub(crate) struct Explain {
@@ -11,6 +13,12 @@ pub(crate) struct Explain {
     /// Explain a run on each line along this axis of row-major arrays; -1 is the last
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     axis: Option<isize>,
+    /// Inputs, as for `run`. With them, it also says how each loop fares on that data
+    #[arg(value_name = "FILE", value_hint = FilePath)]
+    files: Vec<OsString>,
+    /// An input by name
+    #[arg(long = "in", value_name = "NAME=PATH", value_hint = FilePath)]
+    inputs: Vec<OsString>,
 }
 
 impl Explain {
@@ -23,6 +31,9 @@ impl Explain {
             return console::print(
                 self.subject.open_filter(&self.subject.choices.options())?.explain()?,
             );
+        }
+        if !self.files.is_empty() || !self.inputs.is_empty() {
+            return super::run::explain(self.subject, self.files, self.inputs);
         }
         let program = self.subject.open()?;
         let call = self.subject.choices.shown_call(&program)?;

@@ -7,7 +7,7 @@ use foldwork::{Element, HardwareOptions, Precision};
 use foldwork_schedule::{Project, Question};
 use std::str::FromStr;
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 #[command(next_help_heading = "Verilog")]
 pub(crate) struct HardwareArguments {
     #[command(flatten)]

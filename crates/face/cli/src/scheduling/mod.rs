@@ -29,7 +29,7 @@ pub(crate) struct Request {
     settings: Vec<Setting>,
 }
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub(crate) struct ScheduleArguments {
     /// The linear schedule time = tau.p [default: the file's tau]
     #[arg(long, value_name = "a,b,..", allow_hyphen_values = true)]

@@ -1,6 +1,7 @@
 //! Image filters. An image is an array of shape height x width x 4, RGBA, of `u8` or `u16`.
 
 mod call;
+mod costs;
 #[cfg(feature = "gpu")]
 mod device;
 mod pixels;
@@ -141,14 +142,10 @@ impl Filter {
         plan::render(self.package.source(), &self.filter.warnings)
     }
 
-    /// Says what each loop became, and which idioms were recognised.
+    /// Says what each loop became, which idioms were recognised, and what each tensor costs.
     pub fn explain(&self) -> Result<String, Error> {
-        target::explain(
-            self.kernel(&self.filter),
-            self.package.source(),
-            self.order(),
-            &self.options,
-        )
+        let (kernel, source) = (self.kernel(&self.filter), self.package.source());
+        Ok(target::explain(kernel, source, self.order(), &self.options)? + &costs::describe(self)?)
     }
 
     /// The kernel as text. Of a filter with a result of each depth, it is the one for 8 bits.

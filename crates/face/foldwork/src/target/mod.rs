@@ -123,6 +123,18 @@ impl Compiled {
         Ok(Compiled { kernel, lowered, warnings, is_draft, order, runner })
     }
 
+    /// For the CPU, with further outputs that count how each loop fares. `None` if no loop's way
+    /// depends on the data.
+    pub(crate) fn counting(mut lowered: Kernel, order: Order, options: &Options) -> Result<Option<Compiled>, Error> {
+        lowered.fix_vscale(options.vscale());
+        let kernel = pipeline::run(lowered.clone(), &pipeline::counting()).map_err(Error::internal)?;
+        if kernel.outputs().count() == lowered.outputs().count() {
+            return Ok(None);
+        }
+        let (runner, warnings) = (cpu::build(&kernel, options, &mut Vec::new())?, Vec::new());
+        Ok(Some(Compiled { kernel, lowered, warnings, is_draft: false, order, runner }))
+    }
+
     pub(crate) fn target(&self) -> Target {
         self.runner.target()
     }
@@ -158,6 +170,10 @@ pub(crate) fn optimise(
 ) -> Result<Verified, Error> {
     vscale.into_iter().for_each(|vscale| kernel.fix_vscale(vscale));
     pipeline.optimise(kernel).map_err(Error::internal)
+}
+
+pub(crate) fn optimise_for(kernel: Kernel, options: &Options) -> Result<Verified, Error> {
+    optimise(kernel, passes_for(options.target), Some(options.vscale()))
 }
 
 pub(crate) fn emit(kernel: Kernel, format: Format, options: &Options) -> Result<String, Error> {
@@ -225,7 +241,7 @@ pub(crate) fn explain(
         Target::Gpu => wgsl::notes(kernel.clone(), options)?,
         _ => Vec::new(),
     };
-    let kernel = optimise(kernel, passes_for(options.target), Some(options.vscale()))?;
+    let kernel = optimise_for(kernel, options)?;
     let no_folds = kernel.notes.is_empty().then(|| "It has no folds.".to_owned());
     let mut text = format!("{}: {order} order, target {}\n", kernel.name, options.target);
     for note in kernel.explain(Some(source)).into_iter().chain(costs).chain(no_folds) {

@@ -105,12 +105,12 @@ impl Run {
 
     /// Through every pass and the C compiler.
     pub(crate) fn on_cpu(program: &str) -> Run {
-        Run::compiled(program, &Vec::from_iter(Target::Cpu.passes().iter().map(|pass| pass.name)))
+        Run::compiled(program, &Target::Cpu.passes())
     }
 
-    pub(crate) fn compiled(program: &str, passes: &[&str]) -> Run {
+    pub(crate) fn compiled(program: &str, passes: &[pipeline::Pass]) -> Run {
         let run = Run::after(program, |kernel| {
-            passes.iter().for_each(|name| (pipeline::pass(name).unwrap().run)(kernel))
+            passes.iter().for_each(|pass| (pass.run)(kernel))
         });
         let compiler = Compiler::from_env().unwrap().with_cache(None);
         Run { library: Some(compiler.build(&foldwork_cpu::emit(&run.kernel)).unwrap()), ..run }

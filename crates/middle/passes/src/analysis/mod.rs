@@ -3,6 +3,7 @@
 mod affine;
 pub(crate) mod bounds;
 pub(crate) mod channel;
+mod cost;
 mod effects;
 mod extent;
 mod interior;
@@ -15,6 +16,7 @@ pub use affine::{
     Affine, are_apart, constant_stride, is_multiple, split_constant, stride, stride_of,
 };
 pub use channel::Channel;
+pub use cost::costs;
 pub(crate) use effects::{Effects, invariants};
 pub use effects::{accesses, hoistable, is_irregular};
 pub(crate) use extent::Extent;

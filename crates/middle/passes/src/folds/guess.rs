@@ -6,6 +6,7 @@
 //! data decides the speed, and never a bit of the result.
 
 use super::branches;
+use super::counts::{Count, Counts};
 use super::groups::{Group, Memory};
 use super::runs::{self, Steps, Table};
 use super::step::{stateful, states_among};
@@ -85,13 +86,13 @@ impl Guess {
     }
 
     /// Runs the first steps, and leaves the rest to `fold`. With `ends_it`, that has no better way.
-    pub(super) fn write(&self, out: &mut Builder, fold: &mut Fold, threads: ExprId, ends_it: bool) {
+    pub(super) fn write(&self, out: &mut Builder, fold: &mut Fold, (threads, counts): (ExprId, Counts), ends_it: bool) {
         let untouched = [vec![fold.range.start], runs::seeds(&fold.states)].concat();
         let tried = out.nested(|out| {
             let pinned = runs::pin_loads(out, fold, &roots(fold));
             let (guess, safe) = self.made_harmless(out, fold, pinned).expect("`of` has tried it");
             let warm_up = guess.probe(out, &safe);
-            let reached = guess.rounds(out, &safe, warm_up, threads);
+            let reached = guess.rounds(out, &safe, warm_up, (threads, counts));
             // Much is left only if the state does not forget, and then it seldom meets a limit.
             let Some(rest) = branches::on_extremes(out, fold).filter(|_| ends_it) else {
                 return reached;
@@ -166,7 +167,7 @@ impl Guess {
         out: &mut Builder,
         fold: &Fold,
         warm_up: ExprId,
-        threads: ExprId,
+        (threads, counts): (ExprId, Counts),
     ) -> Vec<ExprId> {
         let end = fold.range.end;
         // A round needs segments twice as long as their warm-up.
@@ -183,6 +184,10 @@ impl Guess {
             let (&[warm_up, lead, at], truth) = held.split_first_chunk().expect("it has these");
             let round = self.run_ahead(out, fold, [warm_up, lead, at], truth, threads);
             let (wrong, truth) = self.check(out, fold, &round, at, truth);
+            for (count, segments) in [(Count::Split, round.count), (Count::Again, wrong)] {
+                let steps = (Formula::new(out).term(segments) * round.length).id;
+                counts.add(out, count, steps);
+            }
             let f = Formula::new(out);
             let (wrong, taken) = (f.term(wrong), f.term(round.count) * round.length);
             let (at, warm_up) =

@@ -6,6 +6,7 @@
 
 mod branches;
 mod classify;
+pub(crate) mod counts;
 mod explain;
 mod expose;
 mod finite;

@@ -1,5 +1,6 @@
 //! Picks a way to run each long loop that fold analysis has left whole or cut into plain segments.
 
+use super::counts::{Count, Counts};
 use super::groups::{self, Group};
 use super::guess::{self, Guess};
 use super::keys::ByKey;
@@ -17,9 +18,18 @@ const MOST_NODES: usize = 600;
 const LEAST_STEPS: i64 = 256;
 
 pub(crate) fn run(kernel: &mut Kernel) {
+    pick(kernel, false);
+}
+
+/// The same, with an output of [`Counts`] for each loop that guesses or skips.
+pub(crate) fn counted(kernel: &mut Kernel) {
+    pick(kernel, true);
+}
+
+fn pick(kernel: &mut Kernel, counts: bool) {
     let ranges = Ranges::new(kernel);
     let (threads, body) = (kernel.thread_count(), std::mem::take(&mut kernel.body));
-    let mut ways = Ways { threads, ranges, found: Vec::new(), notes: &mut kernel.notes };
+    let mut ways = Ways { threads, counts, ranges, found: Vec::new(), notes: &mut kernel.notes };
     ways.block(&mut Builder::new(&mut kernel.arena, &mut kernel.body), body, false);
     for (states, way) in ways.found {
         kernel.note_way(states, way);
@@ -28,6 +38,7 @@ pub(crate) fn run(kernel: &mut Kernel) {
 
 struct Ways<'k> {
     threads: ExprId,
+    counts: bool,
     ranges: Ranges,
     found: Vec<(Vec<VarId>, Way)>,
     notes: &'k mut Vec<Note>,
@@ -127,7 +138,8 @@ impl Ways<'_> {
                 };
                 self.note(&fold, &group.states, way);
             }
-            guess.write(out, &mut fold, self.threads, !is_regrouped);
+            let counts = self.counts(out, &fold, true);
+            guess.write(out, &mut fold, (self.threads, counts), !is_regrouped);
             if !is_regrouped {
                 return out.push(Stmt::Fold(fold));
             }
@@ -153,7 +165,8 @@ impl Ways<'_> {
                     },
                 );
             }
-            return skip.write(out, fold, self.threads);
+            let counts = self.counts(out, &fold, false);
+            return skip.write(out, fold, (self.threads, counts));
         } else if merges && (as_analysed.merges.is_empty() || groups.len() == 1) {
             for group in &groups {
                 group
@@ -167,6 +180,16 @@ impl Ways<'_> {
         fold.merges =
             groups.into_iter().flat_map(|group| group.found).flat_map(|it| it.merges).collect();
         out.push(Stmt::Fold(fold));
+    }
+
+    fn counts(&self, out: &mut Builder, fold: &Fold, is_guess: bool) -> Counts {
+        if !self.counts {
+            return Counts::NONE;
+        }
+        let subject = format!("the loop over {}", out[fold.range.index].name);
+        let (counts, steps) = (Counts::new(out, is_guess, &subject), fold.range.length(out));
+        counts.add(out, Count::Steps, steps);
+        counts
     }
 
     /// Replaces what fold analysis said of the states at these positions.

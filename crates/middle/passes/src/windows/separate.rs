@@ -44,7 +44,9 @@ fn nest(
         if let Stmt::Fold(fold) = stmt
             && let Some(rectangle) = Rectangle::of(out, ranges, [rows, columns], fold, &old)
         {
-            let across = rectangle.write(out, [rows, columns], fold);
+            let tensor = body.iter().flat_map(Stmt::writes).max().map_or("", |buffer| &out[buffer].name);
+            let name = format!("{tensor}, down its columns");
+            let across = rectangle.write(out, [rows, columns], fold, &name);
             new.get_or_insert_with(|| old.clone())[place] = Stmt::Fold(across);
         }
     }
@@ -103,7 +105,7 @@ impl Rectangle {
     }
 
     /// Gives the fold across the tensors.
-    fn write(&self, out: &mut Builder, [rows, columns]: [Range; 2], outer: &Fold) -> Fold {
+    fn write(&self, out: &mut Builder, [rows, columns]: [Range; 2], outer: &Fold, name: &str) -> Fold {
         let [first, count] = self.across.reach(out, columns);
         let shape =
             [rows.end, count].map(|id| Formula::new(out).term(id).cast(Type::I64).max(0).id);
@@ -123,7 +125,7 @@ impl Rectangle {
             let ty = out.ty(key.1);
             let known = tensors.iter().find(|(other, _)| *other == key).map(|&(_, buffer)| buffer);
             let buffer = known.unwrap_or_else(|| {
-                let buffer = out.alloc("columns", ty, shape.to_vec());
+                let buffer = out.alloc(name, ty, shape.to_vec());
                 let seed = out.constant(key.0.identity(ty).expect("a reduction has an identity"));
                 let (total, term) = (
                     State::new(out, "total", seed),

@@ -50,6 +50,17 @@ pub(super) fn run(run: &Run) -> Result {
     if run.json { json::print(&printed, &report, &more) } else { listing::print(&printed) }
 }
 
+pub(super) fn explain(run: &Run) -> Result {
+    let program = Program::open(&run.subject.program, &run.options())?;
+    let feeds = feeds(run, &program)?;
+    let iota = feeds.iter().filter(|feed| feed.files.is_empty());
+    let call = iota.fold(run.subject.choices.call(&program)?, |call, feed| call.iota(&feed.input.name));
+    let mut inputs = inputs::open(feeds.iter());
+    let inputs = inputs::load(&mut inputs)?;
+    let call = inputs.iter().fold(call, |call, input| call.input(input.name(), input.among(inputs)));
+    console::print(call.explain().map_err(|error| inputs::with_files(error, inputs))?)
+}
+
 fn in_memory<'a>(
     run: &Run,
     call: Call<'a>,

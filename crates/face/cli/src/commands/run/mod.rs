@@ -80,6 +80,24 @@ impl Run {
     }
 }
 
+/// Explains a program with the inputs of a run.
+pub(super) fn explain(subject: ProgramArguments, files: Vec<OsString>, inputs: Vec<OsString>) -> Result {
+    arrays::explain(&Run {
+        subject,
+        files,
+        inputs,
+        outputs: Vec::new(),
+        axis: None,
+        threads: None,
+        json: false,
+        force: false,
+        tables: Default::default(),
+        #[cfg(feature = "filters")]
+        filters: Default::default(),
+        hardware: Default::default(),
+    })
+}
+
 /// The files that a run reads, which only `--force` lets it replace.
 #[derive(Default)]
 struct Protected(HashSet<(u64, u64)>);

@@ -7,6 +7,7 @@
 mod quiet;
 
 use super::branches;
+use super::counts::{Count, Counts};
 use super::groups::{Group, Memory};
 use super::runs::{self, Steps};
 use super::step::states_among;
@@ -98,7 +99,7 @@ impl Skip {
         if let Passed::Totals(totals) = &self.passed { &totals.positions } else { &[] }
     }
 
-    pub(super) fn write(&self, out: &mut Builder, mut fold: Fold, threads: ExprId) {
+    pub(super) fn write(&self, out: &mut Builder, mut fold: Fold, (threads, counts): (ExprId, Counts)) {
         let (start, end, own) = (fold.range.start, fold.range.end, fold.states.len());
         let never = out.constant(false);
         let left = State::new(out, "left", never);
@@ -113,6 +114,8 @@ impl Skip {
         let results = out.fold_until("round", rounds, &seeds, |out, _, held| {
             let (&[at, burst], held) = held.split_first_chunk().expect("it has these");
             let found = self.search(out, &fold, (at, held), (threads, ends));
+            let passed = out.binary(BinaryOp::Sub, found, at);
+            counts.add(out, Count::Split, passed);
             let held = self.pass(out, &fold, [at, found], held);
             let f = Formula::new(out);
             let longer = (f.term(burst) * 2).min(LONGEST_BURST);
