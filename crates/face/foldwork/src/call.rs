@@ -203,10 +203,18 @@ impl<'a> Call<'a> {
         (has_data && self.program.options.target == Target::Cpu).then_some(())?;
         let plan = Arc::new(plan::counting(self.program, &self.request).ok()??);
         let own = plan.compiled.lowered.outputs().count();
-        let prepared = Prepared { arrays: self.arrays.clone(), plan: Arc::clone(&plan), compile_time: Duration::ZERO, finished: None };
+        let prepared = Prepared {
+            arrays: self.arrays.clone(),
+            plan: Arc::clone(&plan),
+            compile_time: Duration::ZERO,
+            finished: None,
+        };
         let (outputs, _) = prepared.run().ok()?;
         let each = plan.outputs.iter().zip(&outputs).skip(own);
-        each.map(|((name, ..), counts)| Counts::describe(name, *counts.as_slice::<i64>()?.first_chunk()?)).collect()
+        each.map(|((name, ..), counts)| {
+            Counts::describe(name, *counts.as_slice::<i64>()?.first_chunk()?)
+        })
+        .collect()
     }
 
     /// The kernel as text, with one exported function. A parameter that is set is built in, and the

@@ -7,6 +7,7 @@ mod array;
 #[cfg(feature = "columnar")]
 mod columnar;
 mod element;
+mod growing;
 mod guard;
 mod input;
 mod npy;
@@ -18,6 +19,7 @@ mod text;
 
 pub use array::{Array, prefer_large_pages};
 pub use element::{Element, Encoding, Number};
+pub use growing::Growing;
 pub use guard::guard;
 pub use input::{Dialect, Loaded, Location, TextType, Wanted, contents, read};
 pub use output::Output;

@@ -152,14 +152,17 @@ fn shape(header: &str) -> Option<Vec<usize>> {
     extents.collect::<Option<Vec<_>>>().filter(|shape| shape.len() <= MAX_RANK)
 }
 
-/// A header for native, row-major data, padded so that the data is aligned to 64 bytes.
+/// A header for native, row-major data, padded so that the data is aligned to 64 bytes. Its
+/// length is the same for any number of rows.
 pub(crate) fn header(shape: &[usize], element: Element) -> Vec<u8> {
     let extents: String = shape.iter().map(|extent| format!("{extent},")).collect();
     let text = format!(
         "{{'descr': '{NATIVE_ORDER}{}', 'fortran_order': False, 'shape': ({extents}), }}",
         type_code(element)
     );
-    let length = (10 + text.len() + 1).next_multiple_of(64) - 10;
+    let spare =
+        shape.first().map_or(0, |rows| usize::MAX.to_string().len() - rows.to_string().len());
+    let length = (10 + text.len() + spare + 1).next_multiple_of(64) - 10;
     let text = format!("{text:0$}\n", length - 1);
     [MAGIC, &[1, 0], &(length as u16).to_le_bytes(), text.as_bytes()].concat()
 }

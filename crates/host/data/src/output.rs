@@ -1,11 +1,12 @@
 //! An array that a kernel is about to write, and the file that it goes to.
 
 use crate::array::{Storage, byte_size, pages};
-use crate::{Array, Element, npy};
+use crate::{Array, Element, Encoding, npy};
 use foldwork_cleanup::{AtomicFile, is_stream, open_stream};
 use memmap2::MmapMut;
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
+use std::os::fd::AsFd;
 use std::path::Path;
 
 /// Extensions that promise another format than comma-separated text.
@@ -32,7 +33,7 @@ enum Sink {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Format {
+pub(crate) enum Format {
     Npy,
     Text { separator: u8 },
 }
@@ -46,25 +47,9 @@ impl Output {
     /// The extension chooses the format: `.npy`, tab-separated `.tsv`, space-separated `.txt` and
     /// `.dat`, or else comma-separated text. `-` is standard output.
     pub fn to_file(path: &Path, shape: &[usize], element: Element) -> io::Result<Output> {
-        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
-        let format = match extension.to_str() {
-            Some("npy") => Format::Npy,
-            Some("tsv") => Format::Text { separator: b'\t' },
-            Some("txt" | "dat") => Format::Text { separator: b' ' },
-            Some(other) if FOREIGN.contains(&other) => {
-                return Err(io::Error::other(format!(
-                    "arrays are written as .npy, .csv, .tsv or .txt, not as .{other}"
-                )));
-            }
-            _ => Format::Text { separator: b',' },
-        };
-        let sink = if path == Path::new("-") {
-            Sink::Stream(
-                std::os::fd::AsFd::as_fd(&io::stdout()).try_clone_to_owned()?.into(),
-                format,
-            )
-        } else if is_stream(path) {
-            Sink::Stream(open_stream(path)?, format)
+        let format = Format::of(path)?;
+        let sink = if let Some(stream) = stream(path)? {
+            Sink::Stream(stream, format)
         } else {
             let draft = AtomicFile::create(path)?;
             let header = npy::header(shape, element);
@@ -120,20 +105,49 @@ fn map_reserved(file: &File, size: usize) -> io::Result<Option<MmapMut>> {
     }
 }
 
-fn write(file: &File, array: &Array, format: Format) -> io::Result<()> {
-    let mut file = BufWriter::with_capacity(1 << 16, file);
-    match format {
-        Format::Npy => {
-            file.write_all(&npy::header(array.shape(), array.encoding().element))?;
-            file.write_all(array.bytes())?;
-        }
-        Format::Text { separator } => {
-            let width = if let [_, .., last] = *array.shape() { last } else { 1 };
-            for (n, number) in array.numbers().enumerate() {
-                write!(file, "{number}")?;
-                file.write_all(&[if (n + 1) % width == 0 { b'\n' } else { separator }])?;
-            }
+/// Standard output, a device or a pipe, if the path names one.
+pub(crate) fn stream(path: &Path) -> io::Result<Option<File>> {
+    if path == Path::new("-") {
+        return Ok(Some(io::stdout().as_fd().try_clone_to_owned()?.into()));
+    }
+    is_stream(path).then(|| open_stream(path)).transpose()
+}
+
+fn write(mut file: &File, array: &Array, format: Format) -> io::Result<()> {
+    let (shape, element) = (array.shape(), array.encoding().element);
+    if format == Format::Npy {
+        file.write_all(&npy::header(shape, element))?;
+    }
+    format.write_rows(file, shape, element, array.bytes())
+}
+
+impl Format {
+    pub(crate) fn of(path: &Path) -> io::Result<Format> {
+        match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+            Some("npy") => Ok(Format::Npy),
+            Some("tsv") => Ok(Format::Text { separator: b'\t' }),
+            Some("txt" | "dat") => Ok(Format::Text { separator: b' ' }),
+            Some(other) if FOREIGN.contains(&other) => Err(io::Error::other(format!(
+                "arrays are written as .npy, .csv, .tsv or .txt, not as .{other}"
+            ))),
+            _ => Ok(Format::Text { separator: b',' }),
         }
     }
-    file.flush()
+
+    pub(crate) fn write_rows(
+        self,
+        mut file: impl Write,
+        shape: &[usize],
+        element: Element,
+        bytes: &[u8],
+    ) -> io::Result<()> {
+        let Format::Text { separator } = self else { return file.write_all(bytes) };
+        let mut file = BufWriter::with_capacity(1 << 16, file);
+        let width = if let [_, .., last] = *shape { last } else { 1 };
+        for (n, one) in bytes.chunks_exact(element.size()).enumerate() {
+            write!(file, "{}", Encoding::from(element).decode(one))?;
+            file.write_all(&[if (n + 1) % width == 0 { b'\n' } else { separator }])?;
+        }
+        file.flush()
+    }
 }

@@ -2,8 +2,8 @@
 
 use crate::arguments::ProgramArguments;
 use crate::console::{self, Result};
-use foldwork::Call;
 use clap::ValueHint::FilePath;
+use foldwork::Call;
 use std::ffi::OsString;
 
 #[derive(clap::Args)]
@@ -25,15 +25,15 @@ impl Explain {
     pub(super) fn run(self) -> Result {
         #[cfg(feature = "filters")]
         if self.subject.is_filter() {
-            if self.axis.is_some() {
-                return Err(console::Failure::new("--axis is not for filters"));
+            if self.axis.is_some() || !self.files.is_empty() || !self.inputs.is_empty() {
+                return Err(console::Failure::new("a filter is explained without files or --axis"));
             }
             return console::print(
                 self.subject.open_filter(&self.subject.choices.options())?.explain()?,
             );
         }
         if !self.files.is_empty() || !self.inputs.is_empty() {
-            return super::run::explain(self.subject, self.files, self.inputs);
+            return super::run::explain(self.subject, self.files, self.inputs, self.axis);
         }
         let program = self.subject.open()?;
         let call = self.subject.choices.shown_call(&program)?;

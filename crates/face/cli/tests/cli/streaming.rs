@@ -95,6 +95,25 @@ fn rows_are_streamed_and_what_cannot_be_split_is_held() {
 }
 
 #[test]
+fn an_output_that_grows_reaches_every_destination_whole_or_not_at_all() {
+    let bench = with_vector();
+    bench.write("centre.py", "def centre(x):\n    top = 0.0\n    for v in x:\n        top = max(top, v)\n    out = np.empty(len(x))\n    for i in range(len(x)):\n        out[i] = x[i] - top\n    return out\n");
+    for program in ["ema", "centre.py"] {
+        let input = if program == "ema" { "X" } else { "x" };
+        let joined = format!("--in {input}=a.npy --in {input}=b.npy --in {input}=c.csv");
+        for rest in ["", "-o - | cksum", "-o y.csv && cksum y.csv", "-o y.npy && cksum y.npy"] {
+            let run = |files: &str| bench.ok(&format!("foldwork run {program} {files} {rest}"));
+            assert_eq!(run(&joined), run("x.npy"), "{program} {rest}");
+        }
+    }
+    for rest in ["-o -", "-o cut.npy"] {
+        let cut_short = bench.run(&format!("head -c -8 x.npy | foldwork run ema - {rest}"));
+        assert_eq!((cut_short.status, &*cut_short.out), (Some(2), ""));
+    }
+    bench.ok("test ! -e cut.npy");
+}
+
+#[test]
 fn late_faults_read_as_they_do_in_memory() {
     let bench = with_vector();
     bench.write("bad.csv", "1\n2\nthree\n");
@@ -107,8 +126,8 @@ fn late_faults_read_as_they_do_in_memory() {
         "cat b.npy | foldwork run dot - x.npy",
         "cat x.npy | foldwork run dot - c.csv",
     ] {
-        // A float sum in sequential order does not split.
-        let (streamed, held) = (bench.run(line), bench.run(&format!("{line} --order sequential")));
+        // A run with a stored type is not streamed.
+        let (streamed, held) = (bench.run(line), bench.run(&format!("{line} --type X=f64")));
         assert_eq!((streamed.status, &streamed.err), (Some(2), &held.err), "{line}");
     }
 }
@@ -121,4 +140,14 @@ fn memory_does_not_grow_with_a_pipe() {
     let source = format!("(printf '{header}' \"{fields}\"; head -c 599999999 /dev/zero; printf A)");
     let line = format!("{source} | (ulimit -d 300000; foldwork run iamax - --threads 2)");
     assert_eq!(bench.ok(&line), "I = 599999999\n");
+}
+
+#[test]
+fn memory_does_not_grow_with_the_output_of_a_scan() {
+    let bench = Bench::new();
+    let header = "\\223NUMPY\\001\\000\\100\\000%-63s\\n";
+    let fields = "{'descr':'<f8','fortran_order':False,'shape':(40000000,)}";
+    let source = format!("(printf '{header}' \"{fields}\"; head -c 320000000 /dev/zero)");
+    bench.ok(&format!("{source} | (ulimit -d 200000; foldwork run ema - -o y.npy --threads 2)"));
+    assert_eq!(bench.ok("foldwork run iamax y.npy; wc -c < y.npy"), "I = 0\n320000128\n");
 }

@@ -125,9 +125,14 @@ impl Compiled {
 
     /// For the CPU, with further outputs that count how each loop fares. `None` if no loop's way
     /// depends on the data.
-    pub(crate) fn counting(mut lowered: Kernel, order: Order, options: &Options) -> Result<Option<Compiled>, Error> {
+    pub(crate) fn counting(
+        mut lowered: Kernel,
+        order: Order,
+        options: &Options,
+    ) -> Result<Option<Compiled>, Error> {
         lowered.fix_vscale(options.vscale());
-        let kernel = pipeline::run(lowered.clone(), &pipeline::counting()).map_err(Error::internal)?;
+        let kernel =
+            pipeline::run(lowered.clone(), &pipeline::counting()).map_err(Error::internal)?;
         if kernel.outputs().count() == lowered.outputs().count() {
             return Ok(None);
         }

@@ -149,7 +149,9 @@ impl Function {
             let program = function.program(Some((arguments::signature(&held), false)), &options)?;
             // The kernel takes a float as it takes an array, so its value has no say in the text.
             held.iter_mut()
-                .filter(|it| format.is_some() && matches!(it, Held::Number(_, kind) if kind.dtype.is_float()))
+                .filter(|it| {
+                    format.is_some() && matches!(it, Held::Number(_, kind) if kind.dtype.is_float())
+                })
                 .for_each(|it| *it = Held::None);
             let call = arguments::call(&program, &held);
             match format {

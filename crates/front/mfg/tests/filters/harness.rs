@@ -109,9 +109,7 @@ impl Run {
     }
 
     pub(crate) fn compiled(program: &str, passes: &[pipeline::Pass]) -> Run {
-        let run = Run::after(program, |kernel| {
-            passes.iter().for_each(|pass| (pass.run)(kernel))
-        });
+        let run = Run::after(program, |kernel| passes.iter().for_each(|pass| (pass.run)(kernel)));
         let compiler = Compiler::from_env().unwrap().with_cache(None);
         Run { library: Some(compiler.build(&foldwork_cpu::emit(&run.kernel)).unwrap()), ..run }
     }

@@ -143,7 +143,13 @@ fn compiled_windows_give_the_pixels_of_the_plain_loops() {
     for seed in 1000..1000 + count {
         let rng = &mut Rng::with_seed(seed);
         let program = generate(rng);
-        let mut runs = [Run::compiled(&program, &["inline", "flatten"].map(|name| pipeline::pass(name).unwrap())), Run::on_cpu(&program)];
+        let mut runs = [
+            Run::compiled(
+                &program,
+                &["inline", "flatten"].map(|name| pipeline::pass(name).unwrap()),
+            ),
+            Run::on_cpu(&program),
+        ];
         for (r, width, height) in [(rng.i32(0..6), 67, 50), (rng.i32(6..20), 420, 9), (130, 19, 3)]
         {
             let (picture, q) = (Picture::noise(width, height), rng.i32(1..10));

@@ -86,7 +86,13 @@ impl Guess {
     }
 
     /// Runs the first steps, and leaves the rest to `fold`. With `ends_it`, that has no better way.
-    pub(super) fn write(&self, out: &mut Builder, fold: &mut Fold, (threads, counts): (ExprId, Counts), ends_it: bool) {
+    pub(super) fn write(
+        &self,
+        out: &mut Builder,
+        fold: &mut Fold,
+        (threads, counts): (ExprId, Counts),
+        ends_it: bool,
+    ) {
         let untouched = [vec![fold.range.start], runs::seeds(&fold.states)].concat();
         let tried = out.nested(|out| {
             let pinned = runs::pin_loads(out, fold, &roots(fold));

@@ -44,7 +44,8 @@ fn nest(
         if let Stmt::Fold(fold) = stmt
             && let Some(rectangle) = Rectangle::of(out, ranges, [rows, columns], fold, &old)
         {
-            let tensor = body.iter().flat_map(Stmt::writes).max().map_or("", |buffer| &out[buffer].name);
+            let tensor =
+                body.iter().flat_map(Stmt::writes).max().map_or("", |buffer| &out[buffer].name);
             let name = format!("{tensor}, down its columns");
             let across = rectangle.write(out, [rows, columns], fold, &name);
             new.get_or_insert_with(|| old.clone())[place] = Stmt::Fold(across);
@@ -105,7 +106,13 @@ impl Rectangle {
     }
 
     /// Gives the fold across the tensors.
-    fn write(&self, out: &mut Builder, [rows, columns]: [Range; 2], outer: &Fold, name: &str) -> Fold {
+    fn write(
+        &self,
+        out: &mut Builder,
+        [rows, columns]: [Range; 2],
+        outer: &Fold,
+        name: &str,
+    ) -> Fold {
         let [first, count] = self.across.reach(out, columns);
         let shape =
             [rows.end, count].map(|id| Formula::new(out).term(id).cast(Type::I64).max(0).id);

@@ -1,48 +1,40 @@
 //! Runs a program whose inputs and outputs are arrays.
 
 use super::inputs::{self, Feed, Input};
+use super::outputs::{self, Destination};
 use super::streamed::{self, Finished};
 use super::{Protected, Run, json, listing, simulated};
 use crate::arguments::{protect, split_name};
 use crate::console::{self, Failure, Result};
-use foldwork::{Call, Element, Program, Report, Target, Tensor};
-use foldwork_data::{Array, Location, Output};
+use foldwork::{Call, Element, Prepared, Program, Report, Target, Tensor};
+use foldwork_data::{Array, Growing, Location, Output};
 use std::ffi::OsString;
 use std::path::Path;
 
 pub(super) fn run(run: &Run) -> Result {
     let program = Program::open(&run.subject.program, &run.options())?;
     let feeds = feeds(run, &program)?;
-    let paths = destinations(run, &program, &feeds)?;
-    let start = || {
-        let iota = feeds.iter().filter(|feed| feed.files.is_empty());
-        Ok(iota.fold(run.subject.choices.call(&program)?, |call, feed| call.iota(&feed.input.name)))
-    };
+    let to = Destination::all(&program, paths(run, &program, &feeds)?);
+    let start = || without_files(run, &program, &feeds);
     let call = start()?;
-    // A pipe cannot be read again, so an output that cannot be written must be found before.
-    let is_file = |path: &&&Path| **path != Path::new("-") && !foldwork_cleanup::is_stream(path);
-    for &path in paths.iter().flatten().filter(is_file) {
-        create("", Element::F64, &[0], Some(path))?;
-    }
+    to.iter().try_for_each(|to| to.check())?;
     let mut inputs = inputs::open(feeds.iter());
-    let ((outputs, report), more) = if run.options().target == Target::Verilog {
-        let (finished, more) = simulated::run(run, call, &mut inputs)?;
-        (copy_out(finished, &program, &paths)?, more)
+    let deliver = |Finished { outputs, report, warnings }| -> Result<_> {
+        warnings.iter().for_each(console::remark);
+        Ok((outputs::deliver(&to, outputs.into_iter().map(Growing::finish))?, report))
+    };
+    let ((printed, report), more) = if run.options().target == Target::Verilog {
+        let (finished, more) = simulated::run(run, call, &mut inputs, &to)?;
+        (deliver(finished)?, more)
     } else if run.axis.is_none()
         && run.subject.choices.stored_types().next().is_none()
-        && let Some(finished) = streamed::run(&program, start, &mut inputs)?
+        && let Some(finished) = streamed::run(&program, start, &mut inputs, &to)?
     {
-        (copy_out(finished, &program, &paths)?, Vec::new())
+        (deliver(finished)?, Vec::new())
     } else {
-        (in_memory(run, call, &mut inputs, &paths)?, Vec::new())
+        let inputs = inputs::load(&mut inputs)?;
+        (with_inputs(run, call, inputs, |call| Ok(in_memory(call.prepare()?, &to)))??, Vec::new())
     };
-    let mut printed: Vec<(&str, Array)> = Vec::new();
-    for ((declared, output), path) in program.outputs().iter().zip(outputs).zip(paths) {
-        match path {
-            Some(path) => drop(console::written(path, output.finish().map(drop))?),
-            None => printed.push((&declared.name, output.finish().map_err(Failure::new)?)),
-        }
-    }
     if let Some(count) = report.instructions.filter(|_| !run.json) {
         console::remark(format_args!("{count} instructions retired"));
     }
@@ -53,51 +45,41 @@ pub(super) fn run(run: &Run) -> Result {
 pub(super) fn explain(run: &Run) -> Result {
     let program = Program::open(&run.subject.program, &run.options())?;
     let feeds = feeds(run, &program)?;
-    let iota = feeds.iter().filter(|feed| feed.files.is_empty());
-    let call = iota.fold(run.subject.choices.call(&program)?, |call, feed| call.iota(&feed.input.name));
+    let call = without_files(run, &program, &feeds)?;
     let mut inputs = inputs::open(feeds.iter());
     let inputs = inputs::load(&mut inputs)?;
-    let call = inputs.iter().fold(call, |call, input| call.input(input.name(), input.among(inputs)));
-    console::print(call.explain().map_err(|error| inputs::with_files(error, inputs))?)
+    console::print(with_inputs(run, call, inputs, |call| call.explain())?)
 }
 
-fn in_memory<'a>(
+fn without_files<'a>(run: &'a Run, program: &'a Program, feeds: &[Feed]) -> Result<Call<'a>> {
+    let iota = feeds.iter().filter(|feed| feed.files.is_empty());
+    Ok(iota.fold(run.subject.choices.call(program)?, |call, feed| call.iota(&feed.input.name)))
+}
+
+/// Gives `then` the call with its inputs, in the types that they are to be stored in.
+fn with_inputs<'a, T>(
     run: &Run,
     call: Call<'a>,
-    inputs: &'a mut [Input],
-    paths: &[Option<&Path>],
-) -> Result<(Vec<Output>, Report)> {
-    let inputs = inputs::load(inputs)?;
+    inputs: &'a [Input],
+    then: impl FnOnce(Call) -> std::result::Result<T, foldwork::Error>,
+) -> Result<T> {
     let call =
         inputs.iter().fold(call, |call, input| call.input(input.name(), input.among(inputs)));
     let call = run.axis.into_iter().fold(call, Call::axis);
     let types: Vec<(String, Element)> = run.subject.choices.stored_types().collect();
-    let converted = call.convert(&types).map_err(|error| inputs::with_files(error, inputs))?;
-    let prepared = call.stored(&types, &converted).prepare();
-    let prepared = prepared.map_err(|error| inputs::with_files(error, inputs))?;
-    prepared.warnings().iter().for_each(console::remark);
-    let outputs = prepared.outputs().zip(paths);
-    let outputs = outputs.map(|((name, element, shape), &path)| create(name, element, shape, path));
-    let mut outputs = outputs.collect::<Result<Vec<Output>>>()?;
-    let report = prepared.run_into(outputs.iter_mut().map(Output::bytes_mut))?;
-    Ok((outputs, report))
+    let outcome = call.convert(&types).and_then(|converted| then(call.stored(&types, &converted)));
+    outcome.map_err(|error| inputs::with_files(error, inputs))
 }
 
-fn copy_out(
-    finished: Finished,
-    program: &Program,
-    paths: &[Option<&Path>],
-) -> Result<(Vec<Output>, Report)> {
-    finished.warnings.iter().for_each(console::remark);
-    let mut outputs = Vec::new();
-    for ((computed, declared), &path) in
-        finished.outputs.into_iter().zip(program.outputs()).zip(paths)
-    {
-        let mut output = create(&declared.name, computed.element, &computed.shape, path)?;
-        output.bytes_mut().copy_from_slice(&computed.bytes);
-        outputs.push(output);
-    }
-    Ok((outputs, finished.report))
+fn in_memory<'a>(
+    prepared: Prepared,
+    to: &[Destination<'a>],
+) -> Result<(Vec<(&'a str, Array)>, Report)> {
+    prepared.warnings().iter().for_each(console::remark);
+    let rooms = prepared.outputs().zip(to).map(|((_, element, shape), to)| to.room(element, shape));
+    let mut rooms = rooms.collect::<Result<Vec<Output>>>()?;
+    let report = prepared.run_into(rooms.iter_mut().map(Output::bytes_mut))?;
+    Ok((outputs::deliver(to, rooms.into_iter().map(|room| room.finish().map(Some)))?, report))
 }
 
 /// `--in` names its input. Bare files take, in order, those that nothing else has named.
@@ -142,11 +124,7 @@ fn feeds<'a>(run: &Run, program: &'a Program) -> Result<Vec<Feed<'a>>> {
 }
 
 /// The file of each output that has one. Bare paths take, in order, the outputs not named.
-fn destinations<'a>(
-    run: &'a Run,
-    program: &Program,
-    feeds: &[Feed],
-) -> Result<Vec<Option<&'a Path>>> {
+fn paths<'a>(run: &'a Run, program: &Program, feeds: &[Feed]) -> Result<Vec<Option<&'a Path>>> {
     let mut paths: Vec<Option<&Path>> = vec![None; program.outputs().len()];
     for (name, path) in run.outputs.iter().filter_map(|typed| split_name(typed)) {
         if paths[position("output", name, program.outputs())?].replace(path.as_ref()).is_some() {
@@ -188,13 +166,4 @@ fn position(role: &str, name: &str, tensors: &[Tensor]) -> Result<usize> {
 fn names(tensors: &[Tensor]) -> String {
     let names: Vec<&str> = tensors.iter().map(|tensor| tensor.name.as_str()).collect();
     if names.is_empty() { "none".to_owned() } else { names.join(", ") }
-}
-
-fn create(name: &str, element: Element, shape: &[usize], path: Option<&Path>) -> Result<Output> {
-    match path {
-        Some(path) => Output::to_file(path, shape, element)
-            .map_err(|error| Failure::cannot_write(path, error)),
-        None => Output::in_memory(shape, element)
-            .map_err(|error| Failure::new(format_args!("`{name}`: {error}"))),
-    }
 }

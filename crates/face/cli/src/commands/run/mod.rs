@@ -8,6 +8,7 @@ pub(super) mod images;
 mod inputs;
 mod json;
 mod listing;
+mod outputs;
 mod simulated;
 mod streamed;
 mod tables;
@@ -81,13 +82,18 @@ impl Run {
 }
 
 /// Explains a program with the inputs of a run.
-pub(super) fn explain(subject: ProgramArguments, files: Vec<OsString>, inputs: Vec<OsString>) -> Result {
+pub(super) fn explain(
+    subject: ProgramArguments,
+    files: Vec<OsString>,
+    inputs: Vec<OsString>,
+    axis: Option<isize>,
+) -> Result {
     arrays::explain(&Run {
         subject,
         files,
         inputs,
         outputs: Vec::new(),
-        axis: None,
+        axis,
         threads: None,
         json: false,
         force: false,

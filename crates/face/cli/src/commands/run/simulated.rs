@@ -2,9 +2,10 @@
 
 use super::Run;
 use super::inputs::{self, Input};
-use super::streamed::{Computed, Finished};
+use super::outputs::Destination;
+use super::streamed::Finished;
 use crate::console::{self, Result};
-use foldwork::{Array, Call, Simulated};
+use foldwork::{Call, Simulated};
 use serde_json::Value;
 
 /// Also gives what `--json` says of the simulation.
@@ -12,6 +13,7 @@ pub(super) fn run<'a>(
     run: &Run,
     call: Call<'a>,
     inputs: &'a mut [Input],
+    to: &[Destination],
 ) -> Result<(Finished, Vec<(&'static str, Value)>)> {
     let options = run.hardware.options(&run.subject.choices)?;
     let inputs = inputs::load(inputs)?;
@@ -23,12 +25,9 @@ pub(super) fn run<'a>(
             "{cycles} cycles in {simulator}, and {stalls} more stalled at random"
         ));
     }
-    let computed = |array: &Array| Computed {
-        element: array.element(),
-        shape: array.shape().to_vec(),
-        bytes: array.bytes().to_vec(),
-    };
-    let finished = Finished { outputs: outputs.iter().map(computed).collect(), report, warnings };
+    let outputs =
+        outputs.iter().zip(to).map(|(array, to)| to.start(array)).collect::<Result<_>>()?;
+    let finished = Finished { outputs, report, warnings };
     Ok((
         finished,
         vec![("cycles", cycles.into()), ("stalls", stalls.into()), ("simulator", simulator.into())],

@@ -1,23 +1,18 @@
 //! Runs a program on its inputs a few rows at a time, where they are large and it allows that.
 
 use super::inputs::{self, Input};
+use super::outputs::Destination;
 use crate::console::{Failure, Result};
-use foldwork::{Array, Call, Cut, Element, ErrorKind, Language, Program, Report, Stream, View};
-use foldwork_data::Reader;
+use foldwork::{Array, Call, Cut, ErrorKind, Language, Program, Report, Stream, View};
+use foldwork_data::{Growing, Reader};
 
 /// About the bytes of one piece. Inputs that end within the first are not streamed.
 const PIECE: usize = 4 << 20;
 
 pub(super) struct Finished {
-    pub(super) outputs: Vec<Computed>,
+    pub(super) outputs: Vec<Growing>,
     pub(super) report: Report,
     pub(super) warnings: Vec<String>,
-}
-
-pub(super) struct Computed {
-    pub(super) element: Element,
-    pub(super) shape: Vec<usize>,
-    pub(super) bytes: Vec<u8>,
 }
 
 /// `None` leaves the run to be done in memory, and nothing that was read is lost. `start` gives a
@@ -26,13 +21,14 @@ pub(super) fn run<'a>(
     program: &'a Program,
     start: impl Fn() -> Result<Call<'a>>,
     all: &mut [Input],
+    to: &[Destination],
 ) -> Result<Option<Finished>> {
     inputs::read(&mut *all, |reader| {
         !reader.is_at_hand() && reader.held() * reader.row_bytes() < PIECE
     });
     let outcome = match leading_axis(program, all) {
         _ if all.iter().any(has_failed) => Err(Stop::changed()),
-        Some((axis, names)) => along(program, start()?, &axis, &names, all),
+        Some((axis, names)) => along(program, start()?, &axis, &names, all, to),
         None => Ok(None),
     };
     let outcome = match outcome {
@@ -99,6 +95,7 @@ fn along(
     axis: &str,
     names: &[String],
     all: &mut [Input],
+    to: &[Destination],
 ) -> Outcome<Option<Finished>> {
     let is_small = all.iter().all(|input| input.reader.is_at_hand());
     let (mut cut, mut whole): (Vec<&mut Input>, Vec<&mut Input>) =
@@ -127,59 +124,70 @@ fn along(
         ));
         return Err(Stop::Other(failure.note("save the data to a file, and give that instead")));
     }
-    // An output as long as the input is kept in memory, so reading the input twice would gain little.
-    let maps = (passes == 0 || scans) && outputs.iter().flatten().all(|&axis| axis == 0);
-    (!is_small && (folds || maps)).then(|| finish(stream, cut)).transpose()
+    let is_by_rows = outputs.iter().flatten().all(|&axis| axis == 0);
+    let maps = is_by_rows && (passes == 0 || scans || pipe.is_none());
+    (!is_small && (folds || maps)).then(|| finish(stream, cut, to)).transpose()
 }
 
-fn finish(mut stream: Stream, mut cut: Vec<&mut Input>) -> Outcome<Finished> {
-    let (mut spread, passes) = (Vec::new(), stream.cut().passes);
-    if passes > 0 {
-        pass(&mut stream, &mut cut, &mut spread)?;
-    }
-    for _ in 1..passes {
+fn finish(mut stream: Stream, mut cut: Vec<&mut Input>, to: &[Destination]) -> Outcome<Finished> {
+    let Cut { passes, scans, ref outputs, .. } = *stream.cut();
+    let mut spread = Spread { to, outputs: to.iter().map(|_| None).collect() };
+    let has_last_sweep = passes == 0 || (!scans && outputs.iter().any(Option::is_some));
+    for reading in 0..passes + usize::from(has_last_sweep) {
+        let mut read = |cut: &mut [&mut Input]| {
+            if reading < passes {
+                return pass(&mut stream, cut, &mut spread);
+            }
+            each_piece(cut, 1, |offset, pieces| {
+                spread.append(&stream.finish_piece(offset, pieces)?, stream.cut())
+            })
+        };
+        if reading == 0 {
+            read(&mut cut)?;
+            continue;
+        }
         let mut again = inputs::open(cut.iter().map(|input| input.feed));
         for Input { reader, .. } in &mut again {
             reader.step();
             reader.survey();
         }
-        pass(&mut stream, &mut again.iter_mut().collect::<Vec<_>>(), &mut spread).map_err(
-            |stop| match stop {
-                Stop::Inputs(_) => Stop::changed(),
-                other => other,
-            },
-        )?;
-    }
-    let last = stream.finish()?;
-    if passes == 0 {
-        each_piece(&mut cut, 1, |offset, pieces| {
-            append(&mut spread, &stream.finish_piece(offset, pieces)?, stream.cut())
+        read(&mut again.iter_mut().collect::<Vec<_>>()).map_err(|stop| match stop {
+            Stop::Inputs(_) => Stop::changed(),
+            other => other,
         })?;
     }
-    append(&mut spread, &last, stream.cut())?;
-    for ((output, own), axis) in spread.iter_mut().zip(&last).zip(&stream.cut().outputs) {
-        if axis.is_none() {
-            *output = own.into();
+    let last = stream.finish()?;
+    spread.append(&last, stream.cut())?;
+    let each = spread.outputs.into_iter().zip(&last).zip(to);
+    let outputs = each.map(|((grown, whole), to)| grown.map_or_else(|| to.start(whole), Ok));
+    let outputs = outputs.collect::<Result<_>>().map_err(Stop::Other)?;
+    Ok(Finished { outputs, report: stream.report(), warnings: stream.warnings() })
+}
+
+/// The outputs that have the axis, so far.
+struct Spread<'a> {
+    to: &'a [Destination<'a>],
+    outputs: Vec<Option<Growing>>,
+}
+
+impl Spread<'_> {
+    fn append(&mut self, parts: &[Array], cut: &Cut) -> Outcome<()> {
+        for (place, part) in
+            parts.iter().enumerate().filter(|(place, _)| cut.outputs[*place].is_some())
+        {
+            let to = self.to[place];
+            match &mut self.outputs[place] {
+                Some(output) => output
+                    .append(part.shape()[0], part.bytes())
+                    .map_err(|error| Stop::Other(to.failure(error)))?,
+                none => *none = Some(to.start(part).map_err(Stop::Other)?),
+            }
         }
+        Ok(())
     }
-    Ok(Finished { outputs: spread, report: stream.report(), warnings: stream.warnings() })
 }
 
-/// Adds a piece to each output that has the axis.
-fn append(outputs: &mut Vec<Computed>, parts: &[Array], cut: &Cut) -> Outcome<()> {
-    let each = outputs.iter_mut().zip(parts).zip(&cut.outputs);
-    for ((output, part), _) in each.filter(|(_, axis)| axis.is_some()) {
-        output.bytes.try_reserve(part.bytes().len()).map_err(|e| Stop::Other(Failure::new(e)))?;
-        output.bytes.extend(part.bytes());
-        output.shape[0] += part.shape()[0];
-    }
-    if outputs.is_empty() {
-        outputs.extend(parts.iter().map(Computed::from));
-    }
-    Ok(())
-}
-
-fn pass(stream: &mut Stream, cut: &mut [&mut Input], spread: &mut Vec<Computed>) -> Outcome<()> {
+fn pass(stream: &mut Stream, cut: &mut [&mut Input], spread: &mut Spread) -> Outcome<()> {
     let mut so_far = None;
     each_piece(cut, stream.cut().block, |_, pieces| {
         if !stream.cut().scans {
@@ -188,7 +196,7 @@ fn pass(stream: &mut Stream, cut: &mut [&mut Input], spread: &mut Vec<Computed>)
         }
         let (state, parts) = stream.scan(so_far.take(), pieces)?;
         so_far = Some(state);
-        append(spread, &parts, stream.cut())
+        spread.append(&parts, stream.cut())
     })?;
     Ok(stream.advance(so_far.ok_or_else(Stop::changed)?)?)
 }
@@ -221,14 +229,4 @@ fn each_piece(
 
 fn has_failed(input: &Input) -> bool {
     input.reader.outcome().is_err()
-}
-
-impl From<&Array> for Computed {
-    fn from(array: &Array) -> Computed {
-        Computed {
-            element: array.element(),
-            shape: array.shape().to_vec(),
-            bytes: array.bytes().to_vec(),
-        }
-    }
 }

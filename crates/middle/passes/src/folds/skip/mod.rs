@@ -99,7 +99,12 @@ impl Skip {
         if let Passed::Totals(totals) = &self.passed { &totals.positions } else { &[] }
     }
 
-    pub(super) fn write(&self, out: &mut Builder, mut fold: Fold, (threads, counts): (ExprId, Counts)) {
+    pub(super) fn write(
+        &self,
+        out: &mut Builder,
+        mut fold: Fold,
+        (threads, counts): (ExprId, Counts),
+    ) {
         let (start, end, own) = (fold.range.start, fold.range.end, fold.states.len());
         let never = out.constant(false);
         let left = State::new(out, "left", never);
