@@ -1,6 +1,6 @@
 """Plain Python loops under `foldwork.jit`, beside Numba and numpy, on one thread.
 
-Usage: python bench/loops.py [NAME]... [--size N] [--seconds S] [--threads N]
+Usage: python bench/loops.py [NAME]... [--size N] [--seconds S] [--threads N] [--chart FILE.svg]
 
 It needs the foldwork package, numba and bottleneck. The loops, their data and their targets are in bench/cases/.
 The name `calls` stands for the table of first and later calls. The status is 1 if a target is missed.
@@ -16,12 +16,14 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 from unittest import mock
 
 import numba
 import numpy as np
 
+import chart
 import foldwork
 from common import ROOT, Timer, print_table, race
 
@@ -100,6 +102,11 @@ def loops(options: argparse.Namespace) -> bool:
     is_low = not options.names and mean < LEAST_MEAN
     rows.append(["Geometric mean", "", "", "", "", f"{mean:.2f}", str(LEAST_MEAN), "missed" * is_low])
     print_table(["Loop", "Order", "Foldwork, µs", "Peer, µs", "numpy, µs", "Speed", "Target", ""], rows)
+    if options.chart:
+        title = f"Plain Python loops: Foldwork's speed over Numba's (geometric mean {mean:.1f})"
+        note = f"{options.size:,} elements, {options.threads} thread. * may be regrouped. \N{DAGGER} is beside bottleneck."
+        marks = {name: " *" * (load.order == "any") + " \N{DAGGER}" * bool(load.peer) for name, load in chosen.items()}
+        options.chart.write_text(chart.draw(title, note, {name + marks[name]: speeds[name] for name in speeds}))
     return not any(row[-1] for row in rows)
 
 
@@ -149,6 +156,7 @@ def main() -> None:
     parser.add_argument("--size", type=int, default=2**20)
     parser.add_argument("--seconds", type=float, default=0.5)
     parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--chart", type=Path, metavar="FILE.svg")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as cache:
         os.environ["XDG_CACHE_HOME"] = cache
