@@ -8,7 +8,7 @@ import foldwork
 def test_the_manuals_examples():
     pages = (
         Path(__file__).parents[2] / page
-        for page in ("README.md", "docs/python.md", "docs/frames.md", "docs/catalog.md")
+        for page in ("README.md", "docs/tutorial.md", "docs/python.md", "docs/frames.md", "docs/catalog.md")
     )
     text = "".join(page.read_text(encoding="utf-8") for page in pages)
     sessions = "\n".join(re.findall(r"```pycon\n(.*?)```", text, re.DOTALL))
