@@ -104,7 +104,9 @@ def loops(options: argparse.Namespace) -> bool:
     print_table(["Loop", "Order", "Foldwork, µs", "Peer, µs", "numpy, µs", "Speed", "Target", ""], rows)
     if options.chart:
         title = f"Plain Python loops: Foldwork's speed over Numba's (geometric mean {mean:.1f})"
-        note = f"{options.size:,} elements, {options.threads} thread. * may be regrouped. \N{DAGGER} is beside bottleneck."
+        note = (
+            f"{options.size:,} elements, {options.threads} thread. * may be regrouped. \N{DAGGER} is beside bottleneck."
+        )
         marks = {name: " *" * (load.order == "any") + " \N{DAGGER}" * bool(load.peer) for name, load in chosen.items()}
         options.chart.write_text(chart.draw(title, note, {name + marks[name]: speeds[name] for name in speeds}))
     return not any(row[-1] for row in rows)

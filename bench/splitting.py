@@ -13,7 +13,7 @@ import numba
 import numpy as np
 
 import foldwork
-from common import KERNEL_FLAGS, ROOT, Array, Timer, c_timer, compile_c, print_table, python_timer, race
+from common import KERNEL_FLAGS, ROOT, Array, Timer, aligned, c_timer, compile_c, print_table, python_timer, race
 
 LOOPS = runpy.run_path(str(ROOT / "bench" / "cases" / "loops.py"))
 WORKLOADS = runpy.run_path(str(ROOT / "bench" / "cases" / "workloads.py"))["workloads"]
@@ -73,7 +73,7 @@ def lengths() -> None:
         if isinstance(result, np.ndarray):
             timers["memory"] = python_timer(functools.partial(copy_on_two_threads, data))
         else:
-            timers["memory"] = c_timer(memory.read_all, data, data.nbytes, 2)
+            timers["memory"] = c_timer(memory.read_all, aligned(data), data.nbytes, 2)
         best = race(timers, 1.0)
         figures = [f"{speed:.2f}" for speed in [*speeds, best["1"] / best["2"]]]
         rows.append([name, *figures, f"{best['memory'] / best['2']:.0%}"])

@@ -196,7 +196,12 @@ class Graph:
         return arrays
 
     def _pick(
-        self, position: int, dtype: np.dtype[Any], extents: Mapping[str, int], boxes: da.Array, own: Mapping[str, Chunks]
+        self,
+        position: int,
+        dtype: np.dtype[Any],
+        extents: Mapping[str, int],
+        boxes: da.Array,
+        own: Mapping[str, Chunks],
     ) -> da.Array:
         chunks = {**self.grid.chunks, **own}
         return da.blockwise(

@@ -32,7 +32,7 @@ def guarded_min(x, width=19):
         else:
             best = x[i]
             for j in range(1, width):
-                if x[i - j] < best:
+                if x[i - j] < best:  # noqa: PLR1730
                     best = x[i - j]
             out[i] = best
     return out

@@ -269,3 +269,14 @@ def neumaier(x):
         lost += (total - new) + v if abs(total) >= abs(v) else (v - new) + total
         total = new
     return total, lost
+
+
+def squared_errors(x):
+    level = total = late = 0.0
+    for v in x:
+        error = v - level
+        level += 0.2 * error
+        total += error * error
+        if level > 0.3:
+            late += v
+    return level, total, late

@@ -74,6 +74,12 @@ def test_dask_gives_the_bits_of_one_call(name):
         assert plain(found) == plain(fast(x))
 
 
+@pytest.mark.parametrize("name", WINDOWS)
+def test_a_window_of_a_given_width_streams(name):
+    fast, x = foldwork.jit(getattr(pieces, name)), signal(500)
+    assert plain(fast.stream(width=50).fold(iter(np.split(x, [3, 70, 300])))) == plain(fast(x, 50))
+
+
 def test_each_column_keeps_its_own_state():
     fast, a = foldwork.jit(pieces.down_columns), signal(600).reshape(200, 3)
     assert plain(fast.stream().fold(iter(np.split(a, [0, 1, 77])))) == plain(pieces.down_columns(a))

@@ -13,6 +13,7 @@ SKIPPED = ["three_least", "records", "best_trade", "rare", "last_over", "prefix"
 WAYS = {
     **dict.fromkeys([*GUESSED, "band"], "guessed"),
     **dict.fromkeys(SKIPPED, "skipped"),
+    "squared_errors": "follows them",
     "below_peak": "among its lanes",
     **dict.fromkeys(["rolling_least", "rolling_count"], "moving window"),
 }
@@ -51,7 +52,7 @@ def test_a_split_loop_has_the_loops_own_bits(name):
         assert_same(fast(x), in_cpython(function, x))
 
 
-@pytest.mark.parametrize("name", ["smoothed", "streak", "band", "below_peak", "rolling_count"])
+@pytest.mark.parametrize("name", ["smoothed", "streak", "band", "squared_errors", "below_peak", "rolling_count"])
 def test_threads_change_no_bit(name):
     function = getattr(splitting, name)
     for x in list(signals(700_001))[1:3]:

@@ -499,7 +499,7 @@ FW_INLINE void $NAME($T *to, $V a) {
 //: stream vector
 FW_INLINE void $NAME($T *to, $V a) { /* to an aligned place, past the cache */
 #if FW_STREAMS
-    __asm__("vmovntps {%1, %0|%0, %1}" : "=m"(*($V *)to) : "v"(a));
+    __asm__("vmovntps {%1, %0|%0, %1}" : "=m"(*($V *)to) : "v"((FW_WORDS(a))a));
 #else
     @store(to, a);
 #endif

@@ -6,7 +6,9 @@ FW_INLINE $I $NAME(int count) { return (@iota() - (int$BITS_t)count) >> ($BITS -
 FW_INLINE $V $NAME(const $T *from, int count) {
     $V r = {0};
 #if FW_BYTES == 64 && $SIZE >= 16
-    __asm__("vmovdqu$BITS {%1, %0%{%2%}%{z%}|%0%{%2%}%{z%}, %1}" : "=v"(r) : "m"(*(const char(*)[sizeof r])from), "Yk"(~0ull >> (64 - count)));
+    FW_WORDS(r) words;
+    __asm__("vmovdqu$BITS {%1, %0%{%2%}%{z%}|%0%{%2%}%{z%}, %1}" : "=v"(words) : "m"(*(const char(*)[sizeof r])from), "Yk"(~0ull >> (64 - count)));
+    r = ($V)words;
 #elif FW_BYTES == 32 && $SIZE >= 16 && $BITS >= 32
     __asm__("vmaskmovps {%1, %2, %0|%0, %2, %1}" : "=x"(r) : "m"(*(const char(*)[sizeof r])from), "x"(@leading(count)));
 #else
@@ -17,7 +19,7 @@ FW_INLINE $V $NAME(const $T *from, int count) {
 //: storesome vector
 FW_INLINE void $NAME($T *to, $V a, int count) {
 #if FW_BYTES == 64 && $SIZE >= 16
-    __asm__("vmovdqu$BITS {%1, %0%{%2%}|%0%{%2%}, %1}" : "+m"(*(char(*)[sizeof a])to) : "v"(a), "Yk"(~0ull >> (64 - count)));
+    __asm__("vmovdqu$BITS {%1, %0%{%2%}|%0%{%2%}, %1}" : "+m"(*(char(*)[sizeof a])to) : "v"((FW_WORDS(a))a), "Yk"(~0ull >> (64 - count)));
 #else
     FW_UNROLL for (int k = 0; k < $LANES; k++) if (k < count) to[k] = a[k];
 #endif

@@ -44,6 +44,9 @@
 #define FW_NEON 0
 #endif
 
+/* The type of a vector as an operand: clang 8 finds no AVX-512 register for lanes of 8 or 16 bits. */
+#define FW_WORDS(a) int32_t __attribute__((vector_size(sizeof a)))
+
 /* Stores that bypass the cache, and the fence that orders them for other threads. */
 #ifdef __AVX2__
 #define FW_STREAMS 1

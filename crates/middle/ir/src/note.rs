@@ -44,6 +44,8 @@ pub enum Reason {
     /// The loop may be left early.
     Exits,
     SequentialSum,
+    /// It is a float total of what other states give.
+    Trails,
     Product,
     /// The body uses its value at every step.
     Scanned,
@@ -68,6 +70,9 @@ impl Reason {
             }
             Reason::Exits => "the loop may be left at any step".into(),
             Reason::SequentialSum => "it is a float sum; `--order tree` would split it".into(),
+            Reason::Trails => {
+                "it is a float total of what those states give, and follows them through a buffer; `--order any` would split it".into()
+            }
             Reason::Product => {
                 "regrouping a float product could overflow; `--order any` would split it".into()
             }
@@ -80,7 +85,25 @@ impl Reason {
 }
 
 impl FoldNote {
-    fn text(&self, arena: &Arena, source: Option<&Source>) -> String {
+    /// It leaves out the compiler's own states, whose names have a space as no user's can. The parts of a
+    /// tuple share a name, and speak once if all run in order.
+    fn text(&self, arena: &Arena, source: Option<&Source>) -> Option<String> {
+        let names = |states: &[VarId]| {
+            let mut names: Vec<&str> = states.iter().map(|&var| arena[var].name.as_str()).collect();
+            names.retain(|name| !name.contains(' '));
+            names.dedup();
+            names.join(", ")
+        };
+        let mut groups = Vec::from_iter(self.groups.iter().filter(|it| !names(&it.0).is_empty()));
+        groups.first()?;
+        groups.dedup_by(|later, earlier| {
+            let is_same = matches!((&later.1, &earlier.1), (Way::InOrder(_), Way::InOrder(_)))
+                && names(&later.0) == names(&earlier.0);
+            if is_same && matches!(earlier.1, Way::InOrder(Reason::ReadBy(_))) {
+                *earlier = *later;
+            }
+            is_same
+        });
         let Range { index, start, end } = self.range;
         let steps = match self.range.is_open(arena) {
             true => "the steps of a `while`".to_owned(),
@@ -89,9 +112,8 @@ impl FoldNote {
             }
         };
         let mut text = format!("Fold over {steps}, in {} order:", self.order);
-        for (states, way) in &self.groups {
-            let names: Vec<&str> = states.iter().map(|&var| arena[var].name.as_str()).collect();
-            text += &format!("\n  {}", names.join(", "));
+        for (states, way) in groups {
+            text += &format!("\n  {}", names(states));
             if let Some((source, span)) = source.zip(arena[states[0]].span) {
                 text += &format!(" (line {})", source.line_of(span));
             }
@@ -105,7 +127,7 @@ impl FoldNote {
                 }
             };
         }
-        text
+        Some(text)
     }
 }
 
@@ -145,9 +167,9 @@ impl Kernel {
     /// The notes in words, each once. With the program's `source`, states have their lines.
     pub fn explain(&self, source: Option<&Source>) -> Vec<String> {
         let mut said = std::collections::HashSet::new();
-        let texts = self.notes.iter().map(|note| match note {
+        let texts = self.notes.iter().filter_map(|note| match note {
             Note::Fold(fold) => fold.text(&self.arena, source),
-            Note::Remark(text) => text.clone(),
+            Note::Remark(text) => Some(text.clone()),
         });
         texts.filter(|text| said.insert(text.clone())).collect()
     }

@@ -19,6 +19,8 @@ pub(crate) struct Explain {
     /// An input by name
     #[arg(long = "in", value_name = "NAME=PATH", value_hint = FilePath)]
     inputs: Vec<OsString>,
+    #[command(flatten)]
+    tables: super::run::tables::TableArguments,
 }
 
 impl Explain {
@@ -33,7 +35,13 @@ impl Explain {
             );
         }
         if !self.files.is_empty() || !self.inputs.is_empty() {
-            return super::run::explain(self.subject, self.files, self.inputs, self.axis);
+            return super::run::explain(
+                self.subject,
+                self.files,
+                self.inputs,
+                self.axis,
+                self.tables,
+            );
         }
         let program = self.subject.open()?;
         let call = self.subject.choices.shown_call(&program)?;

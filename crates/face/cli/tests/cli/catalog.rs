@@ -155,7 +155,8 @@ fn matmul_projects_onto_the_square_array() {
 #[test]
 fn the_manual_lists_every_spec_as_it_is() {
     let manual = include_str!("../../../../../docs/catalog.md");
-    let mut rows: Vec<&str> = manual.lines().filter(|line| line.starts_with("| [")).collect();
+    let mut rows: Vec<&str> =
+        manual.lines().filter(|line| line.contains("](SURE/") && line.starts_with("| [")).collect();
     let entries = foldwork::catalog::entries().iter();
     for entry in entries.filter(|entry| entry.language() == foldwork::Language::Sure) {
         let name = entry.name();

@@ -98,8 +98,8 @@ fn rows_are_streamed_and_what_cannot_be_split_is_held() {
 fn an_output_that_grows_reaches_every_destination_whole_or_not_at_all() {
     let bench = with_vector();
     bench.write("centre.py", "def centre(x):\n    top = 0.0\n    for v in x:\n        top = max(top, v)\n    out = np.empty(len(x))\n    for i in range(len(x)):\n        out[i] = x[i] - top\n    return out\n");
-    for program in ["ema", "centre.py"] {
-        let input = if program == "ema" { "X" } else { "x" };
+    for program in ["ema --set Alpha=0.25", "centre.py"] {
+        let input = if program.starts_with("ema") { "X" } else { "x" };
         let joined = format!("--in {input}=a.npy --in {input}=b.npy --in {input}=c.csv");
         for rest in ["", "-o - | cksum", "-o y.csv && cksum y.csv", "-o y.npy && cksum y.npy"] {
             let run = |files: &str| bench.ok(&format!("foldwork run {program} {files} {rest}"));
@@ -107,7 +107,7 @@ fn an_output_that_grows_reaches_every_destination_whole_or_not_at_all() {
         }
     }
     for rest in ["-o -", "-o cut.npy"] {
-        let cut_short = bench.run(&format!("head -c -8 x.npy | foldwork run ema - {rest}"));
+        let cut_short = bench.run(&format!("head -c -8 x.npy | foldwork run running_sum - {rest}"));
         assert_eq!((cut_short.status, &*cut_short.out), (Some(2), ""));
     }
     bench.ok("test ! -e cut.npy");
@@ -148,6 +148,8 @@ fn memory_does_not_grow_with_the_output_of_a_scan() {
     let header = "\\223NUMPY\\001\\000\\100\\000%-63s\\n";
     let fields = "{'descr':'<f8','fortran_order':False,'shape':(40000000,)}";
     let source = format!("(printf '{header}' \"{fields}\"; head -c 320000000 /dev/zero)");
-    bench.ok(&format!("{source} | (ulimit -d 200000; foldwork run ema - -o y.npy --threads 2)"));
+    bench.ok(&format!(
+        "{source} | (ulimit -d 200000; foldwork run running_sum - -o y.npy --threads 2)"
+    ));
     assert_eq!(bench.ok("foldwork run iamax y.npy; wc -c < y.npy"), "I = 0\n320000128\n");
 }

@@ -55,6 +55,8 @@ pub(super) fn describe(filter: &Filter) -> Result<String, Error> {
                 _ if (most - least).abs() < 0.25 * least.max(most) || least == most => {
                     "does not grow with"
                 }
+                _ if most < 1.0 && least < 1.0 => continue,
+                _ if most < least => "falls with",
                 1.5.. => "grows with the square of",
                 0.5.. => "grows in proportion to",
                 _ => "levels off with",

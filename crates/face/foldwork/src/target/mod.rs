@@ -247,9 +247,10 @@ pub(crate) fn explain(
         _ => Vec::new(),
     };
     let kernel = optimise_for(kernel, options)?;
-    let no_folds = kernel.notes.is_empty().then(|| "It has no folds.".to_owned());
+    let notes = kernel.explain(Some(source));
+    let no_folds = notes.is_empty().then(|| "It has no folds.".to_owned());
     let mut text = format!("{}: {order} order, target {}\n", kernel.name, options.target);
-    for note in kernel.explain(Some(source)).into_iter().chain(costs).chain(no_folds) {
+    for note in notes.into_iter().chain(costs).chain(no_folds) {
         text += &format!("- {}\n", note.replace('\n', "\n  "));
     }
     Ok(foldwork_sure::spell_counters(&text, source.text()))

@@ -257,7 +257,9 @@ impl<'a> Lowering<'a> {
         };
         Value::unify(arena, &mut a.value, &mut b.value);
         let parts = a.value.parts().into_iter().zip(b.value.parts());
-        let parts: Vec<ExprId> = parts.map(|(a, b)| merger.merge(arena, name, a, b)).collect();
+        let parts: Vec<ExprId> = parts
+            .map(|(a, b)| merger.merge(arena, if name == ARM { "choice" } else { name }, a, b))
+            .collect();
         let is_assigned = merger.merge(arena, "assigned", a.is_assigned, b.is_assigned);
         Some(Variable { value: a.value.with_parts(parts), is_assigned })
     }

@@ -1,5 +1,6 @@
 //! What became of the steps of a loop that guesses or skips, in one run.
 
+use super::guess;
 use foldwork_ir::{BufferId, Builder, ExprId, Formula, Role, Type};
 
 /// An output of three `i64`s, which is named after the loop's states and starts as zeros.
@@ -43,11 +44,12 @@ impl Counts {
             format!("{n} of {steps} steps ({:.1}%)", 100.0 * n as f64 / steps.max(1) as f64)
         };
         Some(match name.strip_prefix(GUESSED) {
-            Some(subject) if split == 0 => {
-                format!(
-                    "On this data, {subject} ran in order: the {steps} steps are too few, or it did not forget in time."
-                )
+            Some(subject) if steps < guess::LEAST_STEPS => {
+                format!("On this data, {subject} ran in order: {steps} steps are too few to guess.")
             }
+            Some(subject) if split == 0 => format!(
+                "On this data, {subject} ran in order: it did not forget soon enough for {steps} steps."
+            ),
             Some(subject) => format!(
                 "On this data, {subject} took {} from a guess, and {} had to be run again.",
                 share(split),

@@ -19,7 +19,7 @@ pub(super) fn part(arena: &Arena, fold: &Fold, part: &Part) -> (Vec<VarId>, Way)
 }
 
 pub(super) fn segments(found: &Found) -> Way {
-    let bits = match found.merges.iter().all(|merge| merge.exact) {
+    let bits = match found.is_exact() {
         true => "; exact in every order",
         false => ". If one overflows or meets a NaN, the steps are run again as written",
     };
@@ -74,7 +74,7 @@ fn selection(arena: &Arena, part: &Selection) -> (String, String) {
 }
 
 pub(super) fn in_lanes(merge: &Merge) -> Way {
-    let bits = if merge.exact { "exact in every order" } else { "which rounds otherwise" };
+    let bits = if merge.exact { "exact in every order" } else { "it may round otherwise" };
     let how = format!("The steps of one vector merge among its lanes; {bits}.");
     Way::Split { what: "a scan".into(), how }
 }

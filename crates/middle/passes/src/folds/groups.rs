@@ -31,7 +31,7 @@ pub(crate) enum Memory {
 
 impl Group {
     pub(crate) fn is_exact(&self) -> bool {
-        self.found.as_ref().is_some_and(|found| found.merges.iter().all(|merge| merge.exact))
+        self.found.as_ref().is_some_and(Found::is_exact)
     }
 
     pub(crate) fn merges_in(&self, order: Order) -> bool {
@@ -74,7 +74,7 @@ pub(crate) fn compensates(arena: &mut Arena, fold: &Fold) -> bool {
     })
 }
 
-fn alone(fold: &Fold, positions: &[usize]) -> Fold {
+pub(super) fn alone(fold: &Fold, positions: &[usize]) -> Fold {
     let states = positions.iter().map(|&position| fold.states[position]).collect();
     Fold::new(fold.range, states, Block::new(), fold.order)
 }

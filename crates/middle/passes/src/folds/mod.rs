@@ -26,6 +26,7 @@ pub(crate) mod segments;
 pub(crate) mod selection;
 mod skip;
 mod step;
+mod trail;
 pub(crate) mod ways;
 mod weights;
 
@@ -47,6 +48,12 @@ pub(crate) struct Found {
     what: &'static str,
     /// They share out the group's states.
     pub(crate) merges: Vec<Merge>,
+}
+
+impl Found {
+    fn is_exact(&self) -> bool {
+        self.merges.iter().all(|merge| merge.exact)
+    }
 }
 
 /// Splits every fold that its order allows, and notes on the kernel what was done and why.
@@ -112,14 +119,11 @@ fn merge_groups(
     let (groups, mut merges, mut ways) =
         (step::coupled_groups(arena, fold), Vec::new(), Vec::new());
     for group in &groups {
-        let states = group.iter().map(|&position| fold.states[position]).collect();
-        let alone = Fold::new(fold.range, states, Block::new(), fold.order);
+        let alone = groups::alone(fold, group);
         let vars: Vec<VarId> = alone.states.iter().map(|state| state.var).collect();
         let mut verdicts = CLASSES.iter().map(|class| class(arena, &alone));
         let reason = match verdicts.find(|verdict| !matches!(verdict, Err(None))) {
-            Some(Ok(found))
-                if fold.order == Order::Any || found.merges.iter().all(|merge| merge.exact) =>
-            {
+            Some(Ok(found)) if fold.order == Order::Any || found.is_exact() => {
                 ways.push((vars.clone(), explain::segments(&found)));
                 for merge in found.merges {
                     merges.push(Merge {

@@ -6,10 +6,11 @@ use super::guess::{self, Guess};
 use super::keys::ByKey;
 use super::scatter::Scatter;
 use super::skip::Skip;
+use super::trail::Trail;
 use super::weights::Weights;
 use super::{explain, expose, scan, segments};
 use crate::analysis::Ranges;
-use foldwork_ir::{Block, Builder, ExprId, Fold, Kernel, Note, Order, Stmt, VarId, Way};
+use foldwork_ir::{Block, Builder, ExprId, Fold, Kernel, Note, Order, Reason, Stmt, VarId, Way};
 
 /// A larger step is not copied: the C compiler would take seconds.
 const MOST_NODES: usize = 600;
@@ -83,7 +84,7 @@ impl Ways<'_> {
         if let Some(scatter) = Scatter::of(out, &fold) {
             let names: Vec<&str> = scatter.buffers().map(|buffer| &*out[buffer].name).collect();
             let bits =
-                if scatter.is_exact() { "exact in every order" } else { "which rounds otherwise" };
+                if scatter.is_exact() { "exact in every order" } else { "it may round otherwise" };
             self.notes.push(Note::Remark(format!(
                 "Loop over {}: where it is long, each piece of it updates a copy of `{}`, and the copies merge; {bits}.",
                 out[fold.range.index].name,
@@ -130,7 +131,7 @@ impl Ways<'_> {
                             if group.is_exact() {
                                 "exact in every order"
                             } else {
-                                "which rounds otherwise"
+                                "it may round otherwise"
                             }
                         ),
                     },
@@ -143,11 +144,16 @@ impl Ways<'_> {
             if !is_regrouped {
                 return out.push(Stmt::Fold(fold));
             }
+        } else if let Some(trail) = Trail::of(out, &fold, &groups, order).filter(|_| !merges) {
+            self.note(&fold, &trail.leaders, guessed(false));
+            self.note(&fold, &trail.totals, Way::InOrder(Reason::Trails));
+            let counts = self.counts(out, &fold, true);
+            return trail.write(out, fold, order, (self.threads, counts));
         } else if let Some(skip) = Skip::of(out, &Fold { order, ..fold.clone() }, &groups, merges) {
             let how = "Whole vectors of steps are tested, and only those that change a state, store or leave the loop are run; exact in every order.";
             if all.is_empty() {
-                self.notes
-                    .push(Note::Remark(format!("Loop over {}: {how}", out[fold.range.index].name)));
+                let index = &out[fold.range.index].name;
+                self.notes.push(Note::Remark(format!("Loop over {index}: whole vectors of steps are tested, and only those that store or leave the loop are run.")));
             }
             self.note(
                 &fold,
@@ -175,6 +181,15 @@ impl Ways<'_> {
                     .for_each(|it| self.note(&fold, &group.states, explain::segments(it)));
             }
         } else {
+            let could_regroup = order == fold.order
+                && as_analysed.merges.is_empty()
+                && groups.iter().all(|group| group.merges_in(Order::Any));
+            for group in
+                groups.iter().filter(|group| could_regroup && groups.len() > 1 && !group.is_exact())
+            {
+                let class = group.found.as_ref().map_or("", |found| found.what);
+                self.note(&fold, &group.states, Way::InOrder(Reason::Inexact(class)));
+            }
             return out.push(Stmt::Fold(as_analysed));
         }
         fold.merges =

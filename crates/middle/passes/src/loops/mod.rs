@@ -99,13 +99,14 @@ impl Reorder<'_> {
         rewrite: impl FnOnce(&mut Arena, &Parallel) -> Option<T>,
         do_what: &str,
     ) -> Option<T> {
-        let (mut has_folds, mut has_exit) = (false, false);
+        let (mut folds, mut has_exit) = (Vec::new(), false);
         each_stmt(&each.body, &mut |stmt| {
             if let Stmt::Fold(fold) = stmt {
-                (has_folds, has_exit) = (true, has_exit || fold.exit.is_some());
+                folds.push(fold.range.index);
+                has_exit |= fold.exit.is_some();
             }
         });
-        if !has_folds || has_exit || is_irregular(self.arena, each.range.index, &each.body) {
+        if folds.is_empty() || has_exit || is_irregular(self.arena, each.range.index, &each.body) {
             return None;
         }
         let mut copy = self.arena.copy(&[Stmt::Parallel(each.clone())], &mut Rewritten::new());
@@ -113,7 +114,12 @@ impl Reorder<'_> {
         let [Stmt::Parallel(wide)] = &copy[..] else { unreachable!("it was made a parallel loop") };
         let rewritten = rewrite(self.arena, wide)?;
         let index = &self.arena[each.range.index].name;
-        self.notes.push(Note::Remark(format!("The folds for each {index} {do_what}.")));
+        // A loop that a pass has made means nothing to the user.
+        let is_users =
+            |note: &Note| matches!(note, Note::Fold(it) if folds.contains(&it.range.index));
+        if self.notes.iter().any(is_users) {
+            self.notes.push(Note::Remark(format!("The folds for each {index} {do_what}.")));
+        }
         Some(rewritten)
     }
 }

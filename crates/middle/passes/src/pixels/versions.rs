@@ -76,9 +76,13 @@ pub(super) fn write(kernel: &mut Kernel, plain: &Forms) -> Option<Vec<BufferId>>
             kernel.body.push(stmt);
             continue;
         };
-        for Version { applies, mut known, slides } in
-            versions(&mut kernel.arena, &mut ranges, &lets, size, is_built)
-        {
+        let versions = versions(&mut kernel.arena, &mut ranges, &lets, size, is_built);
+        if versions.iter().any(|it| it.slides) && versions.iter().any(|it| !it.slides) {
+            kernel.remark(format!(
+                "The size of the window chooses among the ways below: a histogram slides only where it has over {BISECTION} elements."
+            ));
+        }
+        for Version { applies, mut known, slides } in versions {
             let mut copy = kernel.arena.copy(std::slice::from_ref(&stmt), &mut known);
             if let Some(rows) = copy[0].range_mut() {
                 rows.end = kernel.arena.select(applies, rows.end, rows.start);

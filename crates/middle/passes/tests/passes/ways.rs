@@ -26,7 +26,15 @@ const STEPS: [(&str, &str, &[&str]); 5] = [
     (
         "b",
         "f64",
-        &["b", "max(b, a - x)", "select(b < a, a, b)", "a", "select(a < x, a, max(b, x))"],
+        &[
+            "b",
+            "b + (a * a)",
+            "select(q, (b + a) - x, b)",
+            "max(b, a - x)",
+            "select(b < a, a, b)",
+            "a",
+            "select(a < x, a, max(b, x))",
+        ],
     ),
     (
         "k",
@@ -112,8 +120,9 @@ fn run(kernel: &Verified, (x, bytes): &(Vec<f64>, Vec<u8>)) -> Vec<Value> {
 
 #[test]
 fn every_way_keeps_the_bits_of_generated_loops() {
-    let mut taken =
-        BTreeMap::from(["guessed", "skipped", "weights", "segments"].map(|way| (way, 0)));
+    let mut taken = BTreeMap::from(
+        ["guessed", "follows them", "skipped", "weights", "segments"].map(|way| (way, 0)),
+    );
     for seed in 0..300 {
         let rng = &mut Rng::with_seed(seed);
         let text = generate(rng);

@@ -11,7 +11,7 @@ mod listing;
 mod outputs;
 mod simulated;
 mod streamed;
-mod tables;
+pub(super) mod tables;
 
 use crate::arguments::{ProgramArguments, identity};
 use crate::console::{self, Failure, Result};
@@ -87,6 +87,7 @@ pub(super) fn explain(
     files: Vec<OsString>,
     inputs: Vec<OsString>,
     axis: Option<isize>,
+    tables: tables::TableArguments,
 ) -> Result {
     arrays::explain(&Run {
         subject,
@@ -97,7 +98,7 @@ pub(super) fn explain(
         threads: None,
         json: false,
         force: false,
-        tables: Default::default(),
+        tables,
         #[cfg(feature = "filters")]
         filters: Default::default(),
         hardware: Default::default(),

@@ -5,7 +5,7 @@ use foldwork_data::Dialect;
 
 #[derive(clap::Args, Default, PartialEq)]
 #[command(next_help_heading = "Tables")]
-pub(super) struct TableArguments {
+pub(in crate::commands) struct TableArguments {
     /// Pass over the first N lines
     #[arg(long, value_name = "N", default_value_t, hide_default_value = true)]
     skip: usize,

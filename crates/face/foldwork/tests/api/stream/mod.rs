@@ -126,7 +126,7 @@ fn agree(program: &Program, inputs: &[Input], name: &str, rounds: usize, random:
         let known = (round % 2 == 0).then_some(length);
         let mut stream =
             call(program, inputs).stream(name, known).unwrap_or_else(|e| panic!("{e}"));
-        let mut scanned = Vec::new();
+        let mut scanned: Vec<Vec<Array>> = Vec::new();
         for _ in 0..stream.cut().passes {
             let (mut states, mut ends) = (Vec::new(), random.cuts(length));
             // The first piece of a fold in order must hold what its seeds read.
@@ -136,7 +136,7 @@ fn agree(program: &Program, inputs: &[Input], name: &str, rounds: usize, random:
                 let pieces: Vec<_> = pieces.iter().map(Input::view).collect();
                 let state = if stream.cut().scans {
                     let (state, parts) = stream.scan(states.pop(), &pieces).unwrap();
-                    scanned.push((ends[0], ends[1], parts));
+                    scanned.push(parts);
                     state
                 } else if stream.cut().in_order {
                     stream.extend(states.pop(), &pieces).unwrap()
@@ -147,37 +147,38 @@ fn agree(program: &Program, inputs: &[Input], name: &str, rounds: usize, random:
             }
             stream.advance(merge_at_random(&stream, states, random)).unwrap();
         }
-        let (from, to, found) = if stream.cut().scans {
-            scanned.swap_remove(scanned.len() / 2)
+        let (last, ends) = (stream.finish().unwrap(), random.cuts(length));
+        let (from, to) = (ends[ends.len() / 2 - 1], ends[ends.len() / 2]);
+        let parts = if stream.cut().scans {
+            scanned.into_iter().chain([last.clone()]).collect()
         } else {
-            let ends = random.cuts(length);
-            let (from, to) = (ends[ends.len() / 2 - 1], ends[ends.len() / 2]);
             let pieces = cut(from, to);
             let pieces: Vec<_> = pieces.iter().map(Input::view).collect();
-            (from, to, stream.finish_piece(from, &pieces).unwrap())
+            vec![stream.finish_piece(from, &pieces).unwrap()]
         };
-        let outputs = found.into_iter().zip(stream.finish().unwrap());
-        for (((piece, whole), expected), along) in outputs.zip(&expected).zip(&stream.cut().outputs)
-        {
-            let piece = if along.is_none() && stream.cut().scans { whole.clone() } else { piece };
-            let wanted = match *along {
-                Some(along) => slice(
-                    expected.bytes(),
-                    expected.shape(),
-                    expected.element().size(),
-                    along,
-                    from,
-                    to,
-                ),
-                None => expected.bytes().to_vec(),
+        let start = &inputs[0].numbers[..inputs[0].numbers.len().min(20)];
+        let about = format!("{}, {length}, {start:?}\n{}", program.file_name(), program.text());
+        for (n, (expected, along)) in expected.iter().zip(&stream.cut().outputs).enumerate() {
+            let Some(along) = *along else {
+                assert!(
+                    bits(&last[n], last[n].bytes()) == bits(expected, expected.bytes()),
+                    "{about}"
+                );
+                continue;
             };
-            let start = &inputs[0].numbers[..inputs[0].numbers.len().min(20)];
-            let (file, text) = (program.file_name(), program.text());
-            assert!(
-                bits(&piece, piece.bytes()) == bits(expected, &wanted),
-                "{file}, {length}, {start:?}\n{text}"
+            let (mut at, size) =
+                (if stream.cut().scans { 0 } else { from }, expected.element().size());
+            for part in parts.iter().map(|parts| &parts[n]) {
+                let end = at + part.shape()[along];
+                let wanted = slice(expected.bytes(), expected.shape(), size, along, at, end);
+                assert!(bits(part, part.bytes()) == bits(expected, &wanted), "{about}");
+                at = end;
+            }
+            assert_eq!(
+                at,
+                if stream.cut().scans { expected.shape()[along] } else { to },
+                "{about}"
             );
-            assert_eq!(whole.bytes(), if along.is_some() { &[] } else { piece.bytes() });
         }
     }
 }
@@ -373,19 +374,14 @@ fn a_program_that_cannot_be_cut_says_why() {
     };
     let open = |name| Program::open(name, &Options::default()).unwrap();
     let backwards = NEIGHBOURS.replace("X[i-LAG]", "X[N-1-i]");
-    let forgetful = selection("select(gt(h, x), h, x)", "select(gt(x, h), At[i], p)", "0");
     let x: &[(_, &[usize])] = &[("X", &[9])];
     for (found, expected) in [
         (
             why(open("trsv"), &[("L", &[5, 5]), ("B", &[5])]),
             "`L` has that size along more than one axis",
         ),
-        (why(sure(&backwards, Target::Cpu), x), "does not keep in step with it"),
-        (
-            why(sure(&forgetful, Target::Cpu), x),
-            "what a NaN does to `p` depends on all the steps before it",
-        ),
+        (why(sure(&backwards, Target::Cpu), x), "it reaches to any distance along `X`"),
     ] {
-        assert!(found.ends_with(expected), "{found}");
+        assert!(found.contains(expected), "{found}");
     }
 }

@@ -11,9 +11,10 @@ mod timing;
 mod write;
 
 use super::{Division, Size, window};
-use crate::analysis::{Affine, Ranges};
+use crate::analysis::{Affine, Effects, Ranges};
 use foldwork_ir::{
-    Arena, BinaryOp, BufferId, Expr, ExprId, Formula, Kernel, Requirement, Role, Stmt, Value, VarId,
+    Arena, BinaryOp, Buffer, BufferId, Expr, ExprId, Formula, Kernel, Requirement, Role, Stmt,
+    Value, VarId,
 };
 use std::collections::BTreeMap;
 
@@ -104,7 +105,9 @@ impl Axis {
     fn new(kernel: &Kernel, size: Size, length: VarId) -> Outcome<Axis> {
         let (arena, mut axis) = (&kernel.arena, Axis { length, excess: 0, cut: BTreeMap::new() });
         let mut model: Option<&String> = None;
-        for (id, buffer) in arena.buffers() {
+        let allocated = Effects::of(&kernel.body).allocated;
+        let is_used = |id, buffer: &Buffer| buffer.role != Role::Temp || allocated.contains(&id);
+        for (id, buffer) in arena.buffers().filter(|&(id, buffer)| is_used(id, buffer)) {
             let name = &buffer.name;
             let place = match window::axes_of(kernel, id, size)[..] {
                 [] => continue,
