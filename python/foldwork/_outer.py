@@ -5,9 +5,11 @@ import dis
 import inspect
 import math
 import sys
+import time
 import types
 import weakref
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +23,7 @@ Watch = tuple[Any, str, Any]
 
 _LIBRARIES = ("builtins", "math", "numpy", "numba")
 _MAX_DEPTH = 100
+_STARTED = time.time()
 _sources: "weakref.WeakKeyDictionary[types.FunctionType, tuple[types.CodeType, int, str]]" = weakref.WeakKeyDictionary()
 
 
@@ -128,13 +131,29 @@ def source_of(function: types.FunctionType) -> tuple[int, str]:
             raise UsageError(
                 f"Python has not kept the source of `{code.co_name}`: define it in a file or in a notebook"
             ) from None
+        if _was_edited(code):
+            raise UsageError(f"{code.co_filename} has changed since Python read `{code.co_name}`: import it again")
         _sources[function] = code, first, "".join(lines)
     return _sources[function][1:]
+
+
+def _was_edited(code: types.CodeType) -> bool:
+    """Only a recent file is held against the code, which an import hook such as pytest's may have rewritten."""
+    path = Path(code.co_filename)
+    if not path.is_file() or path.stat().st_mtime < _STARTED:
+        return False
+    try:
+        found = [compile(path.read_bytes(), path, "exec", dont_inherit=True)]
+    except SyntaxError:
+        return True
+    for each in found:
+        found.extend(inner for inner in each.co_consts if isinstance(inner, types.CodeType))
+    return code not in found
 
 
 def _has_source(function: types.FunctionType) -> bool:
     try:
         source_of(function)
     except UsageError:
-        return False
+        return _was_edited(function.__code__) and function.__code__.co_name != "<lambda>"
     return True

@@ -71,6 +71,16 @@ def test_a_name_that_is_rebound_is_seen_by_the_next_call(monkeypatch):
     assert shifted(9) == 3.5
 
 
+def test_a_file_that_was_edited_since_its_import_is_refused(tmp_path):
+    text = "def f(x):\n    return x + 1\ndef g(x):\n    return f(x)\ndef h(x):\n    return x\n"
+    module = load(tmp_path / "edited.py", text)
+    (tmp_path / "edited.py").write_text(text.replace("+", "-"))
+    for function in (module.f, module.g):
+        with pytest.raises(foldwork.UsageError, match="has changed since Python read `f`"):
+            foldwork.jit(function)
+    assert foldwork.jit(module.h)(3) == 3
+
+
 def test_a_notebook_cell_has_its_source_in_the_line_cache():
     cell = "import foldwork\n\n@foldwork.jit(target='interp')\ndef last(x):\n    return x[-1]\n"
     linecache.cache["<cell 1>"] = len(cell), None, cell.splitlines(keepends=True), "<cell 1>"
