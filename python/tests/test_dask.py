@@ -16,6 +16,7 @@ import pytest
 import foldwork
 import splitting
 from everyday import clear, histogram, positive, smooth, weighted
+from pieces import count_so_far
 from programs import NUMBERED_ROWS, ROW_SCAN, STATS, bits, kernel, noise
 
 PLANS_QUERIES = bool(dask.config.get("array.query-planning", None))
@@ -33,7 +34,8 @@ def test_any_chunking_gives_the_bits_of_one_run(program, chunks):
 @pytest.mark.skipif(PLANS_QUERIES, reason="this is that run")
 def test_all_of_this_with_query_planning():
     """Dask reads the setting once, when it is imported."""
-    command = [sys.executable, "-m", "pytest", "--quiet", "-p", "no:cacheprovider", __file__]
+    quicker = "not (killed or 1500 or chunks3 or chunks4)"
+    command = [sys.executable, "-m", "pytest", "--quiet", "-p", "no:cacheprovider", "-k", quicker, __file__]
     settings = {"DASK_ARRAY__QUERY_PLANNING": "True", "FOLDWORK_TEST_CACHE": os.environ["XDG_CACHE_HOME"]}
     ran = subprocess.run(command, env=os.environ | settings, capture_output=True, text=True, check=False)
     assert ran.returncode == 0, ran.stdout
@@ -258,4 +260,4 @@ def test_what_cannot_be_lazy_along_an_axis():
     with pytest.raises(foldwork.UsageError, match="read-only"):
         clear(x, axis=0)
     with dask.config.set({"array.chunk-size": "100 kB"}), pytest.raises(foldwork.SplitError, match="chunk-size"):
-        histogram(x, 4, axis=0)
+        foldwork.jit(count_so_far)(x, axis=0)

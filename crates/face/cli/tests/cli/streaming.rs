@@ -97,7 +97,7 @@ fn rows_are_streamed_and_what_cannot_be_split_is_held() {
 #[test]
 fn an_output_that_grows_reaches_every_destination_whole_or_not_at_all() {
     let bench = with_vector();
-    bench.write("centre.py", "def centre(x):\n    top = 0.0\n    for v in x:\n        top = max(top, v)\n    out = np.empty(len(x))\n    for i in range(len(x)):\n        out[i] = x[i] - top\n    return out\n");
+    bench.write("centre.py", "import numpy as np\ndef centre(x):\n    top = 0.0\n    for v in x:\n        top = max(top, v)\n    out = np.empty(len(x))\n    for i in range(len(x)):\n        out[i] = x[i] - top\n    return out\n");
     for program in ["ema --set Alpha=0.25", "centre.py"] {
         let input = if program.starts_with("ema") { "X" } else { "x" };
         let joined = format!("--in {input}=a.npy --in {input}=b.npy --in {input}=c.csv");

@@ -1,4 +1,4 @@
-//! States that release 0.1.0 stored, which every later release must go on with. Never write the
+//! States that releases have stored, which every later release must go on with. Never write the
 //! files anew.
 
 use foldwork::{Array, Options, Precision, Program, State, View};
@@ -98,4 +98,31 @@ fn the_texts_that_states_name_are_pinned() {
     let mut hash = Xxh3Default::new();
     names.split(' ').for_each(|name| hash.update(open(name, None).text().as_bytes()));
     assert_eq!(hash.digest(), 4874877404034966033);
+}
+
+/// Its record has the program's variables and the end of its arrays, in the compiler's order.
+#[test]
+fn a_scan_and_a_window_go_on() {
+    let text = "import numpy as np
+def both(x):
+    out, level, total = np.empty(len(x)), 0.0, 0.0
+    for i in range(len(x)):
+        level += 0.25 * (x[i] - level)
+        top = -np.inf
+        for j in range(max(0, i - 30), i + 1):
+            top = max(top, x[j])
+        out[i] = top - level
+    for v in x:
+        total += v
+    return out, total
+";
+    let (x, program) =
+        (floats(), Program::from_source("both.py", text, &Options::default()).unwrap());
+    let mut stream = program.call().input("x", &x).stream("N", None).unwrap();
+    let (whole, parts) = stream.scan(Some(stored("scan")), &[x[CUT..].into()]).unwrap();
+    stream.advance(whole).unwrap();
+    let (last, expected) = (stream.finish().unwrap(), program.call().input("x", &x).run().unwrap());
+    let rest = [parts[0].bytes(), last[0].bytes()].concat();
+    assert!(rest.len() >= 8 * (x.len() - CUT) && expected[0].bytes().ends_with(&rest));
+    assert_eq!(last[1].bytes(), expected[1].bytes());
 }
