@@ -201,7 +201,8 @@ FW_INLINE $V $NAME($V a, $V b) {
     FW_NEON_BINARY("fmax", $BITS, a, b);
     return a;
 #else
-    return @choose(($I)((a != a) | (b != b)), a + b, @max(a, b));
+    const $I p = ($I)@greater(a, b), q = ($I)@greater(b, a); /* they differ for two zeros, or a NaN */
+    return ($V)((p | q) ^ ((p ^ q) & INT$BITS_MIN));
 #endif
 }
 //: minimum vector
@@ -210,7 +211,7 @@ FW_INLINE $V $NAME($V a, $V b) {
     FW_NEON_BINARY("fmin", $BITS, a, b);
     return a;
 #else
-    return @choose(($I)((a != a) | (b != b)), a + b, @min(a, b));
+    return ($V)(($I)@lesser(a, b) | ($I)@lesser(b, a)); /* -0 and a NaN both survive the or */
 #endif
 }
 //: maxbytes scalar

@@ -21,6 +21,8 @@ use foldwork_passes::analysis::{Interior, hoistable, is_irregular};
 const LARGE_BODY: usize = 500;
 const NODES_PER_LOAD: usize = 40;
 
+const WIDEST_BYTES: usize = 64;
+
 /// Runs the iterations from `start` to `end`.
 pub(crate) fn run(function: &mut Function, each: &Parallel, start: &str, end: &str) {
     let index = each.range.index;
@@ -43,6 +45,7 @@ pub(crate) fn run(function: &mut Function, each: &Parallel, start: &str, end: &s
             function.line(format!("{} {next} = {start};", scalar_type(Type::I64)));
             traffic::whole_vectors(function, each, &general, &next, end);
             if general.is_contiguous(&mut function.unit.arena) {
+                half_vector(function, each, &general, &next, end);
                 function.braces(format!("if ({next} < {end})"), |function| {
                     _ = general.some(function, &next, end)
                 });
@@ -67,9 +70,11 @@ fn irregular(function: &mut Function, each: &Parallel, general: &Body, start: &s
             let fast = Body::new(&function.unit.arena, &interior.each, true);
             function.braces(format!("if ({next} >= {first})"), |function| {
                 whole_vectors(function, &fast, &next, &last);
+                half_vector(function, each, &fast, &next, &last);
             });
         } else if has_fast_copy {
             whole_vectors(function, general, &next, end);
+            half_vector(function, each, general, &next, end);
         }
         if has_fast_copy {
             function.line(format!("if ({next} == {end}) break;"));
@@ -90,6 +95,22 @@ fn whole_vectors(function: &mut Function, body: &Body, next: &str, end: &str) {
         function.braces(each_vector(function.width, next, end), |function| {
             _ = body.whole(function, next)
         });
+    }
+}
+
+/// Ends a loop that is known to leave half of the widest vector. A mask would do, but a load must
+/// wait for a masked store to reach the cache.
+fn half_vector(function: &mut Function, each: &Parallel, body: &Body, next: &str, end: &str) {
+    let Some(length) = each.range.constant_length(&function.unit.arena) else { return };
+    let Some(()) = function.fit_width(|trial| body.whole(trial, next)) else { return };
+    let width = function.width;
+    let whole = (WIDEST_BYTES / width) as i64;
+    if width < Type::I64.bytes() && length % whole == whole / 2 {
+        function.width = 2 * width;
+        function.braces(each_vector(2 * width, next, end), |function| {
+            _ = body.whole(function, next)
+        });
+        function.width = width;
     }
 }
 

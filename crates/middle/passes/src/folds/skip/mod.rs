@@ -16,7 +16,7 @@ use foldwork_ir::{
     Arena, BinaryOp, BufferId, Builder, Expr, ExprId, Fold, Formula, Order, Part, Reduction,
     Rewritten, State, Stmt, Term, Type, VarId,
 };
-use quiet::{Totals, acts, changes};
+use quiet::{Totals, acts, changes, with_one_threshold};
 use std::collections::HashMap;
 
 /// A search that passes fewer steps than this has cost more than they would have.
@@ -90,6 +90,7 @@ impl Skip {
         }
         matters = exit.map_or(matters, |exit| arena.binary(BinaryOp::Or, matters, exit));
         arena.uses(matters, |var| var == fold.range.index).then_some(())?;
+        let matters = with_one_threshold(arena, matters, fold.range.index);
         let (matters, limits) = within_range(arena, fold, matters)?;
         Some(Skip { matters, limits, passed })
     }

@@ -5,10 +5,10 @@ use crate::folds::record::Update;
 use crate::folds::step::states_read;
 use crate::folds::{reduction, runs};
 use foldwork_ir::{
-    Arena, BinaryOp, Block, Expr, ExprId, Extreme, Fold, Formula, Order, Part, Rewritten, Stmt,
-    Type, UnaryOp,
+    Arena, BinaryOp, Block, CompareOp, Expr, ExprId, Extreme, Fold, Formula, Order, Part, Rewritten, Stmt,
+    Type, UnaryOp, VarId,
 };
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 /// The condition under which a block may do more than name values. Where it does not, `done` gains
 /// what they are.
@@ -147,4 +147,41 @@ impl Totals {
         }
         Some(Totals { positions, fold: totals, differs })
     }
+}
+
+/// The same test, in which `a < x` or `b < x` has become `min(a, b) < x`, where only `x` moves with `index`.
+pub(super) fn with_one_threshold(arena: &mut Arena, test: ExprId, index: VarId) -> ExprId {
+    let (mut pending, mut seen, mut kept) = (vec![test], HashSet::new(), Vec::<ExprId>::new());
+    while let Some(id) = pending.pop() {
+        if !seen.insert(id) {
+            continue;
+        }
+        if let Expr::Binary(BinaryOp::Or, a, b) = arena[id] {
+            pending.extend([b, a]);
+            continue;
+        }
+        match (0..kept.len()).find_map(|n| Some((n, either(arena, [kept[n], id], index)?))) {
+            Some((n, both)) => kept[n] = both,
+            None => kept.push(id),
+        }
+    }
+    kept.into_iter().reduce(|a, b| arena.binary(BinaryOp::Or, a, b)).unwrap_or(test)
+}
+
+/// One comparison that holds where either does. `Min` and `Max` pass over a NaN, as the two would.
+fn either(arena: &mut Arena, tests: [ExprId; 2], index: VarId) -> Option<ExprId> {
+    let [Expr::Compare(op, a, b), Expr::Compare(other, c, d)] = tests.map(|test| arena[test]) else {
+        return None;
+    };
+    let is_order = op == other && matches!(op, CompareOp::Lt | CompareOp::Le);
+    (is_order && arena.ty(a) != Type::Bool).then_some(())?;
+    let stands = |id| !arena.uses(id, |var| var == index);
+    let (low, high) = if b == d && stands(a) && stands(c) {
+        (arena.binary(BinaryOp::Min, a, c), b)
+    } else if a == c && stands(b) && stands(d) {
+        (a, arena.binary(BinaryOp::Max, b, d))
+    } else {
+        return None;
+    };
+    Some(arena.compare(op, low, high))
 }
