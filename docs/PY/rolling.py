@@ -11,6 +11,9 @@ import numpy as np
 # The blocks that are taken side by side, one for each vector lane.
 BLOCKS = 8
 
+# A window no longer than this is quicker to add up anew for each result.
+SHORT = 7
+
 # Of some values: their count, total, least and greatest; then one of them as an origin, the sum of their offsets
 # from it, and that of their squared distances from their mean. What a statistic does not read is never computed.
 Summary = tuple[float, float, float, float, float, float, float]
@@ -80,9 +83,28 @@ def _rolling(
         raise ValueError("min_periods must be from 0 to window")
     # Where a window needs all its values, a NaN may as well spread through it.
     settings = min_periods is not None, needed, finish, ddof
-    width = max(1, min(window, len(x)))
+    out = np.empty(len(x))
+    if window <= SHORT:
+        _each_anew(x, max(1, min(window, SHORT)), settings, root, out)
+    else:
+        _in_blocks(x, max(1, min(window, len(x))), settings, root, out)
+    return out
+
+
+def _each_anew(x: np.ndarray, width: int, settings: tuple, root: bool, out: np.ndarray) -> None:
+    skips_nan, needed, finish, ddof = settings
+    for i in range(len(x)):
+        whole = EMPTY
+        for j in range(max(0, i + 1 - width), i + 1):
+            whole = _add(whole, _element(x, j), skips_nan)
+        count = whole[0] if skips_nan else float(min(width, i + 1))
+        result = finish(whole, count, ddof) if count >= needed else np.nan
+        out[i] = np.sqrt(result) if root else result
+
+
+def _in_blocks(x: np.ndarray, width: int, settings: tuple, root: bool, out: np.ndarray) -> None:
     blocks = min(BLOCKS, len(x) // width + 1)
-    out, results, heads = np.empty(len(x)), np.empty((blocks, width)), _summaries((width, blocks))
+    results, heads = np.empty((blocks, width)), _summaries((width, blocks))
     for start in range(0, len(x), results.size):
         if width <= start and start + results.size <= len(x):
             _windows(x, start, _element, heads, results, settings)
@@ -90,7 +112,6 @@ def _rolling(
             _windows(x, start, _element_or_nan, heads, results, settings)
         for k in range(min(results.size, len(x) - start)):
             out[start + k] = np.sqrt(results.flat[k]) if root else results.flat[k]
-    return out
 
 
 def _windows(x: np.ndarray, start: int, element: Callable, heads: tuple, results: np.ndarray, settings: tuple) -> None:

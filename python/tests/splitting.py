@@ -280,3 +280,37 @@ def squared_errors(x):
         if level > 0.3:
             late += v
     return level, total, late
+
+
+def recent_total(x, width):
+    out = np.empty(len(x))
+    for i in range(len(x)):
+        first, total = max(0, i - width + 1), 0.0
+        for j in range(first, i + 1):
+            total += x[j] * (j - first)
+        out[i] = total
+    return out
+
+
+def recent_ranks(x, width):
+    out = np.zeros(len(x))
+    for i in range(2, len(x)):
+        below = above = 0
+        for back in range(min(width, i + 1)):
+            below += x[i - back] < x[i]
+        for j in range(i + 1, min(len(x), i + width)):
+            above += x[j] > x[i]
+        out[i] = 100 * below + above
+    return out
+
+
+def nearby_peak(x, width):
+    out = np.full(len(x), -7)
+    if width % 2:
+        for i in range(1, len(x) - 1):
+            top, place = -math.inf, -1
+            for j in range(max(i - width, 0), min(i + 3, len(x))):
+                if x[j] > top:
+                    top, place = x[j], j
+            out[i] = place
+    return out

@@ -62,6 +62,16 @@ def test_threads_change_no_bit(name):
             assert_same(found[:60_000] if "roll" in name else found, expected)
 
 
+@pytest.mark.parametrize("name", ["recent_total", "recent_ranks", "nearby_peak"])
+def test_a_window_of_any_width_is_cut_short_at_the_ends(name):
+    function = getattr(splitting, name)
+    fast = foldwork.jit(function)
+    for size in (0, 1, 7, 150):
+        x = np.random.default_rng(size).integers(-9, 9, size).astype(float)
+        for width in (-3, 0, 1, 2, 5, 8, 9, 15, 17, 41, 151, 10**9 + 1):
+            assert_same(fast(x, width), function(x, width))
+
+
 @pytest.mark.parametrize("name", ["djb", "polynomial", "fletcher", "escapes", "deepest"])
 def test_integer_recurrences_are_exact(name):
     function, rng = getattr(splitting, name), np.random.default_rng(1)

@@ -96,7 +96,7 @@ def rolling(name, x, window, least):
 @pytest.mark.parametrize("name", ROLLING)
 def test_a_rolling_statistic_is_pandas(name):
     for x in [gappy(2003, 0.02), *SAMPLES[2:]]:
-        for window in (1, 2, 3, 8, 21, 300, 2003, 10**12):
+        for window in (1, 2, 3, 7, 8, 21, 300, 2003, 10**12):
             for least in {None, 0, 1, window // 2, window}:
                 expected = getattr(pd.Series(x).rolling(window, least), name)()
                 assert_allclose(rolling(name, x, window, least), expected, atol=1e-9 if window > 3 else 1e-6)
@@ -106,9 +106,9 @@ def test_a_rolling_statistic_is_pandas(name):
 
 
 @pytest.mark.parametrize("name", ROLLING)
-@pytest.mark.parametrize("least", [None, 5])
-def test_what_has_left_a_window_leaves_no_trace(name, least):
-    clean, window = gappy(200, 0), 5
+@pytest.mark.parametrize(("window", "least"), [(5, None), (5, 5), (9, None), (9, 9)])
+def test_what_has_left_a_window_leaves_no_trace(name, least, window):
+    clean = gappy(200, 0)
     expected = rolling(name, clean, window, least)
     for place in range(len(clean)):
         for outlier in (3e16, INF, -INF, NAN):

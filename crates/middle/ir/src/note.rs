@@ -1,7 +1,7 @@
 //! What lowering and the passes did to a kernel, or could not do. Passes read notes as data, and
 //! `explain` puts them in words.
 
-use crate::{Arena, ExprId, Kernel, Order, Range, VarId};
+use crate::{Arena, ExprId, Kernel, Order, Range, Var, VarId};
 use foldwork_diagnostic::Source;
 
 #[derive(Clone, Debug)]
@@ -84,13 +84,20 @@ impl Reason {
     }
 }
 
+impl Var {
+    /// The compiler's own variables have a space in their names, as no user's can.
+    pub fn is_internal(&self) -> bool {
+        self.name.contains(' ')
+    }
+}
+
 impl FoldNote {
-    /// It leaves out the compiler's own states, whose names have a space as no user's can. The parts of a
-    /// tuple share a name, and speak once if all run in order.
+    /// It leaves out the compiler's own states. The parts of a tuple share a name, and speak once if
+    /// all run in order.
     fn text(&self, arena: &Arena, source: Option<&Source>) -> Option<String> {
         let names = |states: &[VarId]| {
-            let mut names: Vec<&str> = states.iter().map(|&var| arena[var].name.as_str()).collect();
-            names.retain(|name| !name.contains(' '));
+            let users = states.iter().map(|&var| &arena[var]).filter(|var| !var.is_internal());
+            let mut names: Vec<&str> = users.map(|var| var.name.as_str()).collect();
             names.dedup();
             names.join(", ")
         };

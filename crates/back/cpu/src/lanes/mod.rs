@@ -107,9 +107,8 @@ fn half_vector(function: &mut Function, each: &Parallel, body: &Body, next: &str
     let whole = (WIDEST_BYTES / width) as i64;
     if width < Type::I64.bytes() && length % whole == whole / 2 {
         function.width = 2 * width;
-        function.braces(each_vector(2 * width, next, end), |function| {
-            _ = body.whole(function, next)
-        });
+        function
+            .braces(each_vector(2 * width, next, end), |function| _ = body.whole(function, next));
         function.width = width;
     }
 }

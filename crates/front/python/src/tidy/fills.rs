@@ -11,7 +11,10 @@ use foldwork_ir::{
 pub(super) fn shrink(arena: &mut Arena, block: &mut Block) {
     for n in (0..block.len()).rev() {
         let Some((fill, buffer)) = as_fill(arena, &block[n]) else { continue };
-        let Some(covered) = overwritten(arena, &block[n + 1..], buffer) else { continue };
+        let Some(covered) = overwritten(arena, &block[n + 1..], buffer) else {
+            sink(arena, block, n, buffer);
+            continue;
+        };
         let between: Vec<_> = block[n + 1..].iter().flat_map(Stmt::results).collect();
         if [covered.start, covered.end]
             .into_iter()
@@ -26,6 +29,26 @@ pub(super) fn shrink(arena: &mut Arena, block: &mut Block) {
         });
         let rest: Block = rest.collect();
         block.splice(n..=n, rest);
+    }
+}
+
+/// Moves the `n`th statement, a fill, into the arms of a branch that is the next to touch its buffer.
+fn sink(arena: &mut Arena, block: &mut Block, n: usize, buffer: BufferId) {
+    let fill = [block[n].clone()];
+    let mut later = block[n + 1..].iter_mut();
+    let next = later.find(|stmt| Accesses::of_stmt(arena, stmt).touches(buffer));
+    let Some(Stmt::If { condition, then, otherwise, .. }) = next else { return };
+    let reads_buffer = arena.loads(&arena.nodes([*condition])).iter().any(|load| load.0 == buffer);
+    if reads_buffer || !arena.loads(&arena.nodes_in(&fill)).is_empty() {
+        return;
+    }
+    let mut arms = [then, otherwise];
+    if arms.iter().any(|arm| overwritten(arena, arm, buffer).is_some()) {
+        for arm in &mut arms {
+            arm.splice(..0, arena.copy(&fill, &mut Rewritten::new()));
+            shrink(arena, arm);
+        }
+        block.remove(n);
     }
 }
 

@@ -151,9 +151,9 @@ impl Ways<'_> {
             return trail.write(out, fold, order, (self.threads, counts));
         } else if let Some(skip) = Skip::of(out, &Fold { order, ..fold.clone() }, &groups, merges) {
             let how = "Whole vectors of steps are tested, and only those that change a state, store or leave the loop are run; exact in every order.";
-            if all.is_empty() {
+            if fold.states.iter().all(|state| out[state.var].is_internal()) {
                 let index = &out[fold.range.index].name;
-                self.notes.push(Note::Remark(format!("Loop over {index}: whole vectors of steps are tested, and only those that store or leave the loop are run.")));
+                self.notes.push(Note::Remark(format!("Loop over {index}: whole vectors of steps are tested, and those that neither store nor leave the loop are skipped.")));
             }
             self.note(
                 &fold,

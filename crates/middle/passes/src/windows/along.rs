@@ -1,7 +1,7 @@
 //! Windows that move along the loop that holds them.
 
 use super::line::{Line, Terms};
-use super::{LEAST_WIDTH, Window, blocks, exposed, guards};
+use super::{LEAST_WIDTH, Window, blocks, even, exposed, guards};
 use crate::analysis::{Ranges, is_irregular};
 use crate::clean::lets;
 use foldwork_ir::{
@@ -75,6 +75,9 @@ impl Along {
         if !windows.is_empty() {
             return Some(out.nested(|out| self.write(out, each, windows, nested)).0);
         }
+        if let Some(block) = even::divide(out, &each) {
+            return Some(block);
+        }
         let (guards, parts) =
             (guards.checked_sub(1)?, guards::divide(out, &mut self.ranges, &each)?);
         let blocks = parts.each_ref().map(|part| self.rewritten(out, part, nested, guards));
@@ -126,7 +129,7 @@ impl Along {
             return out.extend(fast.0);
         }
         let then = out.copy(&fast.0, &mut Rewritten::new());
-        let otherwise = vec![Stmt::Parallel(each)];
+        let otherwise = even::divide(out, &each).unwrap_or_else(|| vec![Stmt::Parallel(each)]);
         out.push(Stmt::If { condition: pays, then, otherwise, results: Vec::new() });
     }
 }

@@ -6,6 +6,7 @@
 pub(crate) mod along;
 mod blocks;
 pub(crate) mod down;
+mod even;
 mod guards;
 mod line;
 pub(crate) mod separate;

@@ -5,8 +5,8 @@ use crate::folds::record::Update;
 use crate::folds::step::states_read;
 use crate::folds::{reduction, runs};
 use foldwork_ir::{
-    Arena, BinaryOp, Block, CompareOp, Expr, ExprId, Extreme, Fold, Formula, Order, Part, Rewritten, Stmt,
-    Type, UnaryOp, VarId,
+    Arena, BinaryOp, Block, CompareOp, Expr, ExprId, Extreme, Fold, Formula, Order, Part,
+    Rewritten, Stmt, Type, UnaryOp, VarId,
 };
 use std::collections::{HashMap, HashSet};
 
@@ -170,7 +170,8 @@ pub(super) fn with_one_threshold(arena: &mut Arena, test: ExprId, index: VarId) 
 
 /// One comparison that holds where either does. `Min` and `Max` pass over a NaN, as the two would.
 fn either(arena: &mut Arena, tests: [ExprId; 2], index: VarId) -> Option<ExprId> {
-    let [Expr::Compare(op, a, b), Expr::Compare(other, c, d)] = tests.map(|test| arena[test]) else {
+    let [Expr::Compare(op, a, b), Expr::Compare(other, c, d)] = tests.map(|test| arena[test])
+    else {
         return None;
     };
     let is_order = op == other && matches!(op, CompareOp::Lt | CompareOp::Le);
