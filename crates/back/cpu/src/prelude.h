@@ -76,6 +76,7 @@
 #define FW_HUGE
 #define FW_AS_WRITTEN
 #define FW_UNROLL_SOME _Pragma("unroll 4")
+#define FW_UNROLL_EIGHT _Pragma("unroll 8")
 #else
 #define FW_UNROLL _Pragma("GCC unroll 64")
 #define FW_ROLLED _Pragma("GCC unroll 1")
@@ -83,6 +84,7 @@
 /* Where gcc 12 vectorises a sum that passes over some steps, it adds +0 for them, which loses a -0. */
 #define FW_AS_WRITTEN __asm__ volatile("")
 #define FW_UNROLL_SOME _Pragma("GCC unroll 4")
+#define FW_UNROLL_EIGHT _Pragma("GCC unroll 8")
 #endif
 
 /* `run` calls task(env, n) for each n below `tasks`, and returns when all are done. */

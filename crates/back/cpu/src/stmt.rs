@@ -3,7 +3,10 @@
 use crate::function::Function;
 use crate::names::scalar_type;
 use crate::{lanes, reduction, scan, threads};
-use foldwork_ir::{BufferId, ExprId, Fold, Join, Parallel, Range, Stmt, Type, VarId, each_stmt};
+use foldwork_ir::{
+    Arena, BinaryOp, BufferId, Expr, ExprId, Fold, Join, Parallel, Range, State, Stmt, Type, VarId,
+    each_stmt,
+};
 
 /// What the kernel returns when it fails. A failed `Require` returns this plus its position.
 pub(crate) const BAD_SIZES: usize = 1;
@@ -134,6 +137,8 @@ impl Function<'_> {
         let only_chooses = |stmt: &Stmt| matches!(stmt, Stmt::If { then, otherwise, .. } if then.is_empty() && otherwise.is_empty());
         if !fold.body.is_empty() && fold.body.iter().all(only_chooses) {
             self.line("FW_UNROLL_SOME");
+        } else if is_countdown(&self.unit.arena, fold) {
+            self.line("FW_UNROLL_EIGHT");
         }
         self.count(fold.range.index, start, end, |this| {
             if has_floats {
@@ -196,4 +201,22 @@ impl Function<'_> {
             self.scalar_call("times", Type::I64, &[&bytes, &extent])
         })
     }
+}
+
+/// An innermost `while` with a count that falls from a small constant, as in an insertion into a short list.
+fn is_countdown(arena: &Arena, fold: &Fold) -> bool {
+    let mut has_loops = false;
+    each_stmt(&fold.body, &mut |stmt| has_loops |= stmt.range().is_some());
+    let falls = |state: &State| {
+        arena.nodes([state.next]).into_iter().any(|id| match arena[id] {
+            Expr::Binary(BinaryOp::Add, count, step) => {
+                arena.as_var(count) == Some(state.var) && arena.as_int(step) == Some(-1)
+            }
+            _ => false,
+        })
+    };
+    let is_small = |state: &State| matches!(arena.as_int(state.seed), Some(2..=32));
+    fold.range.is_open(arena)
+        && !has_loops
+        && fold.states.iter().any(|it| is_small(it) && falls(it))
 }

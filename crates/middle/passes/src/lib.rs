@@ -15,4 +15,4 @@ mod windows;
 pub use clean::unroll::is_brief;
 pub use folds::counts::Counts;
 pub use folds::merge_of;
-pub use folds::reduction::once_in_each_step;
+pub use folds::reduction::{once_in_each_step, sought};

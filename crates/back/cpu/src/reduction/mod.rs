@@ -29,7 +29,7 @@ pub(crate) fn suits(arena: &Arena, fold: &Fold) -> bool {
 
 /// Joins the steps into the fold's results, which hold the seeds.
 pub(crate) fn run(function: &mut Function, fold: &Fold, start: &str, end: &str) {
-    if let Some(test) = search::test(&function.unit.arena, fold) {
+    if let Some(test) = foldwork_passes::sought(&function.unit.arena, fold) {
         return search::run(function, fold, test, start, end);
     }
     let stmt = Stmt::Fold(fold.clone());

@@ -4,18 +4,7 @@ use crate::expr::Val;
 use crate::function::Function;
 use crate::helpers::lanes;
 use crate::intensity::INTERLEAVED;
-use foldwork_ir::{Arena, BinaryOp, Expr, ExprId, Fold, Part, Reduction, Type};
-
-/// The test, if it is such a fold.
-pub(super) fn test(arena: &Arena, fold: &Fold) -> Option<ExprId> {
-    let [Part::Reduction(Reduction { op: BinaryOp::Min, term, .. })] = fold.parts[..] else {
-        return None;
-    };
-    let Expr::Select(test, index, none) = arena[term] else { return None };
-    let is_search = arena.as_var(index) == Some(fold.range.index)
-        && arena.as_const(none) == BinaryOp::Min.identity(arena.ty(term));
-    is_search.then_some(test)
-}
+use foldwork_ir::{ExprId, Fold, Type};
 
 /// Lowers the fold's result, which holds the seed.
 pub(super) fn run(function: &mut Function, fold: &Fold, test: ExprId, start: &str, end: &str) {

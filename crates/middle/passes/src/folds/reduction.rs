@@ -6,7 +6,9 @@
 
 use super::Found;
 use super::step::stateful;
-use foldwork_ir::{Arena, BinaryOp, Expr, Field, Fold, Formula, Merge, Part, Reason, Reduction};
+use foldwork_ir::{
+    Arena, BinaryOp, Expr, ExprId, Field, Fold, Formula, Merge, Part, Reason, Reduction,
+};
 
 pub(crate) fn recognise(arena: &mut Arena, fold: &Fold, position: usize) -> Option<Reduction> {
     let state = fold.states[position];
@@ -44,6 +46,17 @@ pub fn once_in_each_step(arena: &mut Arena, fold: &Fold, position: usize) -> Opt
                 .any(|held| chain.contains(&held) && arena.as_var(held).is_none())
     });
     if joins_twice { None } else { recognise(arena, fold, position) }
+}
+
+/// The test of a fold that seeks the least index at which it holds.
+pub fn sought(arena: &Arena, fold: &Fold) -> Option<ExprId> {
+    let [Part::Reduction(Reduction { op: BinaryOp::Min, term, .. })] = fold.parts[..] else {
+        return None;
+    };
+    let Expr::Select(test, index, none) = arena[term] else { return None };
+    let is_search = arena.as_var(index) == Some(fold.range.index)
+        && arena.as_const(none) == BinaryOp::Min.identity(arena.ty(term));
+    is_search.then_some(test)
 }
 
 /// The class of one such state.

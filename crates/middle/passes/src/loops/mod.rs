@@ -21,6 +21,7 @@ pub(crate) use lanes::each_nest;
 
 use crate::analysis::is_irregular;
 use crate::clean::{unroll, widen::widen};
+use crate::sought;
 use foldwork_ir::{Arena, Block, ExprId, Kernel, Note, Parallel, Rewritten, Stmt, each_stmt};
 
 pub(crate) fn reorder(kernel: &mut Kernel) {
@@ -58,7 +59,9 @@ impl Reorder<'_> {
             );
             let site = Site { is_fallback: site.is_fallback || tiled.is_some(), ..site };
             let mut special = Vec::from_iter(tiled);
-            if !site.is_fallback {
+            // A search ends where it finds, and neither of these forms would.
+            let is_search = |stmt: &Stmt| matches!(stmt, Stmt::Fold(fold) if sought(self.arena, fold).is_some());
+            if !site.is_fallback && !each.body.iter().any(is_search) {
                 let bundled =
                     |arena: &mut Arena, each: &Parallel| bundle::rewrite(arena, each, site.threads);
                 special.extend(self.attempt(
