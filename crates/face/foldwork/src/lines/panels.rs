@@ -21,9 +21,6 @@ const NARROWEST: i64 = 16;
 /// The elements of a packed input that are in hand at once.
 const PACKED: i64 = 1 << 15;
 
-/// Steps that a vector of states takes between its load and its store.
-const ROWS: i64 = 4;
-
 /// The most rows that a short sum reads at once, since at some strides they share a set of each cache.
 const STREAMS: i64 = 8;
 
@@ -91,7 +88,7 @@ impl Nest {
                 return None;
             }
             if is_uneven(out, fold) {
-                self.panels(out, outer, widest, |out, panel| in_strips(out, panel, fold, rest));
+                self.panels(out, outer, widest, |out, panel| in_step(out, panel, fold, rest));
                 return None;
             }
         }
@@ -161,8 +158,8 @@ fn is_uneven(arena: &Arena, fold: &Fold) -> bool {
         && (branches || is_irregular(arena, fold.range.index, &[Stmt::Fold(fold.clone())]))
 }
 
-/// Every line takes [`ROWS`] steps before any takes more. `rest` follows the fold.
-fn in_strips(out: &mut Builder, panel: &Panel, fold: &Fold, rest: &[Stmt]) {
+/// Every line takes a step before any takes another. `rest` follows the fold.
+fn in_step(out: &mut Builder, panel: &Panel, fold: &Fold, rest: &[Stmt]) {
     let one = out.constant(1i64);
     let cells: Vec<BufferId> =
         fold.states.iter().map(|state| panel.cells(out, out.ty(state.seed), one)).collect();
@@ -173,20 +170,23 @@ fn in_strips(out: &mut Builder, panel: &Panel, fold: &Fold, rest: &[Stmt]) {
             .for_each(|(&cells, state)| out.store(cells, column, state.seed));
     });
     let length = fold.range.length(out);
-    let strips = ((Formula::new(out).term(length) + (ROWS - 1)) / ROWS).id;
-    out.serial("strip", strips, |out, strip| {
+    out.serial("step", length, |out, step| {
         panel.each_line(out, |out, column| {
-            let (mut steps, formula) = (fold.clone(), Formula::new(out));
-            let (first, done) = (formula.term(fold.range.start), formula.term(strip) * ROWS);
-            steps.range.start = (first + done.cast(first.ty())).id;
-            steps.range.end = (first + (done + ROWS).min(length).cast(first.ty())).id;
-            for (state, &cells) in steps.states.iter_mut().zip(&cells) {
-                let (seed, result) = (out.load(cells, column), out.new_var_like(state.result));
-                *state = State { seed, result, ..*state };
+            let formula = Formula::new(out);
+            let first = formula.term(fold.range.start);
+            let mut values =
+                vec![(fold.range.index, (first + formula.term(step).cast(first.ty())).id)];
+            for (state, &cells) in fold.states.iter().zip(&cells) {
+                let held = out.load(cells, column);
+                values.push((state.var, out.pin("held", held)));
             }
-            let results: Vec<ExprId> = steps.states.iter().map(|it| out.var(it.result)).collect();
-            out.push(Stmt::Fold(steps));
-            cells.iter().zip(results).for_each(|(&cells, result)| out.store(cells, column, result));
+            let mut done = out.bind(values);
+            let body = out.copy(&fold.body, &mut done);
+            out.extend(body);
+            for (state, &cells) in fold.states.iter().zip(&cells) {
+                let next = out.replace(state.next, &mut done);
+                out.store(cells, column, next);
+            }
         });
     });
     panel.each_line(out, |out, column| {
