@@ -8,6 +8,7 @@ import pytest
 
 import foldwork
 import functions
+import nests
 from oracle import load, outcome
 
 SCALE = int(os.environ.get("FOLDWORK_CASES", "1"))
@@ -38,3 +39,33 @@ def measures(compiled: foldwork.Function, call: int, dtype: str) -> bool:
 def test_a_random_function_gives_what_cpython_gives(tmp_path: Path, target: str, count: int, calls: int) -> None:
     for seed in range(count * SCALE):
         compare(tmp_path, seed, "float32" if seed % 2 or target == "gpu" else "float64", target, calls)
+
+
+def compare_nest(folder: Path, text: str, seed: int, **options: object) -> None:
+    function = load(folder / f"nest{seed}.py", text).f
+    compiled = foldwork.jit(function, **options)
+    for call in range(100 * seed, 100 * seed + 10):
+        expected, found = (outcome(each, nests.arguments(call)) for each in (function, compiled))
+        assert found == expected, f"seed {seed}, arguments {call}:\n{text}"
+
+
+def test_a_random_nest_gives_what_cpython_gives(tmp_path: Path) -> None:
+    for seed in range(12 * SCALE):
+        compare_nest(tmp_path, nests.source(seed), seed, threads=1 + seed % 2)
+
+
+@pytest.mark.parametrize("first", ["0.0", "-0.0"])
+def test_an_inner_extreme_keeps_its_seed(tmp_path: Path, first: str) -> None:
+    text = f"""import math
+def f(x, n, w):
+    close = 0
+    for i in range(n):
+        for j in range(n):
+            far = {first}
+            for k in range(w):
+                far = max(far, abs(x[i + k] - x[j + k]))
+            if far < 3 and math.copysign(1, far) > 0:
+                close += 1
+    return close
+"""
+    compare_nest(tmp_path, text, 0, threads=1)

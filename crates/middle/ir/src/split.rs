@@ -11,7 +11,8 @@ pub enum Part {
 }
 
 /// The result is `op(seed, total)`, where `total` joins every step's `term` with `op`.
-/// Idle lanes hold [`BinaryOp::identity`].
+/// Idle lanes hold [`BinaryOp::identity`]. A float extreme with a constant seed may have a `next` that
+/// does this only while the state is no NaN, so it must not be run from the identity.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Reduction {
     /// A position in the fold's states.

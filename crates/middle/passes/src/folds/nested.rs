@@ -4,7 +4,7 @@
 
 use crate::analysis::Effects;
 use foldwork_ir::{
-    Arena, Block, Builder, Expr, Formula, Kernel, Note, Order, Parallel, Part, Reduction,
+    Arena, Block, Builder, Expr, Extreme, Formula, Kernel, Note, Order, Parallel, Part, Reduction,
     Rewritten, Stmt, VarId,
 };
 
@@ -94,8 +94,12 @@ impl Separator<'_> {
         let (effects, mut carried) = (Effects::of(&body), Stmt::Fold(outer.clone()).exprs());
         let mut results = Block::new();
         for &Reduction { state, op, term } in &reductions {
-            let identity = arena.constant(op.identity(arena.ty(term))?);
-            carried.push(std::mem::replace(&mut inner.states[state].seed, identity));
+            let (identity, seed) = (op.identity(arena.ty(term))?, &mut inner.states[state].seed);
+            carried.push(*seed);
+            // An extreme may take its seed twice, and its step may rely on a constant one.
+            if Extreme::of(op).is_none() || arena.as_const(*seed).is_none() {
+                *seed = arena.constant(identity);
+            }
         }
         let seeds = carried[carried.len() - reductions.len()..].to_vec();
         let rows = [body, vec![Stmt::Fold(inner.clone())]].concat();

@@ -189,7 +189,8 @@ impl Contest {
             && (only.tie.is_some()
                 && only.value == self.offered
                 && arena[self.held] == Expr::Var(fold.states[only.position].var))
-            && (starts_ordered && on_nan == OnNan::Skip && !may_be_minus_zero(arena, self.offered))
+            && (starts_ordered && on_nan == OnNan::Skip)
+            && ![first_held, self.offered].into_iter().any(|id| may_be_minus_zero(arena, id))
         {
             let op = extreme.op();
             let idle = arena.constant(op.identity(ty)?);
@@ -349,6 +350,9 @@ pub(crate) fn guarded_key(arena: &mut Arena, guard: ExprId, key: ExprId) -> Opti
 
 fn may_be_minus_zero(arena: &Arena, id: ExprId) -> bool {
     match arena[id] {
+        Expr::Const(value) => {
+            value.ty().is_float() && value.as_f64().to_bits() == (-0f64).to_bits()
+        }
         Expr::Unary(UnaryOp::Abs, _) => false,
         Expr::Binary(BinaryOp::Mul, a, b) if a == b => false,
         _ => arena.ty(id).is_float(),
