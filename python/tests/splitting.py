@@ -314,3 +314,16 @@ def nearby_peak(x, width):
                     top, place = x[j], j
             out[i] = place
     return out
+
+
+def signals(x):
+    out, level, armed = np.full(len(x), 7.0), 0.0, False
+    for i in range(1, len(x)):
+        level = (3 * level + x[i]) / 4
+        if i >= 14 and level > 0.5:
+            if not armed:
+                out[i] = level - x[i - 1]
+            armed = True
+        elif level < -0.5:
+            armed, out[i] = False, -1.0
+    return out

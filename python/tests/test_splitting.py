@@ -11,7 +11,7 @@ import splitting
 GUESSED = ["smoothed", "backwards", "there_and_back", "level_and_trend", "clamped", "streak", "signed_zero", "wanders"]
 SKIPPED = ["three_least", "records", "best_trade", "rare", "last_over", "prefix"]
 WAYS = {
-    **dict.fromkeys([*GUESSED, "band"], "guessed"),
+    **dict.fromkeys([*GUESSED, "band", "signals"], "guessed"),
     **dict.fromkeys(SKIPPED, "skipped"),
     "squared_errors": "follows them",
     "below_peak": "among its lanes",

@@ -531,6 +531,11 @@ FW_INLINE $V $NAME($I a) {
     __builtin_memcpy(&r, &a, sizeof r);
     return r;
 }
+//: saturate scalar signed
+FW_INLINE $V $NAME(double a) {
+    if (__builtin_expect(__builtin_fabs(a) < (double)$GREATEST, 1)) return ($V)a;
+    return a != a ? 0 : a <= (double)$LEAST ? $LEAST : a >= (double)$GREATEST ? $GREATEST : ($V)a;
+}
 //: saturate scalar
 FW_INLINE $V $NAME(double a) { return a != a ? 0 : a <= (double)$LEAST ? $LEAST : a >= (double)$GREATEST ? $GREATEST : ($V)a; }
 //: precedes scalar float

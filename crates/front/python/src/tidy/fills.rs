@@ -2,6 +2,7 @@
 //! leaves unwritten, which are mostly none.
 
 use super::accesses::{Accesses, Affine};
+use super::blanks;
 use crate::shorthand::Shorthand;
 use foldwork_ir::{
     Arena, BinaryOp, Block, BufferId, Expr, ExprId, Fold, Parallel, Range, Rewritten, Stmt,
@@ -10,7 +11,10 @@ use foldwork_ir::{
 
 pub(super) fn shrink(arena: &mut Arena, block: &mut Block) {
     for n in (0..block.len()).rev() {
-        let Some((fill, buffer)) = as_fill(arena, &block[n]) else { continue };
+        let (earlier, later) = block.split_at_mut(n + 1);
+        let Some((fill, buffer)) = as_fill(arena, &earlier[n]) else { continue };
+        blanks::store_too(arena, fill, later);
+        let all = fill.range;
         let Some(covered) = overwritten(arena, &block[n + 1..], buffer) else {
             sink(arena, block, n, buffer);
             continue;
@@ -22,7 +26,7 @@ pub(super) fn shrink(arena: &mut Arena, block: &mut Block) {
         {
             continue;
         }
-        let rest = remainder(arena, fill.range, covered).into_iter().map(|(start, end)| {
+        let rest = remainder(arena, all, covered).into_iter().map(|(start, end)| {
             let mut copy = arena.copy(&block[n..=n], &mut Rewritten::new()).remove(0);
             copy.range_mut().into_iter().for_each(|range| (range.start, range.end) = (start, end));
             copy
@@ -130,7 +134,7 @@ fn tiled(arena: &mut Arena, tiles: Range, body: &[Stmt], buffer: BufferId) -> Op
     Some(Range { end, ..tiles }).filter(|_| !arena.is_volatile(end))
 }
 
-fn whole_loop(stmt: &Stmt) -> Option<(Range, &Block)> {
+pub(super) fn whole_loop(stmt: &Stmt) -> Option<(Range, &Block)> {
     match stmt {
         Stmt::Parallel(Parallel { range, body })
         | Stmt::Fold(Fold { range, body, exit: None, .. }) => Some((*range, body)),

@@ -2,6 +2,7 @@
 //! loops whose iterations are independent, and arrays that only pass from one loop to the next.
 
 mod accesses;
+mod blanks;
 mod extremes;
 mod fills;
 mod fuse;

@@ -33,6 +33,9 @@ const MOST_STEPS: i64 = 16;
 /// The same for a length that is known only at run time. Each of these steps is paid for.
 const MOST_GUARDED: i64 = 8;
 
+/// The same for a selection, which would look at a row twice.
+const MOST_SELECTED: i64 = 64;
+
 /// The most nodes in a loop that is worth a second copy for that case.
 const MOST_NODES: usize = 60;
 
@@ -77,7 +80,11 @@ pub(crate) fn guarded(arena: &mut Arena, each: &Parallel) -> Option<(ExprId, Blo
                 if fold.parts.is_empty() || varies || arena.as_int(count).is_some() {
                     return None;
                 }
-                counts.push(count);
+                let selects = fold.parts.iter().any(|part| matches!(part, Part::Selection(_)));
+                counts.push((
+                    count,
+                    if selects && !fold.regroups(arena) { MOST_SELECTED } else { MOST_GUARDED },
+                ));
                 body.extend(sums_apart(arena, &fold));
             }
             _ => return None,
@@ -87,7 +94,8 @@ pub(crate) fn guarded(arena: &mut Arena, each: &Parallel) -> Option<(ExprId, Blo
         return None;
     }
     let formula = Formula::new(arena);
-    let is_short = |&count| formula.term(count).ge(1) & formula.term(count).le(MOST_GUARDED);
+    let is_short =
+        |&(count, most): &(ExprId, i64)| formula.term(count).ge(1) & formula.term(count).le(most);
     let condition = counts.iter().map(is_short).reduce(|all, next| all & next)?.id;
     let short = [Stmt::Parallel(Parallel { range: each.range, body })];
     Some((condition, arena.copy(&short, &mut Rewritten::new())))
