@@ -13,10 +13,10 @@ def trailing_max(x, width=37):
     return out
 
 
-def centred_count(x, reach=20):
+def centred_count(x, width=20):
     out = np.empty(len(x))
     for i in range(len(x)):
-        low, high = max(0, i - reach), min(len(x), i + reach + 1)
+        low, high = max(0, i - width), min(len(x), i + width + 1)
         count = 0
         for v in x[low:high]:
             count += v > 0

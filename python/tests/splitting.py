@@ -327,3 +327,43 @@ def signals(x):
         elif level < -0.5:
             armed, out[i] = False, -1.0
     return out
+
+
+def from_the_first(x):
+    out = np.empty(len(x))
+    for i in range(len(x)):
+        if i == 0:
+            out[i] = x[i]
+        elif i < 5:
+            out[i] = out[i - 1] + 1
+        else:
+            out[i] = 0.5 * out[i - 1] + x[i - 5]
+    return out
+
+
+def two_columns(x):
+    out, fast, slow = np.empty((len(x), 2)), 0.0, 0.0
+    for i in range(len(x)):
+        fast += 0.5 * (x[i] - fast)
+        slow += 0.25 * (fast - slow)
+        out[i, 1], out[i, 0] = fast, slow
+    return out
+
+
+def spaced_events(x):
+    found, count, last = np.full(len(x), -1), 0, -9
+    for i in range(len(x)):
+        if x[i] > 2.5 and i - last > 8:
+            found[count] = last = i
+            count += 1
+    return found[:count]
+
+
+def events_with_gaps(x):
+    found, count = np.full(len(x), -1), 0
+    for i in range(len(x)):
+        if x[i] > 2.5:
+            if x[i] < 3:
+                found[count] = i
+            count += 1
+    return found[:count]

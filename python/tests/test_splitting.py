@@ -11,8 +11,8 @@ import splitting
 GUESSED = ["smoothed", "backwards", "there_and_back", "level_and_trend", "clamped", "streak", "signed_zero", "wanders"]
 SKIPPED = ["three_least", "records", "best_trade", "rare", "last_over", "prefix"]
 WAYS = {
-    **dict.fromkeys([*GUESSED, "band", "signals"], "guessed"),
-    **dict.fromkeys(SKIPPED, "skipped"),
+    **dict.fromkeys([*GUESSED, "band", "signals", "from_the_first", "two_columns"], "guessed"),
+    **dict.fromkeys([*SKIPPED, "spaced_events", "events_with_gaps"], "skipped"),
     "squared_errors": "follows them",
     "below_peak": "among its lanes",
     **dict.fromkeys(["rolling_least", "rolling_count"], "moving window"),

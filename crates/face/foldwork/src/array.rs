@@ -181,12 +181,10 @@ pub struct Array {
 impl Array {
     pub(crate) fn zeroed(name: &str, element: Element, shape: &[usize]) -> Result<Array, Error> {
         let byte_length = shape.iter().fold(element.size(), |n, &extent| n.saturating_mul(extent));
-        let mut words = Vec::new();
-        words.try_reserve_exact(byte_length.div_ceil(8)).map_err(|_| {
+        let mut words = bytemuck::try_zeroed_vec(byte_length.div_ceil(8)).map_err(|()| {
             Error::machine(format_args!("there is not enough memory for `{name}`, {shape:?}"))
         })?;
-        foldwork_data::prefer_large_pages(words.spare_capacity_mut());
-        words.resize(byte_length.div_ceil(8), 0);
+        foldwork_data::prefer_large_pages(&mut words);
         Ok(Array { element, shape: shape.to_vec(), words, byte_length })
     }
 

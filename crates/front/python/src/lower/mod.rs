@@ -169,7 +169,7 @@ impl<'a> Lowering<'a> {
             in_place,
             ..Kernel::new(self.module.name())
         };
-        tidy::tidy(&mut kernel, &self.questions, self.module.source());
+        tidy::tidy(&mut kernel, &self.questions, &self.results.measured, self.module.source());
         Lowered { kernel, outputs, returned, faults: self.faults, in_step }
     }
 

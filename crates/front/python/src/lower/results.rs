@@ -49,6 +49,8 @@ pub(super) struct Results {
     pub(super) names: HashMap<Span, String>,
     /// What the copied results go to: the elements, and if they are measured, the extents.
     copies: BTreeMap<usize, (BufferId, Option<BufferId>)>,
+    /// Those two for each that is measured, once they are outputs.
+    pub(super) measured: Vec<[BufferId; 2]>,
 }
 
 /// The outputs as they are made.
@@ -237,15 +239,14 @@ impl Lowering<'_> {
                 .extend(array.input.map(|input| (outputs.moved[&array.view.buffers[0]].0, input)));
         }
         for (elements, extents) in self.results.copies.clone().into_values() {
-            if let Some((extents, &(_, place))) = extents.zip(outputs.moved.get(&elements)) {
+            if let Some((extents, &(output, place))) = extents.zip(outputs.moved.get(&elements)) {
                 let (name, shape) = (
                     format!("{}_shape", outputs.all[place].name),
                     self.arena[extents].shape.clone(),
                 );
-                outputs.moved.insert(
-                    extents,
-                    (self.arena.new_buffer(name, Type::I64, shape, Role::Output), place),
-                );
+                let measure = self.arena.new_buffer(name, Type::I64, shape, Role::Output);
+                outputs.moved.insert(extents, (measure, place));
+                self.results.measured.push([output, measure]);
             }
         }
         self.move_buffers(&outputs.moved);

@@ -19,8 +19,7 @@ pub(super) fn store_too(arena: &mut Arena, fill: &Parallel, later: &mut [Stmt]) 
     let stmt = later.iter_mut().find(|stmt| Accesses::of_stmt(arena, stmt).touches(buffer))?;
     let (range, accesses) = (whole_loop(stmt)?.0, Accesses::of_stmt(arena, stmt));
     let index = arena.var(range.index);
-    // A load that no branch holds is in range at every step.
-    let sure = Vec::from_iter(stmt.blocks()[0].iter().chain([&*stmt]).flat_map(Stmt::exprs));
+    let sure = [stmt.exprs(), unpinned(stmt.blocks()[0])].concat();
     let starts_within = arena.as_int(range.start).is_some_and(|start| start >= 0)
         || arena.loads(&arena.nodes(sure)).iter().any(|load| load.1 == index);
     let (end, all) = (
@@ -39,6 +38,18 @@ pub(super) fn store_too(arena: &mut Arena, fill: &Parallel, later: &mut [Stmt]) 
     copy.push(Stmt::Store { buffer, index, value });
     *body = copy;
     Some(())
+}
+
+/// Expressions whose loads are in range at every step. One that relies on a branch is pinned there by a `Let`.
+fn unpinned(block: &Block) -> Vec<ExprId> {
+    let of = |stmt: &Stmt| match stmt {
+        Stmt::If { condition, then, otherwise, .. } => {
+            [vec![*condition], unpinned(then), unpinned(otherwise)].concat()
+        }
+        Stmt::Store { value, .. } => vec![*value],
+        _ => Vec::new(),
+    };
+    block.iter().flat_map(of).collect()
 }
 
 impl Blank {

@@ -161,6 +161,9 @@ fn covers(
     };
     let loads: Vec<ExprId> = accesses.loads_of(buffer).collect();
     match (stmt, whole_loop(stmt)) {
+        (Stmt::Store { .. }, _) if prefix.len() + 1 == arena[buffer].shape.len() => {
+            has_each_column(arena, block, buffer, prefix)
+        }
         (Stmt::Store { index, .. }, _) => {
             loads.is_empty()
                 && prefix.len() == arena[buffer].shape.len()
@@ -181,6 +184,20 @@ fn covers(
         }
         _ => false,
     }
+}
+
+/// Whether a block stores to each column of a short row, one by one, and loads none of the buffer.
+fn has_each_column(arena: &mut Arena, block: &[Stmt], buffer: BufferId, row: &[ExprId]) -> bool {
+    let column = |stmt: &Stmt| match *stmt {
+        Stmt::Store { buffer: to, index, .. } if to == buffer => {
+            arena.as_int(*arena.subscripts(index).strip_prefix(row)?.first()?)
+        }
+        _ => None,
+    };
+    let stored: Vec<i64> = block.iter().filter_map(column).collect();
+    let width = arena.as_int(arena[buffer].shape[row.len()]);
+    width.is_some_and(|width| (0..width).all(|column| stored.contains(&column)))
+        && Accesses::of(arena, block).loads_of(buffer).next().is_none()
 }
 
 /// The ends of what is left of `all` without `part`.

@@ -7,6 +7,7 @@ mod extremes;
 mod fills;
 mod fuse;
 mod independent;
+mod lists;
 mod recurrences;
 mod unpin;
 mod unswitch;
@@ -16,14 +17,21 @@ pub(crate) use accesses::Affine;
 pub(crate) use independent::is_independent;
 
 use foldwork_diagnostic::Source;
-use foldwork_ir::{Block, ExprId, Kernel, Stmt, each_stmt_mut};
+use foldwork_ir::{Block, BufferId, ExprId, Kernel, Stmt, each_stmt_mut};
 use std::collections::HashSet;
 
-/// `questions` are the conditions that tell which buffer an array is in.
-pub(crate) fn tidy(kernel: &mut Kernel, questions: &HashSet<ExprId>, source: &Source) {
+/// `questions` are the conditions that tell which buffer an array is in. `measured` has the elements
+/// and the extents of each result whose shape depends on the data.
+pub(crate) fn tidy(
+    kernel: &mut Kernel,
+    questions: &HashSet<ExprId>,
+    measured: &[[BufferId; 2]],
+    source: &Source,
+) {
     let Kernel { arena, body, .. } = kernel;
     unused::remove(arena, body);
     unswitch::hoist(arena, body, questions, 0);
+    measured.iter().for_each(|&result| lists::drop_fill(arena, body, result));
     each_block(body, &mut |block| fills::shrink(arena, block));
     each_block(body, &mut |block| recurrences::promote(arena, block));
     each_stmt_mut(body, &mut |stmt| {

@@ -34,7 +34,7 @@ const MOST_STEPS: i64 = 16;
 const MOST_GUARDED: i64 = 8;
 
 /// The same for a selection, which would look at a row twice.
-const MOST_SELECTED: i64 = 64;
+const MOST_SELECTED: i64 = 256;
 
 /// The most nodes in a loop that is worth a second copy for that case.
 const MOST_NODES: usize = 60;

@@ -8,7 +8,7 @@
 use super::runs::{self, Steps, Table};
 use super::scan;
 use super::step::{states_among, states_read};
-use crate::analysis::{Effects, constant_stride};
+use crate::analysis::{Affine, Effects, constant_stride};
 use foldwork_ir::{
     Arena, BinaryOp, Block, Builder, Expr, ExprId, Fold, Formula, Kernel, Merge, State, Stmt, Type,
 };
@@ -25,17 +25,24 @@ const MOST_COPIES: i64 = 4;
 /// step reads.
 pub(super) fn suit(arena: &mut Arena, fold: &Fold) -> bool {
     let effects = Effects::of(&fold.body);
-    let is_own = |arena: &mut Arena, stmt: &Stmt| match *stmt {
-        Stmt::Store { index, .. } if states_read(arena, fold, index).is_empty() => {
-            constant_stride(arena, index, fold.range.index).is_some_and(|stride| stride != 0)
-        }
-        _ => false,
+    let mut stored = Vec::new();
+    let mut is_own = |arena: &mut Arena, stmt: &Stmt| {
+        let &Stmt::Store { buffer, index, .. } = stmt else { return false };
+        let Some(stride) = constant_stride(arena, index, fold.range.index) else { return false };
+        // Two stores to one buffer are to the same row of it.
+        let is_beside = |&(other, place): &(_, ExprId)| {
+            let Affine { constant: gap, terms } = Affine::sum(arena, &[(index, 1), (place, -1)]);
+            other != buffer
+                || terms.is_empty() && (1..i128::from(stride).abs()).contains(&gap.abs())
+        };
+        let is_apart = stored.iter().all(is_beside);
+        stored.push((buffer, index));
+        stride != 0 && is_apart && states_read(arena, fold, index).is_empty()
     };
     let whole = Stmt::Fold(fold.clone());
     let mut roots = fold.body.iter().chain([&whole]).flat_map(Stmt::exprs);
     fold.range.constant_length(arena).is_none_or(|length| length >= 2 * SEGMENT)
         && !roots.any(|root| effects.reach(arena, root))
-        && effects.written.len() == fold.body.len()
         && fold.body.iter().all(|stmt| is_own(arena, stmt))
 }
 

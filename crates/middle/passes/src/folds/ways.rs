@@ -8,8 +8,9 @@ use super::scatter::Scatter;
 use super::skip::Skip;
 use super::trail::Trail;
 use super::weights::Weights;
-use super::{explain, expose, scan, segments};
+use super::{explain, expose, runs, scan, segments};
 use crate::analysis::Ranges;
+use crate::loops::guards::{self, MOST_GUARDS};
 use foldwork_ir::{Block, Builder, ExprId, Fold, Kernel, Note, Order, Reason, Stmt, VarId, Way};
 
 /// A larger step is not copied: the C compiler would take seconds.
@@ -73,11 +74,25 @@ impl Ways<'_> {
                         && fold.parts.is_empty()
                         && fold.range.constant_length(out).is_none_or(|n| n >= LEAST_STEPS) =>
                 {
+                    let fold = self.past_guards(out, fold);
                     self.fold(out, fold);
                 }
                 other => out.push(other),
             }
         }
+    }
+
+    /// Runs the first steps, such as those under `if i < width`, and leaves a fold without that branch.
+    fn past_guards(&mut self, out: &mut Builder, mut fold: Fold) -> Fold {
+        for _ in 0..if fold.exit.is_none() { MOST_GUARDS } else { 0 } {
+            let parts = guards::divide(out, &mut self.ranges, &Stmt::Fold(fold.clone()), |_| true);
+            let Some([Stmt::Fold(head), Stmt::Fold(rest)]) = parts else { break };
+            let ends = [head.range.start, head.range.end];
+            let reached = runs::as_written(out, &head, ends, &runs::seeds(&head.states));
+            fold = rest;
+            fold.states.iter_mut().zip(reached).for_each(|(state, seed)| state.seed = seed);
+        }
+        fold
     }
 
     fn fold(&mut self, out: &mut Builder, mut fold: Fold) {

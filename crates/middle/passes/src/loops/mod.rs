@@ -7,6 +7,7 @@
 
 mod bundle;
 mod cells;
+pub(crate) mod guards;
 pub(crate) mod in_place;
 pub(crate) mod keep;
 pub(crate) mod lanes;

@@ -1,9 +1,10 @@
 //! Windows that move along the loop that holds them.
 
 use super::line::{Line, Terms};
-use super::{LEAST_WIDTH, Window, blocks, even, exposed, guards};
+use super::{LEAST_WIDTH, Window, blocks, even, exposed};
 use crate::analysis::{Ranges, is_irregular};
 use crate::clean::lets;
+use crate::loops::guards::{self, MOST_GUARDS};
 use foldwork_ir::{
     Arena, Block, Builder, ExprId, Formula, Kernel, Parallel, Range, Rewritten, Stmt, VarId, Way,
     defined_in,
@@ -12,8 +13,8 @@ use foldwork_ir::{
 /// A tile of a long loop has at least so many outputs, and is a whole number of teams.
 const TILE: i64 = 2048;
 
-/// The most tests of the index at which one loop is divided.
-const MOST_GUARDS: usize = 3;
+/// A loop with more nodes is divided at a test of its index only for the sake of a window.
+const MOST_NODES: usize = 100;
 
 pub(crate) fn run(kernel: &mut Kernel) {
     let mut along = Along { ranges: Ranges::new(kernel), done: Vec::new() };
@@ -78,13 +79,23 @@ impl Along {
         if let Some(block) = even::divide(out, &each) {
             return Some(block);
         }
-        let (guards, parts) =
-            (guards.checked_sub(1)?, guards::divide(out, &mut self.ranges, &each)?);
-        let blocks = parts.each_ref().map(|part| self.rewritten(out, part, nested, guards));
-        blocks.iter().any(Option::is_some).then_some(())?;
+        let is_light = !nested
+            && out.nodes_in(&each.body).len() <= MOST_NODES
+            && each.range.constant_length(out).is_none();
+        let has_fold =
+            |stmt: &Stmt| stmt.blocks().into_iter().flatten().any(|it| matches!(it, Stmt::Fold(_)));
+        let (guards, whole) = (guards.checked_sub(1)?, Stmt::Parallel(each));
+        let parts = guards::divide(out, &mut self.ranges, &whole, |it| is_light || has_fold(it))?;
+        let blocks = parts.each_ref().map(|part| match part {
+            Stmt::Parallel(part) => self.rewritten(out, part, nested, guards),
+            _ => None,
+        });
+        let is_flat = |part: &Stmt| part.blocks()[0].iter().all(|it| it.blocks().is_empty());
+        (blocks.iter().any(Option::is_some) || is_light && parts.iter().all(is_flat))
+            .then_some(())?;
         let mut all = Block::new();
         for (block, part) in blocks.into_iter().zip(parts) {
-            let block = block.unwrap_or_else(|| vec![Stmt::Parallel(part)]);
+            let block = block.unwrap_or_else(|| vec![part]);
             all.extend(out.copy(&block, &mut Rewritten::new()));
         }
         Some(all)

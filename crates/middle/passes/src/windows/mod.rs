@@ -7,7 +7,6 @@ pub(crate) mod along;
 mod blocks;
 pub(crate) mod down;
 mod even;
-mod guards;
 mod line;
 pub(crate) mod separate;
 mod span;
