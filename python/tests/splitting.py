@@ -367,3 +367,32 @@ def events_with_gaps(x):
                 found[count] = i
             count += 1
     return found[:count]
+
+
+def under_tests(x, y, shift):
+    """The first store exists at every step, and the others only where their tests hold."""
+    out = x.copy()
+    for i in range(len(x)):
+        if x[i] > 9:
+            out[i] = x[i] // 2 + 3
+    for i in range(len(x)):
+        if x[i] < 12 and i + shift < len(y):
+            old = y[i + shift]
+            if old > x[i]:
+                y[i + shift] = old - x[i]
+            elif old > 5:
+                y[i + shift] = 1
+            out[i] = old
+    return out
+
+
+def stored_and_summed(a):
+    out = np.empty_like(a)
+    for i in range(a.shape[0]):
+        total = 0.0
+        for j in range(a.shape[1]):
+            out[i, j] = a[i, j] * a[i, j]
+            total += out[i, j]
+        for j in range(a.shape[1]):
+            out[i, j] -= total
+    return out

@@ -72,6 +72,22 @@ def test_a_window_of_any_width_is_cut_short_at_the_ends(name):
             assert_same(fast(x, width), function(x, width))
 
 
+@pytest.mark.parametrize("dtype", ["u1", "i2", "f4", "f8"])
+def test_lanes_store_only_where_a_test_holds(dtype):
+    fast, rng = foldwork.jit(splitting.under_tests), np.random.default_rng(4)
+    for size, shift in [(0, 0), (3, 1), (200, 0), (333, 70), (333, 400)]:
+        x, y = rng.integers(0, 20, (2, size)).astype(dtype)
+        ours = y.copy()
+        assert_same((fast(x, ours, shift), ours), (splitting.under_tests(x, y, shift), y))
+
+
+def test_a_sum_of_what_was_just_stored():
+    fast = foldwork.jit(splitting.stored_and_summed)
+    for width in (0, 1, 4, 8, 9, 70):
+        a = np.random.default_rng(width).integers(-9, 9, (5, width)).astype(float)
+        assert_same(fast(a), splitting.stored_and_summed(a))
+
+
 @pytest.mark.parametrize("name", ["djb", "polynomial", "fletcher", "escapes", "deepest"])
 def test_integer_recurrences_are_exact(name):
     function, rng = getattr(splitting, name), np.random.default_rng(1)

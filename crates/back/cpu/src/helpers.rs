@@ -92,7 +92,8 @@ impl Helpers {
             rest = &rest[mark + length..];
             let mut typed =
                 |ty| shape.map_or(scalar_type(ty).into(), |shape| self.vector_type(shape.of(ty)));
-            let single = ty == Type::F32;
+            let (single, letter) =
+                (ty == Type::F32, ["b", "w", "d", "q"][ty.bytes().ilog2() as usize]);
             text += &match word {
                 "$NAME" => function.into(),
                 // The operands' type; signed and unsigned integers, and bytes, of its size; an element.
@@ -112,11 +113,8 @@ impl Helpers {
                 // The ends of libm's names and of x86 instructions.
                 "$F" => if single { "f" } else { "" }.into(),
                 "$P" => if single { "ps" } else { "pd" }.into(),
-                "$Q" => format!(
-                    "{}{}",
-                    if ty.is_signed() { "s" } else { "u" },
-                    ["b", "w", "d", "q"][ty.bytes().ilog2() as usize]
-                ),
+                "$E" => letter.into(),
+                "$Q" => format!("{}{letter}", if ty.is_signed() { "s" } else { "u" }),
                 // From here up, every float is whole.
                 "$WHOLE" => literal(Value::float(ty, 2f64.powi(if single { 23 } else { 52 }))),
                 "$LEAST" => literal(Value::float(ty, f64::NEG_INFINITY)),

@@ -1,4 +1,4 @@
-/* Templates for vectors of which only the first `count` lanes run: from 1 to all. */
+/* Templates for vectors of which only some lanes run: the first `count`, from 1 to all, or those of a `mask`. */
 
 //: leading vector
 FW_INLINE $I $NAME(int count) { return (@iota() - (int$BITS_t)count) >> ($BITS - 1); }
@@ -23,6 +23,38 @@ FW_INLINE void $NAME($T *to, $V a, int count) {
 #else
     FW_UNROLL for (int k = 0; k < $LANES; k++) if (k < count) to[k] = a[k];
 #endif
+}
+//: loadwhere vector
+FW_INLINE $V $NAME(const $T *from, $I mask) {
+    $V r = {0};
+#if FW_BYTES == 64 && $SIZE >= 16
+    FW_WORDS(r) words;
+    uint64_t bits;
+    __asm__("vpmov$E2m {%1, %0|%0, %1}" : "=Yk"(bits) : "v"((FW_WORDS(r))mask));
+    __asm__("vmovdqu$BITS {%1, %0%{%2%}%{z%}|%0%{%2%}%{z%}, %1}" : "=v"(words) : "m"(*(const char(*)[sizeof r])from), "Yk"(bits));
+    r = ($V)words;
+#elif FW_BYTES == 32 && $SIZE >= 16 && $BITS >= 32
+    __asm__("vmaskmovps {%1, %2, %0|%0, %2, %1}" : "=x"(r) : "m"(*(const char(*)[sizeof r])from), "x"(mask));
+#else
+    const $T spare = 0;
+    FW_UNROLL for (int k = 0; k < $LANES; k++) r[k] = *@either(mask[k], from + k, &spare);
+#endif
+    return r;
+}
+//: storewhere vector
+FW_INLINE void $NAME($T *to, $V a, $I mask) {
+#if FW_BYTES == 64 && $SIZE >= 16
+    uint64_t bits;
+    __asm__("vpmov$E2m {%1, %0|%0, %1}" : "=Yk"(bits) : "v"((FW_WORDS(a))mask));
+    __asm__("vmovdqu$BITS {%1, %0%{%2%}|%0%{%2%}, %1}" : "+m"(*(char(*)[sizeof a])to) : "v"((FW_WORDS(a))a), "Yk"(bits));
+#else /* AVX2's masked store is slower than this on some processors */
+    $T spare;
+    FW_UNROLL for (int k = 0; k < $LANES; k++) *@either(mask[k], to + k, &spare) = a[k];
+#endif
+}
+//: either vector
+FW_INLINE $T *$NAME(intptr_t mask, const $T *a, const $T *b) { /* with no branch */
+    return ($T *)((uintptr_t)b ^ (((uintptr_t)a ^ (uintptr_t)b) & (uintptr_t)mask));
 }
 //: loadspacedsome vector
 FW_INLINE $V $NAME(const $T *from, int64_t stride, int count) {

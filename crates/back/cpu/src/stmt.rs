@@ -4,8 +4,8 @@ use crate::function::Function;
 use crate::names::scalar_type;
 use crate::{lanes, reduction, scan, threads};
 use foldwork_ir::{
-    Arena, BinaryOp, BufferId, Expr, ExprId, Fold, Join, Parallel, Range, State, Stmt, Type, VarId,
-    each_stmt,
+    Arena, BinaryOp, BufferId, Expr, ExprId, Fold, Join, Parallel, Part, Range, State, Stmt, Type,
+    VarId, each_stmt,
 };
 
 /// What the kernel returns when it fails. A failed `Require` returns this plus its position.
@@ -15,6 +15,9 @@ const FIRST_REQUIREMENT: usize = 3;
 
 /// A buffer of a constant size up to this lives on the stack.
 const STACK_BYTES: i64 = 32 * 1024;
+
+/// A selection among no more steps is quicker in order.
+const FEW_SELECTED: usize = 32;
 
 const POLL: &str = "
 #ifdef FW_HOST
@@ -116,11 +119,18 @@ impl Function<'_> {
             self.declare(state.result, "", &seed);
         }
         let (start, end) = self.enter_loop(stmt, fold.range);
+        let results: Vec<String> =
+            fold.states.iter().map(|state| self.unit.var(state.result)).collect();
         if reduction::suits(&self.unit.arena, fold) {
-            reduction::run(self, fold, &start, &end);
+            let selects = fold.parts.iter().any(|part| matches!(part, Part::Selection(_)));
+            if selects && !fold.regroups(&self.unit.arena) {
+                let head = format!("if ((uint64_t){end} - (uint64_t){start} <= {FEW_SELECTED})");
+                self.braces(head, |this| this.in_order(fold, &results, &start, &end));
+                self.braces("else", |this| reduction::run(this, fold, &start, &end));
+            } else {
+                reduction::run(self, fold, &start, &end);
+            }
         } else {
-            let results: Vec<String> =
-                fold.states.iter().map(|state| self.unit.var(state.result)).collect();
             let start = match reduction::count::test(&mut self.unit.arena, fold) {
                 Some(test) => reduction::count::run(self, fold, test, [&start, &end]),
                 None if fold.merges.is_empty() => start,

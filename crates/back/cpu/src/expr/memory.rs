@@ -23,6 +23,10 @@ impl Function<'_> {
                 }
                 self.spaced("load", ty, format!("{name} + {first}"), &stride, None)
             }
+            Val::Ramp { first, stride: Stride::Known(1) } if !is_private => {
+                let mask = self.running(ty);
+                self.vector_call("loadwhere", ty, &[&format!("{name} + {first}"), &mask])
+            }
             _ => return self.gather(buffer, index),
         };
         self.vector_temp(ty, text)
@@ -49,11 +53,26 @@ impl Function<'_> {
         }
     }
 
-    /// All lanes must be running.
+    /// The lanes that are `active`, as a mask for elements of `ty`.
+    pub(crate) fn running(&mut self, ty: Type) -> String {
+        let mask = self.mask(self.lanes.active.expect("only some are"), ty.signed());
+        match self.lanes.count.clone() {
+            Some(count) => {
+                format!("{mask} & {}", self.vector_call("leading", ty.signed(), &[&count]))
+            }
+            None => mask,
+        }
+    }
+
+    /// Unless all lanes are active, they must store side by side.
     fn store_shared(&mut self, buffer: BufferId, index: ExprId, value: ExprId) {
         let (name, ty) = (self.unit.buffer(buffer), self.unit.arena[buffer].ty);
         let statement = match (self.value(index), self.value(value)) {
             (Val::Scalar(index), Val::Scalar(value)) => format!("{name}[{index}] = {value}"),
+            (Val::Ramp { first, .. }, _) if self.lanes.active.is_some() => {
+                let (value, mask) = (self.vector(value), self.running(ty));
+                self.vector_call("storewhere", ty, &[&format!("{name} + {first}"), &value, &mask])
+            }
             (Val::Ramp { first, stride }, _) => {
                 let value = self.vector(value);
                 self.fetch_next_row(buffer, &first);

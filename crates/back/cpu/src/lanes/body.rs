@@ -8,8 +8,8 @@ use crate::helpers::lanes;
 use crate::names::scalar_type;
 use crate::reduction;
 use foldwork_ir::{
-    Arena, BinaryOp, BufferId, Expr, ExprId, Fold, Formula, Order, Parallel, Role, Stmt, Type,
-    VarId,
+    Arena, BinaryOp, Block, BufferId, Expr, ExprId, Fold, Formula, Join, Order, Parallel, Role,
+    Stmt, Type, VarId, each_stmt,
 };
 use foldwork_passes::analysis::constant_stride;
 use foldwork_passes::analysis::{Varying, accesses};
@@ -18,6 +18,9 @@ use std::collections::{HashMap, HashSet};
 
 /// The most elements that each lane may have to itself. All are on the stack, a vector for each.
 const MOST_PRIVATE: i64 = 4096;
+
+/// An arm of no more nodes costs less than a test of whether any lane takes it.
+const LIGHT_ARM: usize = 32;
 
 pub(super) struct Body<'p> {
     each: &'p Parallel,
@@ -116,7 +119,12 @@ impl<'p> Body<'p> {
                 return None;
             }
             Stmt::Store { buffer, index, value }
-                if function.lanes.active.is_none() || function.lanes.private.contains(&buffer) =>
+                if function.lanes.active.is_none()
+                    || function.lanes.private.contains(&buffer)
+                    || matches!(
+                        function.value(index),
+                        Val::Ramp { stride: Stride::Known(1), .. }
+                    ) =>
             {
                 function.store(buffer, index, value);
             }
@@ -135,7 +143,9 @@ impl<'p> Body<'p> {
                 function.values.forget_loads();
             }
             Stmt::If { condition, ref then, ref otherwise, ref results } => {
-                let condition = function.uniform(condition)?;
+                let Some(condition) = function.uniform(condition) else {
+                    return self.masked(function, condition, [then, otherwise], results);
+                };
                 for join in results {
                     let zero = function.unit.arena.int(function.unit.arena[join.var].ty, 0);
                     self.declare(function, join.var, [zero, join.then]);
@@ -167,6 +177,76 @@ impl<'p> Body<'p> {
             _ => return None,
         }
         Some(())
+    }
+
+    /// A branch on which the lanes differ. Each arm runs in turn, and touches memory only for its own lanes.
+    fn masked(
+        &self,
+        function: &mut Function,
+        condition: ExprId,
+        arms: [&Block; 2],
+        results: &[Join],
+    ) -> Option<()> {
+        let Val::Mask(mask, ty) = function.value(condition) else { return None };
+        // A store may change what the condition has loaded.
+        let (vector, holds) =
+            (function.vector_type(ty), function.unit.arena.new_var("holds", Type::Bool));
+        let mask = function.temp(&vector, mask);
+        function.bound.insert(holds, Val::Mask(mask, ty));
+        for join in results {
+            let zero = function.unit.arena.int(function.unit.arena[join.var].ty, 0);
+            self.varying.has_var(join.var).then_some(())?;
+            self.declare(function, join.var, [zero, condition]);
+        }
+        for (is_then, arm) in [true, false].into_iter().zip(arms) {
+            let formula = Formula::new(&mut function.unit.arena);
+            let own = if is_then { formula.var(holds) } else { !formula.var(holds) };
+            let active = function.lanes.active.map_or(own, |outer| own & outer).id;
+            let values = Vec::from_iter(results.iter().map(|join| join.value(is_then)));
+            let may_idle = self.may_idle(&mut function.unit.arena, arm, &values)?;
+            let mut done = None;
+            function.braces("", |function| {
+                function.lanes.active = Some(active);
+                let mut head = String::new();
+                if !may_idle {
+                    let mask = function.running(ty);
+                    head = format!("if ({})", function.vector_call("any", ty, &[&mask]));
+                }
+                function.braces(head, |function| {
+                    done = self.block(function, arm);
+                    for (join, &value) in results.iter().zip(&values).filter(|_| done.is_some()) {
+                        let held = function.unit.arena.var(join.var);
+                        let value = if is_then {
+                            value
+                        } else {
+                            function.unit.arena.select(active, value, held)
+                        };
+                        self.assign(function, join.var, value);
+                    }
+                });
+            });
+            done?;
+        }
+        Some(())
+    }
+
+    /// Whether an arm that yields `values` may as well run when no lane takes it. It is `None` if the
+    /// arm has a loop, or goes through memory unevenly.
+    fn may_idle(&self, arena: &mut Arena, arm: &Block, values: &[ExprId]) -> Option<bool> {
+        let mut is_plain = true;
+        each_stmt(arm, &mut |stmt| {
+            is_plain &= matches!(stmt, Stmt::Let { .. } | Stmt::Store { .. } | Stmt::If { .. })
+        });
+        let (own, nodes) =
+            (self.each.range.index, [arena.nodes_in(arm), arena.nodes(values.to_vec())].concat());
+        let mut are_all_masked = true;
+        for (_, index) in arena.loads(&nodes) {
+            let stride = constant_stride(arena, index, own)?;
+            is_plain &= (0..=1).contains(&stride)
+                && !arena.uses(index, |var| var != own && self.varying.has_var(var));
+            are_all_masked &= stride == 1;
+        }
+        is_plain.then_some(are_all_masked && nodes.len() <= LIGHT_ARM)
     }
 
     fn is_scattered(&self, function: &Function, buffer: BufferId, index: ExprId) -> bool {

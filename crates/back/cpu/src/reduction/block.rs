@@ -248,10 +248,25 @@ impl<'a> Loop<'a> {
             function
                 .line(format!("FW_UNROLL for (int k = 0; k < {count}; k++) lanes{n}[k] = {idle};"));
         }
-        function.line("int64_t step = lo;");
-        self.whole_strides(function);
-        function.braces("if (step < hi)", |function| self.tail(function));
-        self.each().for_each(|(n, accumulator)| self.halve(function, n, accumulator));
+        function.braces(format!("if (hi - lo <= {})", self.lanes), |function| {
+            self.one_vector(function)
+        });
+        function.braces("else", |function| {
+            function.line("int64_t step = lo;");
+            self.whole_strides(function);
+            function.braces("if (step < hi)", |function| self.tail(function));
+            self.each().for_each(|(n, accumulator)| self.halve_vectors(function, n, accumulator));
+        });
+        self.each().for_each(|(n, accumulator)| self.halve_lanes(function, n, accumulator));
+    }
+
+    /// So few steps leave all other vectors idle.
+    fn one_vector(&self, function: &mut Function) {
+        function.at_some_lanes(self.fold.range.index, "lo", "hi - lo");
+        for (n, accumulator) in self.each() {
+            let operand = function.in_leading_lanes(accumulator.operand, &accumulator.idle());
+            accumulator.join(function, &format!("lanes{n}[0]"), &operand);
+        }
     }
 
     fn whole_strides(&self, function: &mut Function) {
@@ -415,9 +430,8 @@ impl<'a> Loop<'a> {
         });
     }
 
-    /// Joins the upper half of the lanes into the lower until one is left: first whole vectors, each
-    /// into the one whose number lacks its highest bit, then within the last.
-    fn halve(&self, function: &mut Function, n: usize, accumulator: Accumulator) {
+    /// Joins each vector into the one whose number lacks its highest bit, until one is left.
+    fn halve_vectors(&self, function: &mut Function, n: usize, accumulator: Accumulator) {
         function.braces(
             format!("FW_UNROLL for (int k = {} - 1; k > 0; k--)", self.vectors(accumulator)),
             |function| {
@@ -428,6 +442,10 @@ impl<'a> Loop<'a> {
                 );
             },
         );
+    }
+
+    /// Joins the upper half of that one's lanes into the lower, until one is left.
+    fn halve_lanes(&self, function: &mut Function, n: usize, accumulator: Accumulator) {
         function.braces(
             format!("FW_UNROLL for (int k = __builtin_ctz({}) - 1; k >= 0; k--)", self.lanes),
             |function| {

@@ -1,7 +1,9 @@
 //! Which elements some statements touch.
 
 use crate::shorthand::Shorthand;
-use foldwork_ir::{Arena, BinaryOp, BufferId, Expr, ExprId, Stmt, UnaryOp, VarId, each_stmt};
+use foldwork_ir::{
+    Arena, BinaryOp, BufferId, Expr, ExprId, Range, Stmt, UnaryOp, VarId, each_stmt,
+};
 
 /// Subscripts nest no deeper than this if they are affine.
 const DEPTH: usize = 8;
@@ -95,4 +97,10 @@ impl Affine {
             offset: a.offset.checked_add(b.offset.checked_mul(factor)?)?,
         })
     }
+}
+
+/// Whether a loop ends no later than at `extent`.
+pub(super) fn ends_by(arena: &mut Arena, range: Range, extent: ExprId) -> bool {
+    let [end, most] = [range.end, extent].map(|id| Affine::of(arena, id, range.index));
+    end.zip(most).is_some_and(|(end, most)| end.base == most.base && end.offset <= most.offset)
 }

@@ -1,7 +1,7 @@
 //! A loop that stores to `out[i]` only under a test leaves the other elements as they were filled.
 //! It may as well store that value itself, and its steps are then fit for lanes and guesses.
 
-use super::accesses::{Accesses, Affine};
+use super::accesses::{Accesses, ends_by};
 use super::fills::whole_loop;
 use foldwork_ir::{Arena, Block, BufferId, ExprId, Join, Parallel, Stmt, defined_in};
 
@@ -22,11 +22,7 @@ pub(super) fn store_too(arena: &mut Arena, fill: &Parallel, later: &mut [Stmt]) 
     let sure = [stmt.exprs(), unpinned(stmt.blocks()[0])].concat();
     let starts_within = arena.as_int(range.start).is_some_and(|start| start >= 0)
         || arena.loads(&arena.nodes(sure)).iter().any(|load| load.1 == index);
-    let (end, all) = (
-        Affine::of(arena, range.end, range.index)?,
-        Affine::of(arena, fill.range.end, range.index)?,
-    );
-    let ends_within = end.base == all.base && end.offset <= all.offset;
+    let ends_within = ends_by(arena, range, fill.range.end);
     (starts_within && ends_within && accesses.loads_of(buffer).next().is_none()).then_some(())?;
 
     let (blank, body) = (Blank { buffer, index, value }, stmt.blocks_mut().pop()?);

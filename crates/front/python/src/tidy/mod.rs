@@ -9,6 +9,7 @@ mod fuse;
 mod independent;
 mod lists;
 mod recurrences;
+mod unbranch;
 mod unpin;
 mod unswitch;
 mod unused;
@@ -48,6 +49,7 @@ pub(crate) fn tidy(
         ));
         unused::remove(arena, body);
     }
+    unbranch::within(arena, body, &mut Vec::new());
     each_stmt_mut(body, &mut |stmt| unpin::scans_within(arena, stmt));
     remarks.extend(independent::remarks(arena, body, source));
     remarks.into_iter().for_each(|remark| kernel.remark(remark));

@@ -5,13 +5,16 @@ use super::step::replace_in_step;
 use crate::analysis::Effects;
 use crate::clean::lets;
 use foldwork_ir::{
-    Arena, BinaryOp, Builder, Expr, ExprId, Fold, Formula, Rewritten, State, Stmt, Type, UnaryOp,
-    VarId,
+    Arena, BinaryOp, Block, Builder, Expr, ExprId, Fold, Formula, Rewritten, State, Stmt, Type,
+    UnaryOp, VarId,
 };
 use std::collections::HashSet;
 
 /// The most tests in the step of a truth value whose outcomes are all tried.
 const MOST_TESTS: usize = 6;
+
+/// How far into an expression a narrow type is taken.
+const MOST_DEPTH: usize = 6;
 
 pub(super) fn run(before: &mut Builder, fold: &mut Fold) {
     runs::pin_start(before, fold);
@@ -40,6 +43,35 @@ pub(super) fn for_lanes(arena: &mut Arena, fold: &mut Fold) {
     arena.rewrite_block(&mut fold.body, &mut done, &mut rule);
     for root in fold.states.iter_mut().map(|state| &mut state.next).chain(&mut fold.exit) {
         *root = arena.rewrite(*root, &mut done, &mut rule);
+    }
+}
+
+/// For independent iterations that work on bytes or halves in 64 bits, as Python's do.
+pub(super) fn narrow(arena: &mut Arena, body: &mut Block) {
+    let mut rule = |arena: &mut Arena, expr| match expr {
+        Expr::Compare(_, a, _) if arena.ty(a) == Type::I64 => narrow_test(arena, expr),
+        Expr::Cast(ty, wide) if ty.is_int() && ty.bytes() <= 2 && arena.ty(wide) == Type::I64 => {
+            Some(low_bits(arena, wide, ty, MOST_DEPTH))
+        }
+        _ => None,
+    };
+    arena.rewrite_block(body, &mut Rewritten::new(), &mut rule);
+}
+
+/// An integer cut down to `ty`, and worked out in that type where the high bits have no say.
+fn low_bits(arena: &mut Arena, wide: ExprId, ty: Type, depth: usize) -> ExprId {
+    use BinaryOp::{Add, And, Mul, Or, Sub, Xor};
+    match arena[wide] {
+        Expr::Binary(op @ (Add | Sub | Mul | And | Or | Xor), a, b) if depth > 0 => {
+            let [a, b] = [a, b].map(|id| low_bits(arena, id, ty, depth - 1));
+            arena.binary(op, a, b)
+        }
+        Expr::Select(test, a, b) if depth > 0 => {
+            let [a, b] = [a, b].map(|id| low_bits(arena, id, ty, depth - 1));
+            arena.select(test, a, b)
+        }
+        Expr::Cast(_, own) if arena.ty(own).is_int() => arena.cast(ty, own),
+        _ => arena.cast(ty, wide),
     }
 }
 
