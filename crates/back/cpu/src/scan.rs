@@ -59,7 +59,10 @@ pub(crate) fn run(
             .zip(held)
             .for_each(|(carried, held)| function.line(format!("{carried} = {held}[0];")));
     };
-    function.fit_width(|trial| Some(write(trial)));
+    function.fit_width(|trial| {
+        write(trial);
+        Some(())
+    });
     function.braces("", write);
     next
 }

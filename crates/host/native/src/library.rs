@@ -15,10 +15,13 @@ extern "C" fn poll() -> c_int {
     Interrupt::poll().into()
 }
 
+/// The parameters of a call, and the lengths of its inputs and outputs.
+type Sizes = (Vec<Value>, [Vec<usize>; 2]);
+
 pub struct Library {
     entry: Entry,
-    /// The parameters of the last call that passed the check, and the lengths of its inputs and outputs.
-    passed: Mutex<Option<(Vec<Value>, [Vec<usize>; 2])>>,
+    /// Of the last call that passed the check.
+    passed: Mutex<Option<Sizes>>,
     _keeps_entry_loaded: libloading::Library,
 }
 

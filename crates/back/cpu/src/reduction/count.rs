@@ -35,7 +35,8 @@ pub(crate) fn run(
             (function.vector_call("count", ty, &[&mask]), function.unit.var(result));
         let sum =
             function.scalar_binary(BinaryOp::Add, function.unit.arena[result].ty, &name, &count);
-        Some(function.line(format!("{name} = {sum};")))
+        function.line(format!("{name} = {sum};"));
+        Some(())
     };
     function.line(format!("int64_t {next} = {start};"));
     if function.fit_width(count).is_some() {

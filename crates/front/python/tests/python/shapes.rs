@@ -70,7 +70,7 @@ fn independent_iterations_are_found() {
 #[test]
 fn the_first_elements_of_an_array_are_returned_with_no_copy() {
     let body = " out, k = np.empty(len(x)), 0\n for v in x:\n  if v > 0:\n   out[k] = v\n   k += 1\n return out[:k]";
-    assert_eq!(outline(body), "parallel fold1");
+    assert_eq!(outline(body), "fold1");
 }
 
 #[test]

@@ -199,6 +199,6 @@ fn levels(out: &mut Builder, range: Range) -> ExprId {
     out.fold_until("level", most, &[("levels", zero)], |out, level, _| {
         let f = Formula::new(out);
         let levels = f.term(level) + 1;
-        (vec![levels.id], (f.term(length) / tree::BLOCK as i64 >> levels).equals(0).id)
+        (vec![levels.id], ((f.term(length) / tree::BLOCK as i64) >> levels).equals(0).id)
     })[0]
 }

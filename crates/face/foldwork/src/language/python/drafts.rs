@@ -15,7 +15,7 @@ impl<'a> Call<'a> {
     pub fn draft(self) -> Result<Option<Unfinished>, Error> {
         let is_drafted = self.program.options.target == Target::Cpu
             && plan::draft(self.program, self.request()?)?;
-        Ok(is_drafted.then(|| Unfinished(self.request)))
+        Ok(is_drafted.then_some(Unfinished(self.request)))
     }
 
     /// As [`Call::prepare_if_compiled`], with a draft that takes fewer than `most` steps.

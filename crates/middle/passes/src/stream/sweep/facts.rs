@@ -28,12 +28,12 @@ pub(super) struct Touch {
     pub(super) place: Option<Place>,
 }
 
-/// The least and the greatest of some positions.
+/// The least and the greatest of some positions, by what they count from.
 #[derive(Clone, Copy)]
 pub(super) enum Place {
-    FromStart([i64; 2]),
-    FromIndex([i64; 2]),
-    FromSize([i64; 2]),
+    Start([i64; 2]),
+    Index([i64; 2]),
+    Size([i64; 2]),
 }
 
 /// In the order of the text.
@@ -130,7 +130,7 @@ fn whole(arena: &mut Arena, ranges: &mut Ranges, axis: &Axis, stmt: &Stmt) -> Ou
                     let [from_start, from_index] =
                         [None, index].map(from).map(|most| Some([most? as i64 - shift; 2]));
                     if let Some(place) =
-                        from_start.map(Place::FromStart).or(from_index.map(Place::FromIndex))
+                        from_start.map(Place::Start).or(from_index.map(Place::Index))
                     {
                         limited.push(place);
                         operands = vec![other];
@@ -158,7 +158,7 @@ fn locate(
         Some([least? as i64, most? as i64])
     };
     match index {
-        Some(index) => from(index, -1).map(Place::FromIndex),
-        None => from(size, 0).map(Place::FromStart).or_else(|| from(size, -1).map(Place::FromSize)),
+        Some(index) => from(index, -1).map(Place::Index),
+        None => from(size, 0).map(Place::Start).or_else(|| from(size, -1).map(Place::Size)),
     }
 }

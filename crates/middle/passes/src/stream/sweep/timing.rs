@@ -56,23 +56,23 @@ pub(super) fn of(
     for facts in all {
         let mut lag = facts.ends.map_or(0, |[_, end]| axis.excess - end);
         for touch in &facts.touches {
-            let Some(Place::FromIndex([_, most])) = touch.place else { continue };
+            let Some(Place::Index([_, most])) = touch.place else { continue };
             let [read, written] = open.get(&touch.buffer).copied().unwrap_or_default();
             lag = lag.max(most + written.max(read.filter(|_| touch.writes)).unwrap_or(0).max(0));
         }
         for &place in &facts.limited {
             match place {
-                Place::FromIndex([_, most]) => lag = lag.max(most + axis.excess),
-                Place::FromStart([_, most]) | Place::FromSize([_, most]) => {
+                Place::Index([_, most]) => lag = lag.max(most + axis.excess),
+                Place::Start([_, most]) | Place::Size([_, most]) => {
                     head = head.max(most + axis.excess + 1)
                 }
             }
         }
         for touch in &facts.touches {
             let behind = match touch.place {
-                Some(Place::FromIndex([least, _])) => lag - least,
-                Some(Place::FromSize([least, _])) => axis.excess - least,
-                Some(Place::FromStart([_, most])) => {
+                Some(Place::Index([least, _])) => lag - least,
+                Some(Place::Size([least, _])) => axis.excess - least,
+                Some(Place::Start([_, most])) => {
                     head = head.max(most + 1);
                     continue;
                 }
@@ -156,8 +156,8 @@ fn earliest(
                 .max(if touch.writes { read } else { written })
                 .max(Time { pass, phase: Phase::First });
             phases.extend(match touch.place {
-                Some(Place::FromStart(_)) => Some(Phase::First),
-                Some(Place::FromSize(_)) => Some(Phase::Last),
+                Some(Place::Start(_)) => Some(Phase::First),
+                Some(Place::Size(_)) => Some(Phase::Last),
                 _ => None,
             });
         }

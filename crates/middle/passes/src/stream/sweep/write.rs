@@ -273,7 +273,8 @@ impl Writer<'_> {
             }
             self.cell = outer;
             self.steps.next();
-            return Ok(out.push(stmt));
+            out.push(stmt);
+            return Ok(());
         }
         let &(time, lag) = self.steps.next().expect("each statement has its facts");
         let f = Formula::new(out);
@@ -287,7 +288,8 @@ impl Writer<'_> {
         let has_started = (pass.gt(time.pass as i64) | (in_pass & !is_first)).id;
         if let Stmt::Require(requirement) = &mut stmt {
             requirement.condition = (!is_due | requirement.condition).id;
-            return Ok(out.push(stmt));
+            out.push(stmt);
+            return Ok(());
         }
         let Some(range) = stmt.range_mut().filter(|_| time.phase == Phase::Along) else {
             let is_due = is_due.id;
@@ -298,7 +300,10 @@ impl Writer<'_> {
         (range.start, range.end) = (start.id, end.id);
         match stmt {
             Stmt::Fold(fold) => self.resume(out, fold, has_started),
-            other => Ok(out.push(other)),
+            other => {
+                out.push(other);
+                Ok(())
+            }
         }
     }
 
@@ -318,7 +323,8 @@ impl Writer<'_> {
             kept.push(Stmt::Let { var, value: from_word(out, word, ty) });
         }
         out.push(Stmt::when(is_due, then));
-        Ok(out.extend(kept))
+        out.extend(kept);
+        Ok(())
     }
 
     /// Runs a fold on from the states that the record has, unless it has been left.
@@ -342,6 +348,7 @@ impl Writer<'_> {
             fold.range.end = out.select(left.seed, fold.range.start, fold.range.end);
         }
         out.push(Stmt::Fold(fold));
-        Ok(out.extend(saves))
+        out.extend(saves);
+        Ok(())
     }
 }
