@@ -4,8 +4,8 @@
 use super::accesses::{Accesses, ends_by};
 use foldwork_ir::{Arena, Block, BufferId, Builder, ExprId, Range, Stmt};
 
-/// A larger arm may be worth its branch.
-const MOST_NODES: usize = 40;
+/// A larger branch may be worth keeping.
+const MOST_NODES: usize = 60;
 
 /// `loops` are those around the block.
 pub(super) fn within(arena: &mut Arena, block: &mut Block, loops: &mut Vec<Range>) {
@@ -14,8 +14,12 @@ pub(super) fn within(arena: &mut Arena, block: &mut Block, loops: &mut Vec<Range
         loops.extend(stmt.range());
         stmt.blocks_mut().into_iter().for_each(|inner| within(arena, inner, loops));
         if let Stmt::Parallel(each) = stmt {
-            let plain = each.body.iter().filter(|stmt| stmt.range().is_none());
-            let own = arena.loads(&arena.nodes(plain.flat_map(Stmt::exprs)));
+            let sure = |stmt: &Stmt| match *stmt {
+                Stmt::If { condition, .. } => vec![condition],
+                Stmt::Let { .. } | Stmt::Store { .. } => stmt.exprs(),
+                _ => Vec::new(),
+            };
+            let own = arena.loads(&arena.nodes(each.body.iter().flat_map(sure)));
             flatten(arena, &mut each.body, &Sure { loops, own });
         }
         loops.truncate(known);
@@ -43,14 +47,18 @@ impl Sure<'_> {
             || subscripts.len() == shape.len() && subscripts.into_iter().zip(shape).all(is_within)
     }
 
-    fn suits(&self, arena: &mut Arena, arm: &Block) -> bool {
-        let Accesses { loads, stores, .. } = Accesses::of(arena, arm);
+    fn suits(&self, arena: &mut Arena, branch: &Stmt) -> bool {
+        let Accesses { loads, stores, .. } = Accesses::of_stmt(arena, branch);
         let own = self.loops.last().map(|range| range.index);
         let is_own = |arena: &Arena, position| {
             arena.subscripts(position).last().is_some_and(|&last| arena.as_var(last) == own)
         };
-        arm.iter().all(|stmt| matches!(stmt, Stmt::Let { .. } | Stmt::Store { .. }))
-            && arena.nodes_in(arm).len() <= MOST_NODES
+        branch
+            .blocks()
+            .into_iter()
+            .flatten()
+            .all(|stmt| matches!(stmt, Stmt::Let { .. } | Stmt::Store { .. }))
+            && arena.nodes_in(std::slice::from_ref(branch)).len() <= MOST_NODES
             && stores.iter().all(|store| is_own(arena, store.1))
             && loads.into_iter().chain(stores).all(|element| self.has(arena, element))
     }
@@ -61,10 +69,9 @@ fn flatten(arena: &mut Arena, block: &mut Block, sure: &Sure) {
         if let Stmt::If { then, otherwise, .. } = &mut stmt {
             [then, otherwise].into_iter().for_each(|arm| flatten(arena, arm, sure));
         }
+        let suits = matches!(stmt, Stmt::If { .. }) && sure.suits(arena, &stmt);
         match stmt {
-            Stmt::If { condition, then, otherwise, results }
-                if sure.suits(arena, &then) && sure.suits(arena, &otherwise) =>
-            {
+            Stmt::If { condition, then, otherwise, results } if suits => {
                 let mut out = Builder::new(arena, block);
                 let condition = out.pin("holds", condition);
                 for (holds, arm) in [(true, then), (false, otherwise)] {
