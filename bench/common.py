@@ -29,7 +29,7 @@ Timer = Callable[[], float]
 def binary(name: str = "foldwork") -> Path:
     """A release build of a command, or the one in the folder `$FOLDWORK_BIN`."""
     if folder := os.environ.get("FOLDWORK_BIN"):
-        return Path(folder) / name
+        return Path(folder).resolve() / name
     subprocess.run(["cargo", "build", "--quiet", "--release", "--bins"], cwd=ROOT, check=True)
     return ROOT / "target" / "release" / name
 

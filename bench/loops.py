@@ -48,16 +48,15 @@ NUMPY: dict[str, Callable[..., Any]] = {
 }
 
 
-def timer(function: Callable[..., Any], arguments: tuple[Any, ...], threads: int = 1) -> Timer:
+def timer(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Timer:
     """Times a burst of calls that lasts about 100 microseconds, after one that brings the data back to the cache."""
-    clock = time.process_time if threads == 1 else time.perf_counter
 
     def run(calls: int) -> float:
         function(*arguments)
-        start = clock()
+        start = time.perf_counter()
         for _ in range(calls):
             function(*arguments)
-        return (clock() - start) / calls
+        return (time.perf_counter() - start) / calls
 
     run(1)
     return functools.partial(run, max(1, int(1e-4 / run(1))))
@@ -78,7 +77,7 @@ def measure(name: str, load: Any, options: argparse.Namespace) -> dict[str, floa
         rivals["numpy"] = NUMPY[name]
     check(name, ours(*load.arguments), rivals["peer"](*load.arguments))
     timers = {
-        who: timer(function, load.arguments, options.threads) for who, function in {"ours": ours, **rivals}.items()
+        who: timer(function, load.arguments) for who, function in {"ours": ours, **rivals}.items()
     }
     return race(timers, options.seconds)
 
