@@ -76,9 +76,7 @@ def measure(name: str, load: Any, options: argparse.Namespace) -> dict[str, floa
     if name in NUMPY:
         rivals["numpy"] = NUMPY[name]
     check(name, ours(*load.arguments), rivals["peer"](*load.arguments))
-    timers = {
-        who: timer(function, load.arguments) for who, function in {"ours": ours, **rivals}.items()
-    }
+    timers = {who: timer(function, load.arguments) for who, function in {"ours": ours, **rivals}.items()}
     return race(timers, options.seconds)
 
 
