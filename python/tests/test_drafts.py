@@ -86,10 +86,10 @@ SCRIPT = """
             print(pool.apply(in_worker, [4]))
     else:
         print(double(4), flush=True)
-    if sys.argv[1] == "fork" and not os.fork():
+    if sys.argv[1] == "fork" and not (child := os.fork()):
         assert double(0.5) == 1
     elif sys.argv[1] == "fork":
-        assert os.wait()[1] == 0
+        assert os.waitpid(child, 0)[1] == 0
     """
 
 

@@ -103,16 +103,34 @@ os.register_at_fork(before=lambda: (worker.start(), time.sleep(0.2)))
 import foldwork, signal
 total = foldwork.compile("sum")
 worker = threading.Thread(target=total, args=([1, 2],))
-if not os.fork():
+if not (child := os.fork()):
     signal.alarm(30)
     os._exit(int(total([3, 4])))
-print(os.waitstatus_to_exitcode(os.wait()[1]))
+print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
 """
 
 
 def test_no_compilation_starts_while_a_fork_is_under_way(slow_compiler):
     slow_compiler(0.4)
     assert subprocess.check_output([sys.executable, "-c", LATE_COMPILATION], timeout=90) == b"7\n"
+
+
+WAITS_FOR_ANY_CHILD = """
+import contextlib, foldwork, os, threading
+
+def reap():
+    while True:
+        with contextlib.suppress(ChildProcessError):
+            os.wait()
+
+threading.Thread(target=reap, daemon=True).start()
+print(foldwork.compile("sum")([3, 4]))
+"""
+
+
+def test_a_process_that_waits_for_any_child_compiles(slow_compiler):
+    slow_compiler(0.1)
+    assert subprocess.check_output([sys.executable, "-c", WAITS_FOR_ANY_CHILD], timeout=90) == b"7.0\n"
 
 
 def test_a_process_that_ignores_sigchld_compiles(slow_compiler):

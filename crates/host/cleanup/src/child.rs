@@ -3,10 +3,11 @@
 #![allow(unsafe_code)]
 
 use crate::{Leftover, Listed};
-use rustix::process::Pid;
+use rustix::{io::Errno, process::Pid};
+use std::io::{self, Read, Seek};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitStatus, Output, Stdio};
-use std::{io, mem, ptr};
+use std::{mem, ptr};
 
 /// Runs its arguments, and ends their standard output with the status in three digits.
 const REPORTER: &str = r#"command -v -- "$1" >/dev/null || exit; "$@"; printf %03d $?"#;
@@ -15,46 +16,26 @@ const REPORTER: &str = r#"command -v -- "$1" >/dev/null || exit; "$@"; printf %0
 const SIGNALLED: i32 = 128;
 
 /// Like [`Command::output`], but [`abandon`](crate::abandon) kills the child and all its
-/// descendants, and it works whatever the process does with SIGCHLD.
+/// descendants.
+///
+/// A shell waits in our place. The program that embeds us may ignore SIGCHLD, or call `wait` for a
+/// child of its own and get ours, and either would lose the status.
 pub fn output(command: &mut Command) -> io::Result<Output> {
-    if keeps_statuses() { run(command) } else { run_under_shell(command) }
-}
-
-fn run(command: &mut Command) -> io::Result<Output> {
-    let (child, _listed) = spawn(command)?;
-    child.wait_with_output()
-}
-
-fn spawn(command: &mut Command) -> io::Result<(std::process::Child, Listed)> {
-    command.process_group(0).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    Listed::make(|| command.spawn(), |child| Leftover::ProcessGroup(Pid::from_child(child)))
-}
-
-/// Where SIGCHLD is ignored, the system discards a child's status. A handler may take it first.
-fn keeps_statuses() -> bool {
-    // SAFETY: zeros are a valid `sigaction`, and a null action changes nothing.
-    let action = unsafe {
-        let mut action: libc::sigaction = mem::zeroed();
-        libc::sigaction(libc::SIGCHLD, ptr::null(), &raw mut action);
-        action
-    };
-    action.sa_sigaction == libc::SIG_DFL && action.sa_flags & libc::SA_NOCLDWAIT == 0
-}
-
-/// The signal belongs to the program that embeds us, so a shell waits in our place.
-fn run_under_shell(command: &Command) -> io::Result<Output> {
-    let (mut child, _listed) = spawn(&mut reporter(command))?;
-    let (out, err) = (child.stdout.take(), child.stderr.take());
-    let (stdout, stderr) = std::thread::scope(|scope| {
-        let stderr = scope.spawn(|| read_all(err));
-        (read_all(out), stderr.join().expect("reading does not panic"))
-    });
+    let mut complaints = tempfile::tempfile()?;
+    let mut shell = reporter(command);
+    shell.process_group(0).stdin(Stdio::null()).stdout(Stdio::piped());
+    shell.stderr(complaints.try_clone()?);
+    let (mut child, _listed) =
+        Listed::make(|| shell.spawn(), |child| Leftover::ProcessGroup(Pid::from_child(child)))?;
+    let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
+    child.stdout.take().expect("it is piped").read_to_end(&mut stdout)?;
     // It fails if the shell has been reaped already.
     let _ = child.wait();
-    let (mut stdout, stderr) = (stdout?, stderr?);
+    complaints.rewind()?;
+    complaints.read_to_end(&mut stderr)?;
     let digits = stdout.split_off(stdout.len().saturating_sub(3));
     let status: Option<i32> = str::from_utf8(&digits).ok().and_then(|text| text.parse().ok());
-    let status = status.ok_or(io::ErrorKind::NotFound)?;
+    let status = status.ok_or(Errno::NOENT)?;
     let raw = if status > SIGNALLED { status - SIGNALLED } else { status << 8 };
     Ok(Output { status: ExitStatus::from_raw(raw), stdout, stderr })
 }
@@ -71,21 +52,28 @@ fn reporter(command: &Command) -> Command {
     if let Some(folder) = command.get_current_dir() {
         shell.current_dir(folder);
     }
-    // A compiler waits for children of its own, and would inherit an ignored SIGCHLD.
-    // SAFETY: `signal` may be called between `fork` and `exec`.
-    unsafe {
-        shell.pre_exec(|| {
-            libc::signal(libc::SIGCHLD, libc::SIG_DFL);
-            Ok(())
-        })
-    };
+    // A compiler waits for children of its own, and would inherit an ignored SIGCHLD. Only then
+    // is the hook worth its price, which is to copy this process's page tables.
+    if ignores_sigchld() {
+        // SAFETY: `signal` may be called between `fork` and `exec`.
+        unsafe {
+            shell.pre_exec(|| {
+                libc::signal(libc::SIGCHLD, libc::SIG_DFL);
+                Ok(())
+            })
+        };
+    }
     shell
 }
 
-fn read_all(pipe: Option<impl io::Read>) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    pipe.expect("`spawn` made the pipe").read_to_end(&mut bytes)?;
-    Ok(bytes)
+fn ignores_sigchld() -> bool {
+    // SAFETY: zeros are a valid `sigaction`, and a null action changes nothing.
+    let action = unsafe {
+        let mut action: libc::sigaction = mem::zeroed();
+        libc::sigaction(libc::SIGCHLD, ptr::null(), &raw mut action);
+        action
+    };
+    action.sa_sigaction == libc::SIG_IGN
 }
 
 #[cfg(test)]
@@ -105,6 +93,10 @@ mod tests {
             (ends, output(&mut Command::new("no-such-program")).unwrap_err().kind())
         };
         let usual = outcomes();
+        let [worked, failed, killed] = &usual.0;
+        assert_eq!(*worked, (ExitStatus::default(), b"12\n/\n".to_vec(), true));
+        assert_eq!((failed.0.code(), &failed.1[..]), (Some(3), &b"7"[..]));
+        assert_eq!((killed.0.signal(), usual.1), (Some(libc::SIGKILL), io::ErrorKind::NotFound));
         // SAFETY: no other test of this crate has children.
         unsafe { libc::signal(libc::SIGCHLD, libc::SIG_IGN) };
         assert!(Command::new("true").status().is_err());
