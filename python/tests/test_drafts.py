@@ -7,6 +7,7 @@ import sys
 import textwrap
 import time
 
+import numpy as np
 import pytest
 
 import foldwork
@@ -126,3 +127,36 @@ def test_ctrl_c_ends_the_wait_for_a_build_and_leaves_nothing(tmp_path):
     finally:
         child.kill()
         child.communicate()
+
+
+def test_a_flag_beside_a_sum(builds):
+    @foldwork.jit
+    def checked_sum(x):
+        total, is_small = 0.0, True
+        for v in x:
+            total += v
+            is_small = is_small and v < 99
+        return total, is_small
+
+    assert checked_sum(np.arange(100.0)) == (4950, False)
+    builds.pop()()
+    assert (checked_sum(np.arange(100.0)), checked_sum(np.arange(99.0))) == ((4950, False), (4851, True))
+
+
+def test_only_a_few_lengths_of_short_rows_get_kernels_of_their_own(builds, tmp_path, monkeypatch):
+    monkeypatch.setattr(_background, "is_welcome", lambda: False)
+
+    @foldwork.jit
+    def doubled(x):
+        for i in range(x.shape[0]):
+            for k in range(x.shape[1]):
+                x[i, k] *= 2
+        return x
+
+    def kernels_after(shapes):
+        assert all((doubled(np.ones(shape)) == 2).all() for shape in shapes)
+        return len(list(tmp_path.glob("*/*.so")))
+
+    assert kernels_after([(9, 3), (9, 4), (9000, 33)]) == 1
+    assert kernels_after([(9000, 3), (20_000, 3), (5, 3)]) == 2
+    assert kernels_after([(9000, width) for width in range(2, 33)]) == 9

@@ -4,10 +4,12 @@ import os
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import foldwork
 import functions
+import matrices
 import nests
 from oracle import load, outcome
 
@@ -52,6 +54,28 @@ def compare_nest(folder: Path, text: str, seed: int, **options: object) -> None:
 def test_a_random_nest_gives_what_cpython_gives(tmp_path: Path) -> None:
     for seed in range(12 * SCALE):
         compare_nest(tmp_path, nests.source(seed), seed, threads=1 + seed % 2)
+
+
+def test_a_random_loop_over_short_rows_gives_what_cpython_gives(tmp_path: Path) -> None:
+    for seed in range(8 * SCALE):
+        text = matrices.source(seed)
+        function = load(tmp_path / f"rows{seed}.py", text).f
+        compiled = foldwork.jit(function, order="sequential", threads=1 + seed % 2)
+        # Only a long call gets a kernel for the length of its rows.
+        for call, elements in enumerate([0, 40, 600, 20_000], 100 * seed):
+            expected, found = (outcome(each, [matrices.matrix(call, elements)]) for each in (function, compiled))
+            is_same = found == expected
+            assert is_same, f"seed {seed}, matrix {call}:\n{text}"
+
+
+def test_a_kernel_for_short_rows_has_the_bits_of_the_tree(tmp_path: Path) -> None:
+    for seed in range(1000, 1000 + 4 * SCALE):
+        text = matrices.source(seed)
+        function, x = load(tmp_path / f"rows{seed}.py", text).f, matrices.matrix(seed, 17_000)
+        x += np.random.default_rng(seed).random(x.shape) / 3
+        expected, found = (outcome(foldwork.jit(function, target=target), [x]) for target in ("interp", "cpu"))
+        is_same = found == expected
+        assert is_same, f"seed {seed}:\n{text}"
 
 
 @pytest.mark.parametrize("first", ["0.0", "-0.0"])

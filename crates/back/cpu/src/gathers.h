@@ -1,11 +1,24 @@
+//: pack vector
+/* Where lanes are set one by one, gcc may join them in memory, and the load then waits for all those stores. */
+FW_INLINE $V $NAME(const $T *a) {
+#if $LANES == 4
+    return ($V){a[0], a[1], a[2], a[3]};
+#elif $LANES == 8
+    return ($V){a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7]};
+#elif $LANES == 16
+    return ($V){a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11], a[12], a[13], a[14], a[15]};
+#else
+    return @load(a);
+#endif
+}
 //: gather vector
 FW_INLINE $V $NAME(const $T *from, $X index) {
 #if $BITS == 32 && $SIZE >= 32
     return ($V)@Xwords(from, index, 0);
 #else
-    $V r = {0};
+    $T r[$LANES];
     FW_UNROLL for (int k = 0; k < $LANES; k++) r[k] = from[index[k]];
-    return r;
+    return @pack(r);
 #endif
 }
 //: words vector
@@ -161,9 +174,9 @@ FW_INLINE $V $NAME(const $T *from, int64_t stride) {
     if (__builtin_constant_p(stride) && gap >= 2 && gap <= 4 && 2 * gap <= $LANES && ($LANES - 1) % gap)
         return @loadclose(stride < 0 ? from + ($LANES - 1) * stride : from, (int)gap, stride < 0);
 #endif
-    $V r = {0};
+    $T r[$LANES];
     FW_UNROLL for (int k = 0; k < $LANES; k++) r[k] = from[k * stride];
-    return r;
+    return @pack(r);
 }
 //: loadclose vector
 /* Vectors that overlap by one lane cover just the first element to the last. As `gap` has no factor in common

@@ -12,6 +12,9 @@ use std::collections::HashSet;
 const TEMPLATES: &str =
     concat!(include_str!("helpers.h"), include_str!("gathers.h"), include_str!("partial.h"));
 
+/// The most bytes in a vector, on any processor.
+pub(crate) const WIDEST_VECTOR: usize = 64;
+
 /// A vector of `ty` with as many lanes as a full vector has of elements `width` bytes wide.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Shape {

@@ -5,6 +5,7 @@ FW_INLINE $I $NAME(int count) { return (@iota() - (int$BITS_t)count) >> ($BITS -
 //: loadsome vector
 FW_INLINE $V $NAME(const $T *from, int count) {
     $V r = {0};
+    __builtin_prefetch((const void *)((uintptr_t)from + 1024)); /* a processor foresees no masked load */
 #if FW_BYTES == 64 && $SIZE >= 16
     FW_WORDS(r) words;
     __asm__("vmovdqu$BITS {%1, %0%{%2%}%{z%}|%0%{%2%}%{z%}, %1}" : "=v"(words) : "m"(*(const char(*)[sizeof r])from), "Yk"(~0ull >> (64 - count)));
@@ -59,9 +60,9 @@ FW_INLINE $T *$NAME(intptr_t mask, const $T *a, const $T *b) { /* with no branch
 //: loadspacedsome vector
 FW_INLINE $V $NAME(const $T *from, int64_t stride, int count) {
     if (count == $LANES) return @loadspaced(from, stride);
-    $V r = {0};
+    $T r[$LANES];
     FW_UNROLL for (int k = 0; k < $LANES; k++) r[k] = from[k < count ? k * stride : 0];
-    return r;
+    return @pack(r);
 }
 //: storespacedsome vector
 FW_INLINE void $NAME($T *to, int64_t stride, $V a, int count) {

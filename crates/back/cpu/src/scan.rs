@@ -2,11 +2,8 @@
 
 use crate::expr::Val;
 use crate::function::Function;
-use crate::helpers::lanes;
+use crate::helpers::{WIDEST_VECTOR, lanes};
 use foldwork_ir::{ExprId, Fold, Merge, Rewritten, Role, Stmt, UnaryOp};
-
-/// The bytes in a vector, on any processor.
-const WIDEST_VECTOR: usize = 64;
 
 /// The fewest steps for which the vectors are aligned with their first store.
 const ALIGNED_FROM: usize = 4096;

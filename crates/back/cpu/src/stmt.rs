@@ -4,8 +4,7 @@ use crate::function::Function;
 use crate::names::scalar_type;
 use crate::{lanes, reduction, scan, threads};
 use foldwork_ir::{
-    Arena, BinaryOp, BufferId, Expr, ExprId, Fold, Join, Parallel, Part, Range, State, Stmt, Type,
-    VarId, each_stmt,
+    Arena, BinaryOp, BufferId, Expr, ExprId, Fold, Join, Parallel, Range, State, Stmt, Type, VarId,
 };
 
 /// What the kernel returns when it fails. A failed `Require` returns this plus its position.
@@ -122,8 +121,7 @@ impl Function<'_> {
         let results: Vec<String> =
             fold.states.iter().map(|state| self.unit.var(state.result)).collect();
         if reduction::suits(&self.unit.arena, fold) {
-            let selects = fold.parts.iter().any(|part| matches!(part, Part::Selection(_)));
-            if selects && !fold.regroups(&self.unit.arena) {
+            if fold.selects_exactly(&self.unit.arena) {
                 let head = format!("if ((uint64_t){end} - (uint64_t){start} <= {FEW_SELECTED})");
                 self.braces(head, |this| this.in_order(fold, &results, &start, &end));
                 self.braces("else", |this| reduction::run(this, fold, &start, &end));
@@ -176,9 +174,8 @@ impl Function<'_> {
         if !self.unit.definitions.contains(POLL) {
             self.unit.definitions += POLL;
         }
-        let mut has_loops = false;
-        each_stmt(&fold.body, &mut |stmt| has_loops |= stmt.range().is_some());
-        let (index, period) = (self.unit.var(fold.range.index), if has_loops { 64 } else { 4096 });
+        let period = if has_loops(&fold.body) { 64 } else { 4096 };
+        let index = self.unit.var(fold.range.index);
         self.line(format!("FW_POLL({index}, {period});"));
     }
 
@@ -213,10 +210,12 @@ impl Function<'_> {
     }
 }
 
+fn has_loops(block: &[Stmt]) -> bool {
+    block.iter().any(|it| it.range().is_some() || it.blocks().into_iter().any(|b| has_loops(b)))
+}
+
 /// An innermost `while` with a count that falls from a small constant, as in an insertion into a short list.
 fn is_countdown(arena: &Arena, fold: &Fold) -> bool {
-    let mut has_loops = false;
-    each_stmt(&fold.body, &mut |stmt| has_loops |= stmt.range().is_some());
     let falls = |state: &State| {
         arena.nodes([state.next]).into_iter().any(|id| match arena[id] {
             Expr::Binary(BinaryOp::Add, count, step) => {
@@ -227,6 +226,6 @@ fn is_countdown(arena: &Arena, fold: &Fold) -> bool {
     };
     let is_small = |state: &State| matches!(arena.as_int(state.seed), Some(2..=32));
     fold.range.is_open(arena)
-        && !has_loops
+        && !has_loops(&fold.body)
         && fold.states.iter().any(|it| is_small(it) && falls(it))
 }

@@ -18,6 +18,10 @@ use std::time::{Duration, Instant};
 /// The kernels that one program keeps loaded.
 const MAX_KERNELS: usize = 64;
 
+/// The most of those that are for short rows of one length. A program that meets more lengths than
+/// this would spend its time on compiling.
+const MAX_NARROW: usize = 8;
+
 /// The plans that it keeps for calls on a few elements, where making one would be most of the time.
 const SMALL_PLANS: usize = 251;
 const SMALL_ELEMENTS: usize = 1024;
@@ -80,13 +84,19 @@ impl Plans {
         let start = Instant::now();
         let binding = bind(program, request, Purpose::Run)?;
         let Lowered { kernel, order } = lower(program, request, &binding)?;
-        let compiled = Compiled::new(kernel, order, &program.options)?;
+        let params = if memory.may_narrow() { &binding.params[..] } else { &[] };
+        let compiled = Compiled::for_call(kernel, order, &program.options, params)?;
         let time = start.elapsed();
         Ok((memory.add(program, request, binding, compiled)?, time))
     }
 
     fn lock(&self) -> MutexGuard<'_, Memory> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// It does not wait for a thread that is at work here.
+    fn may_narrow(&self) -> bool {
+        self.0.try_lock().map_or(true, |memory| memory.may_narrow())
     }
 
     /// `None` if the kernel is yet to be compiled, or another thread is at work here.
@@ -116,7 +126,8 @@ pub(crate) fn draft(program: &Program, request: &Request) -> Result<bool, Error>
     }
     let binding = bind(program, request, Purpose::Run)?;
     let Lowered { kernel, order } = lower(program, request, &binding)?;
-    let compiled = Compiled::soonest(kernel, order, &program.options, &binding.params)?;
+    let may_narrow = drafts.may_narrow() && program.plans.may_narrow();
+    let compiled = Compiled::soonest(kernel, order, &program.options, &binding.params, may_narrow)?;
     let is_draft = compiled.is_draft;
     let mut memory = if is_draft { drafts } else { program.plans.lock() };
     memory.add(program, request, binding, compiled).map(|_| is_draft)
@@ -134,6 +145,10 @@ pub(crate) fn counting(program: &Program, request: &Request) -> Result<Option<Pl
 }
 
 impl Memory {
+    fn may_narrow(&self) -> bool {
+        self.kernels.iter().filter(|(_, compiled)| compiled.is_narrow).count() < MAX_NARROW
+    }
+
     fn add(
         &mut self,
         program: &Program,
@@ -159,7 +174,10 @@ impl Memory {
         }
         let binding = bind(program, request, Purpose::Run)?;
         let key = key(&binding);
-        let serves = |compiled: &Compiled| compiled.kernel.check_params(&binding.params).is_ok();
+        let serves = |compiled: &Compiled| {
+            compiled.kernel.check_params(&binding.params).is_ok()
+                && !(compiled.is_too_general(&binding.params) && self.may_narrow())
+        };
         let Some((_, compiled)) = self.kernels.iter().find(|(k, c)| *k == key && serves(c)) else {
             return Ok(None);
         };

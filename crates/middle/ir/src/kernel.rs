@@ -212,6 +212,11 @@ impl Fold {
         self.parts.iter().any(|part| part.regroups(arena))
     }
 
+    /// Whether it has a selection and no part that regroups. Its steps may then as well run in order.
+    pub fn selects_exactly(&self, arena: &Arena) -> bool {
+        self.parts.iter().any(|part| matches!(part, Part::Selection(_))) && !self.regroups(arena)
+    }
+
     /// Keeps the states at the positions that are `kept`, which must be all or none of each part's
     /// and each merge's.
     pub fn retain_states(&mut self, kept: impl Fn(usize) -> bool) {

@@ -16,3 +16,4 @@ pub use clean::unroll::is_brief;
 pub use folds::counts::Counts;
 pub use folds::merge_of;
 pub use folds::reduction::{once_in_each_step, sought};
+pub use loops::short::{WIDEST, row_lengths};

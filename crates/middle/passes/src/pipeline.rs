@@ -1,7 +1,7 @@
 //! Every pass, in order, for each target.
 
 use crate::{clean, folds, loops, pixels, windows};
-use foldwork_ir::{Invalid, Kernel, Verified};
+use foldwork_ir::{Invalid, Kernel, Value, Verified};
 
 #[derive(Clone, Copy)]
 pub struct Pass {
@@ -39,6 +39,9 @@ passes! {
     NESTED "nested" folds::nested::in_order;
     NESTED_ANY "nested-any" folds::nested::in_any_order;
     LANES "lanes" loops::lanes::run;
+    JAM "jam" loops::jam::run;
+    SHORT "short" loops::short::run;
+    TRUTHS "truths" folds::truths::run;
     INLINE "inline" clean::lets::in_nests;
     INLINE_ALL "inline-all" clean::lets::everywhere;
     SIMPLIFY "simplify" clean::simplify::run;
@@ -50,6 +53,7 @@ passes! {
     WAYS_COUNTED "ways-counted" folds::ways::counted;
     SEGMENTS "segments" folds::segments::run;
     SEGMENTS_PACKED "segments-packed" folds::segments::packed;
+    AHEAD "ahead" folds::ahead::run;
     SEPARATE "separate" windows::separate::run;
     SLIDE "slide" loops::slide::run;
     WINDOWS "windows" windows::along::run;
@@ -75,6 +79,9 @@ impl Target {
             Target::Cpu => &[
                 LANES,
                 NESTED,
+                REUSE,
+                JAM,
+                SHORT,
                 INLINE,
                 SIMPLIFY,
                 SEPARATE,
@@ -86,8 +93,10 @@ impl Target {
                 SEGMENTS_PACKED,
                 SLIDE,
                 WINDOWS,
+                AHEAD,
                 FLATTEN,
                 STEP_TABLES,
+                TRUTHS,
                 TILES,
                 IN_PLACE,
             ],
@@ -112,17 +121,32 @@ pub fn counting() -> Vec<Pass> {
     Target::Cpu.passes().into_iter().map(counted).collect()
 }
 
+/// The CPU's passes, for calls in which the parameters at some places have these values. They become
+/// constants only once the folds are split, so the bits are those of the kernel for all calls.
+pub fn for_values(mut kernel: Kernel, values: &[(usize, Value)]) -> Result<Verified, Invalid> {
+    let passes = Target::Cpu.passes();
+    let split = passes.iter().position(|pass| pass.name == FOLDS.name).expect("it has one");
+    apply(&mut kernel, &passes[..=split])?;
+    values.iter().for_each(|&(place, value)| loops::short::pin(&mut kernel, place, value));
+    run(kernel, &passes[split + 1..])
+}
+
 pub fn pass(name: &str) -> Option<Pass> {
     ALL.iter().copied().find(|pass| pass.name == name)
 }
 
-/// A debug build verifies the kernel after each pass, and any other only at the end.
 pub fn run(mut kernel: Kernel, passes: &[Pass]) -> Result<Verified, Invalid> {
+    apply(&mut kernel, passes)?;
+    kernel.verify()
+}
+
+/// A debug build verifies the kernel after each pass.
+fn apply(kernel: &mut Kernel, passes: &[Pass]) -> Result<(), Invalid> {
     for pass in passes {
-        (pass.run)(&mut kernel);
+        (pass.run)(kernel);
         if cfg!(debug_assertions) {
             kernel.check_form().map_err(|fault| fault.after(pass.name))?;
         }
     }
-    kernel.verify()
+    Ok(())
 }

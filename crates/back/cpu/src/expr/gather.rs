@@ -2,6 +2,7 @@
 
 use super::{Stride, Val};
 use crate::function::Function;
+use crate::helpers::lanes;
 use crate::names::scalar_type;
 use foldwork_ir::{BufferId, ExprId, Type};
 use foldwork_passes::analysis::Channel;
@@ -31,10 +32,15 @@ impl Function<'_> {
         let is_long = self.unit.arena.ty(index) == Type::I64;
         let index = self.in_leading_lanes(index, "0");
         if is_long {
-            let (vector, result) = (self.vector_type(ty), self.unit.fresh("t"));
-            self.line(format!("{vector} {result} = {{0}};"));
-            self.each_lane(&format!("{result}[lane] = {name}[{index}[lane]];"));
-            return Val::Vector(result);
+            let (items, count) = (self.unit.fresh("items"), lanes(self.width));
+            self.line(format!("{} {items}[{count}] = {{0}};", scalar_type(ty)));
+            // Loading each index from memory is quicker than taking it out of its register.
+            let (vector, places) = (self.vector_type(Type::I64), self.unit.fresh("places"));
+            self.line(format!("{vector} {places} = {index};"));
+            self.line(format!(r#"__asm__("" : "+m"({places}));"#));
+            self.each_lane(&format!("{items}[lane] = {name}[{places}[lane]];"));
+            let call = self.vector_call("pack", ty, &[&items]);
+            return self.vector_temp(ty, call);
         }
         let length = self.unit.arena.constant_length(buffer).filter(|_| first >= 0 && !is_near);
         if let Some(found) =

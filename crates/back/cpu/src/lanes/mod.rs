@@ -10,18 +10,17 @@ mod traffic;
 mod transposed;
 
 use crate::function::Function;
-use crate::helpers::lanes;
+use crate::helpers::{WIDEST_VECTOR, lanes};
+use crate::intensity::Intensity;
 use crate::names::scalar_type;
 use body::Body;
-use foldwork_ir::{Arena, BufferId, Expr, Parallel, Type};
+use foldwork_ir::{Arena, BufferId, Expr, Parallel, Stmt, Type};
 use foldwork_passes::analysis::{Interior, hoistable, is_irregular};
 
 /// A body gets no fast copy if it has more nodes than this, and so many for each load that could
 /// gain. The copy would double the C compiler's time, and save next to nothing.
 const LARGE_BODY: usize = 500;
 const NODES_PER_LOAD: usize = 40;
-
-const WIDEST_BYTES: usize = 64;
 
 /// Runs the iterations from `start` to `end`.
 pub(crate) fn run(function: &mut Function, each: &Parallel, start: &str, end: &str) {
@@ -44,7 +43,7 @@ pub(crate) fn run(function: &mut Function, each: &Parallel, start: &str, end: &s
             let next = function.unit.fresh("next");
             function.line(format!("{} {next} = {start};", scalar_type(Type::I64)));
             traffic::whole_vectors(function, each, &general, &next, end);
-            if general.is_contiguous(&mut function.unit.arena) {
+            if general.is_contiguous(&mut function.unit.arena) && !is_light_update(function, each) {
                 half_vector(function, each, &general, &next, end);
                 function.braces(format!("if ({next} < {end})"), |function| {
                     _ = general.some(function, &next, end)
@@ -104,13 +103,24 @@ fn half_vector(function: &mut Function, each: &Parallel, body: &Body, next: &str
     let Some(length) = each.range.constant_length(&function.unit.arena) else { return };
     let Some(()) = function.fit_width(|trial| body.whole(trial, next)) else { return };
     let width = function.width;
-    let whole = (WIDEST_BYTES / width) as i64;
+    let whole = (WIDEST_VECTOR / width) as i64;
     if width < Type::I64.bytes() && length % whole == whole / 2 {
         function.width = 2 * width;
         function
             .braces(each_vector(2 * width, next, end), |function| _ = body.whole(function, next));
         function.width = width;
     }
+}
+
+/// Whether a loop does little but update memory, which its next run may read again at once.
+/// That load would wait for a masked store to reach the cache.
+fn is_light_update(function: &Function, each: &Parallel) -> bool {
+    let (arena, index) = (&function.unit.arena, each.range.index);
+    let nodes = arena.nodes_in(&each.body);
+    let is_update = |stmt: &Stmt| matches!(*stmt, Stmt::Store { buffer, index, .. } if arena.loads(&nodes).contains(&(buffer, index)));
+    function.width >= Type::F32.bytes()
+        && each.body.iter().any(is_update)
+        && Intensity::of(arena, &nodes, index) == Intensity::Light
 }
 
 /// The head of a loop that advances `next` by whole vectors.

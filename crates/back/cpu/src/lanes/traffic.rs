@@ -28,6 +28,9 @@ const SHORT_BYTES: usize = 512;
 /// More loads than this are mostly of neighbours, which one fetch would serve.
 const MOST_FETCHED: usize = 4;
 
+/// So many rows at once are more than the processor follows.
+const MANY_ROWS: usize = 8;
+
 /// How far ahead to fetch, at most.
 const AHEAD_BYTES: usize = 16 << 10;
 
@@ -43,6 +46,7 @@ pub(super) fn whole_vectors(
     let only_stores =
         each.body.iter().all(|stmt| matches!(stmt, Stmt::Store { .. } | Stmt::Let { .. }));
     let intensity = Intensity::of(&function.unit.arena, &nodes, each.range.index);
+    let band = band(function, each);
     let arena = &function.unit.arena;
     let loads = nodes.iter().filter(|&&id| matches!(arena[id], Expr::Load(..))).count();
     let has_fixed_steps =
@@ -53,6 +57,12 @@ pub(super) fn whole_vectors(
         .is_some_and(|n| n as usize * function.width <= SHORT_BYTES);
     let mut ahead = None;
     match (intensity, only_stores) {
+        (_, true) if let Some((row, rows)) = band => {
+            let (row, most) = (function.scalar(row), (AHEAD_BYTES / function.width).to_string());
+            let distance =
+                function.scalar_call("lesser", Type::I64, &[&format!("{rows} * {row}"), &most]);
+            ahead = Some(function.temp(scalar_type(Type::I64), distance));
+        }
         (Intensity::Light, true) if is_short => function.line("FW_UNROLL"),
         (Intensity::Light, true) => {
             stream(function, each, body, next, end);
@@ -87,6 +97,21 @@ pub(super) fn whole_vectors(
         function.lanes.ahead = ahead;
         body.whole(function, next);
     });
+}
+
+/// The length and the number of the rows, if the loop goes along many rows of an input at once. The
+/// processor does not foresee that the rows after them come next.
+fn band(function: &mut Function, each: &Parallel) -> Option<(ExprId, usize)> {
+    let inputs = streams(function, each);
+    let arena = &function.unit.arena;
+    let loads = arena.loads(&arena.nodes_in(&each.body));
+    inputs.into_iter().find_map(|input| {
+        let &[_, .., row] = &arena[input].shape[..] else { return None };
+        let rows = loads
+            .iter()
+            .filter(|&&(from, at)| from == input && arena.uses(at, |var| var == each.range.index));
+        Some((row, rows.count())).filter(|&(_, rows)| rows >= MANY_ROWS)
+    })
 }
 
 fn streams(function: &mut Function, each: &Parallel) -> BTreeSet<BufferId> {

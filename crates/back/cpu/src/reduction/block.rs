@@ -10,7 +10,7 @@ use super::{Split, float_extreme, float_literal};
 use crate::function::{Function, Unit};
 use crate::helpers::lanes;
 use crate::intensity::{self, DISTANT_BYTES, INTERLEAVED, Intensity};
-use crate::names::{literal, scalar_type};
+use crate::names::literal;
 use foldwork_ir::{
     Arena, BinaryOp, CompareOp, Expr, ExprId, Extreme, Fold, Order, Part, Type, Value, tree,
 };
@@ -236,10 +236,6 @@ impl<'a> Loop<'a> {
         format!("lanes{n}[(k + {offset}) % {}]", self.vectors(self.accumulators[n]))
     }
 
-    fn each_vector(&self) -> String {
-        format!("FW_UNROLL for (int k = 0; k < {} / {}; k++)", self.stride, self.lanes)
-    }
-
     fn write(&self, function: &mut Function) {
         for (n, accumulator) in self.each() {
             let (vector, count) = (function.vector_type(accumulator.ty), self.vectors(accumulator));
@@ -254,7 +250,7 @@ impl<'a> Loop<'a> {
         function.braces("else", |function| {
             function.line("int64_t step = lo;");
             self.whole_strides(function);
-            function.braces("if (step < hi)", |function| self.tail(function));
+            self.tail(function);
             self.each().for_each(|(n, accumulator)| self.halve_vectors(function, n, accumulator));
         });
         self.each().for_each(|(n, accumulator)| self.halve_lanes(function, n, accumulator));
@@ -389,43 +385,21 @@ impl<'a> Loop<'a> {
         }
     }
 
-    /// The last steps fill part of a stride, which idle lanes complete.
+    /// The last steps fill part of a stride. Each vector of them joins an accumulator's first, and the
+    /// accumulator's vectors then move round by one. Halving pairs the same ones wherever they stop.
     fn tail(&self, function: &mut Function) {
-        let (lanes, index) = (&self.lanes, self.fold.range.index);
-        for (n, accumulator) in self.each() {
-            let idle = function.vector_call("splat", accumulator.ty, &[&accumulator.idle()]);
-            let fill = function.vector_call(
-                "store",
-                accumulator.ty,
-                &[&format!("tail{n} + k * {lanes}"), &idle],
-            );
-            function.line(format!("{} tail{n}[{}];", scalar_type(accumulator.ty), self.stride));
-            function.line(format!("{} {fill};", self.each_vector()));
-        }
-        function.braces(
-            format!("for (int64_t done = 0; done < hi - step; done += {lanes})"),
-            |function| {
-                function.at_some_lanes(index, "step + done", "hi - step - done");
-                for (n, accumulator) in self.each() {
-                    let operand =
-                        function.in_leading_lanes(accumulator.operand, &accumulator.idle());
-                    let store = function.vector_call(
-                        "store",
-                        accumulator.ty,
-                        &[&format!("tail{n} + done"), &operand],
-                    );
-                    function.line(format!("{store};"));
-                }
-            },
-        );
-        function.braces(self.each_vector(), |function| {
+        function.braces(format!("for (; step < hi; step += {})", self.lanes), |function| {
+            function.at_some_lanes(self.fold.range.index, "step", "hi - step");
             for (n, accumulator) in self.each() {
-                let offered = function.vector_call(
-                    "load",
-                    accumulator.ty,
-                    &[&format!("tail{n} + k * {lanes}")],
-                );
-                accumulator.join(function, &self.slot(n, 0), &offered);
+                let operand = function.in_leading_lanes(accumulator.operand, &accumulator.idle());
+                let (vector, count) =
+                    (function.vector_type(accumulator.ty), self.vectors(accumulator));
+                function.line(format!("{vector} joined{n} = lanes{n}[0];"));
+                accumulator.join(function, &format!("joined{n}"), &operand);
+                function.line(format!(
+                    "FW_UNROLL for (int k = 1; k < {count}; k++) lanes{n}[k - 1] = lanes{n}[k];"
+                ));
+                function.line(format!("lanes{n}[{count} - 1] = joined{n};"));
             }
         });
     }

@@ -60,7 +60,9 @@ fn operations(kernel: &Kernel, work: &Work, steps: &dyn Fn(Range) -> f64) -> f64
 /// Every loop runs a step at a time, but for the sums that follow the tree.
 fn as_written(kernel: Kernel) -> Result<Verified, ir::Invalid> {
     let mut passes = pipeline::Target::Cpu.passes();
-    passes.retain(|pass| ["constants", "locals", "folds", "prune", "flatten"].contains(&pass.name));
+    passes.retain(|pass| {
+        ["constants", "locals", "folds", "prune", "flatten", "truths"].contains(&pass.name)
+    });
     passes.push(Pass { name: "in-order", run: in_order });
     pipeline::run(kernel, &passes)
 }

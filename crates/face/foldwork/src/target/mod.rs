@@ -5,6 +5,7 @@ mod draft;
 #[cfg(feature = "gpu")]
 pub(crate) mod gpu;
 mod interp;
+mod narrow;
 mod rvv;
 mod rvv_native;
 mod wgsl;
@@ -72,55 +73,102 @@ pub(crate) struct Compiled {
     pub(crate) warnings: Vec<String>,
     /// See [`draft`].
     pub(crate) is_draft: bool,
+    /// It is for [short rows](narrow) of one length.
+    pub(crate) is_narrow: bool,
+    /// The places of the lengths of rows that are not built in.
+    open_rows: Vec<usize>,
     order: Order,
     runner: Box<dyn Runner>,
 }
 
+/// A kernel after its passes, with the fields of those names in [`Compiled`].
+struct Optimised {
+    kernel: Verified,
+    lowered: Kernel,
+    is_narrow: bool,
+    open_rows: Vec<usize>,
+}
+
+impl Optimised {
+    fn for_all(lowered: Kernel, kernel: Verified) -> Optimised {
+        Optimised { kernel, lowered, is_narrow: false, open_rows: Vec::new() }
+    }
+
+    fn new(lowered: Kernel, target: Target, params: &[Value]) -> Result<Optimised, Error> {
+        if target != Target::Cpu {
+            let kernel = optimise(lowered.clone(), passes_for(target), None)?;
+            return Ok(Optimised::for_all(lowered, kernel));
+        }
+        let mut open_rows = foldwork_passes::row_lengths(&lowered);
+        let values = narrow::values(&lowered, &open_rows, params);
+        open_rows.retain(|&open| values.iter().all(|&(place, _)| place != open));
+        let kernel = pipeline::for_values(lowered.clone(), &values).map_err(Error::internal)?;
+        Ok(Optimised { kernel, lowered, is_narrow: !values.is_empty(), open_rows })
+    }
+
+    fn run_by(self, runner: Box<dyn Runner>, order: Order, warnings: Vec<String>) -> Compiled {
+        let Optimised { kernel, lowered, is_narrow, open_rows } = self;
+        Compiled { kernel, lowered, warnings, is_draft: false, is_narrow, open_rows, order, runner }
+    }
+}
+
 impl Compiled {
-    pub(crate) fn new(
+    /// A kernel for all calls.
+    pub(crate) fn new(kernel: Kernel, order: Order, options: &Options) -> Result<Compiled, Error> {
+        Compiled::for_call(kernel, order, options, &[])
+    }
+
+    /// One that may serve only calls with rows as long as these parameters give.
+    pub(crate) fn for_call(
         scalable: Kernel,
         order: Order,
         options: &Options,
+        params: &[Value],
     ) -> Result<Compiled, Error> {
         let mut warnings = Vec::new();
         let mut lowered = scalable.clone();
         lowered.fix_vscale(options.vscale());
-        let kernel = optimise(lowered.clone(), passes_for(options.target), None)?;
+        let optimised = Optimised::new(lowered, options.target, params)?;
+        let kernel = &optimised.kernel;
         let runner = match options.target {
-            Target::Cpu => cpu::build(&kernel, options, &mut warnings)?,
+            Target::Cpu => cpu::build(kernel, options, &mut warnings)?,
             Target::Interp => Box::new(interp::Interpreter),
             Target::Verilog => return Err(crate::hardware::needs_array()),
-            Target::Rvv => rvv::build(scalable, &kernel, options)?,
+            Target::Rvv => rvv::build(scalable, kernel, options)?,
             #[cfg(feature = "gpu")]
-            Target::Gpu => gpu::build(&kernel, options)?,
+            Target::Gpu => gpu::build(kernel, options)?,
             #[cfg(not(feature = "gpu"))]
             Target::Gpu => {
                 return Err(Error::usage("this build of Foldwork lacks the `gpu` feature"));
             }
         };
-        Ok(Compiled { kernel, lowered, warnings, is_draft: false, order, runner })
+        Ok(optimised.run_by(runner, order, warnings))
     }
 
-    /// For the CPU: a draft for a call with these parameters, if that saves time, and else the kernel.
+    /// For the CPU: a draft for a call with these parameters, if that saves time, and else the
+    /// kernel. Only if it `may_narrow` are short rows built in.
     pub(crate) fn soonest(
         lowered: Kernel,
         order: Order,
         options: &Options,
         params: &[Value],
+        may_narrow: bool,
     ) -> Result<Compiled, Error> {
         let (mut warnings, mut is_draft) = (Vec::new(), false);
-        let mut kernel = optimise(lowered.clone(), Pipeline::Cpu, None)?;
-        let runner = match cpu::look_up(&kernel, options) {
+        let mut optimised =
+            Optimised::new(lowered, Target::Cpu, if may_narrow { params } else { &[] })?;
+        let Optimised { kernel, lowered, .. } = &mut optimised;
+        let runner = match cpu::look_up(kernel, options) {
             Lookup::Found(runner) => runner,
             Lookup::Missing(compiler)
-                if let Some(draft) = draft::of(&lowered, &kernel, order, params)? =>
+                if let Some(draft) = draft::of(lowered, kernel, order, params)? =>
             {
-                (kernel, is_draft) = (draft.kernel, true);
-                cpu::compile(&compiler.hasty(draft.effort), &kernel, options)?
+                (*kernel, is_draft) = (draft.kernel, true);
+                cpu::compile(&compiler.hasty(draft.effort), kernel, options)?
             }
-            _ => cpu::build(&kernel, options, &mut warnings)?,
+            _ => cpu::build(kernel, options, &mut warnings)?,
         };
-        Ok(Compiled { kernel, lowered, warnings, is_draft, order, runner })
+        Ok(Compiled { is_draft, ..optimised.run_by(runner, order, warnings) })
     }
 
     /// For the CPU, with further outputs that count how each loop fares. `None` if no loop's way
@@ -136,8 +184,13 @@ impl Compiled {
         if kernel.outputs().count() == lowered.outputs().count() {
             return Ok(None);
         }
-        let (runner, warnings) = (cpu::build(&kernel, options, &mut Vec::new())?, Vec::new());
-        Ok(Some(Compiled { kernel, lowered, warnings, is_draft: false, order, runner }))
+        let runner = cpu::build(&kernel, options, &mut Vec::new())?;
+        Ok(Some(Optimised::for_all(lowered, kernel).run_by(runner, order, Vec::new())))
+    }
+
+    /// Whether a call would gain by a kernel for its [short rows](narrow).
+    pub(crate) fn is_too_general(&self, params: &[Value]) -> bool {
+        !narrow::values(&self.lowered, &self.open_rows, params).is_empty()
     }
 
     pub(crate) fn target(&self) -> Target {

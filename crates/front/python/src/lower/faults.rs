@@ -9,7 +9,7 @@ use crate::Fault;
 use crate::shorthand::Shorthand;
 use crate::syntax::Exception;
 use foldwork_diagnostic::Span;
-use foldwork_ir::{Expr, ExprId, Requirement, Stmt, Type};
+use foldwork_ir::{Expr, ExprId, Requirement, Rewritten, Stmt, Type};
 use std::sync::Arc;
 
 impl Lowering<'_> {
@@ -80,19 +80,30 @@ impl Lowering<'_> {
     }
 
     pub(super) fn is_faultless(&mut self) -> ExprId {
-        // Each check is a `select` of a constant, and their conditions are cheaper than their codes.
-        let (mut fault, mut all) = (self.flow.fault, self.arena.constant(true));
-        while let Expr::Select(holds, then, otherwise) = self.arena[fault] {
-            let is_code = |id| self.arena.as_int(id).is_some_and(|code| code != 0);
-            let (passes, rest) = match (is_code(then), is_code(otherwise)) {
-                (_, true) => (holds, then),
-                (true, _) => (self.arena.not(holds), otherwise),
-                _ => break,
+        self.is_none(self.flow.fault)
+    }
+
+    /// Whether a code is 0. Each check is a `select` of a constant, and their conditions are cheaper than
+    /// their codes.
+    pub(super) fn is_none(&mut self, code: ExprId) -> ExprId {
+        let is_other = |id| self.arena.ty(id) != Type::I32;
+        let mut are_none = Rewritten::new();
+        for id in self.arena.post_order([code], is_other) {
+            let is_none = match self.arena[id] {
+                Expr::Select(condition, a, b) => {
+                    let (a, b) = (are_none[&a], are_none[&b]);
+                    // Mostly it gives a later code where there is no earlier one.
+                    if condition == b || self.arena.not(condition) == a {
+                        self.arena.and(a, b)
+                    } else {
+                        self.arena.select(condition, a, b)
+                    }
+                }
+                _ => self.arena.is_zero(id),
             };
-            (fault, all) = (rest, self.arena.and(all, passes));
+            are_none.insert(id, is_none);
         }
-        let is_zero = self.arena.is_zero(fault);
-        self.arena.and(all, is_zero)
+        are_none[&code]
     }
 
     /// After a loop or a branch of the kernel's own block, ends the call if it had a fault.

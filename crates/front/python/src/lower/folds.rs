@@ -89,8 +89,43 @@ impl Lowering<'_> {
         self.arena.var(result)
     }
 
-    /// Runs every step, and gives the code of the first fault. As a minimum, that needs no order.
+    /// Runs every step, and gives the code of the first fault. Where the steps can be looked at again,
+    /// they first only say whether there is one.
     fn run_on(&mut self, mut fold: Fold, fault: ExprId) -> ExprId {
+        let (inner, written) = (defined_in(&fold.body), Stmt::Fold(fold.clone()).writes());
+        let Range { start, end, .. } = fold.range;
+        let loads = self.arena.loads(&self.arena.nodes([fault, start, end]));
+        if self.nesting.blocks > 0
+            || self.options.is_streamed
+            || self.arena.uses(fault, |var| inner.contains(&var) || fold.is_state(var))
+            || loads.iter().any(|(buffer, _)| written.contains(buffer))
+        {
+            return self.first_fault(fold, fault);
+        }
+        let (yes, is_none) = (self.arena.constant(true), self.is_none(fault));
+        let mut state = State::new(&mut self.arena, "whether all is well", yes);
+        state.next = self.arena.and(state.next, is_none);
+        let (again, fault) = self.again(&fold, fault);
+        fold.states.push(state);
+        self.block.push(Stmt::Fold(fold));
+
+        let outer = std::mem::take(&mut self.block);
+        let first = self.first_fault(again, fault);
+        let search = std::mem::replace(&mut self.block, outer);
+        let (is_well, none) = (self.arena.var(state.result), self.arena.zero_like(first));
+        self.builder().branch(is_well, (Block::new(), vec![none]), (search, vec![first]))[0]
+    }
+
+    /// An empty fold over the same steps, and the fault in terms of its index.
+    fn again(&mut self, fold: &Fold, fault: ExprId) -> (Fold, ExprId) {
+        let again = Range { index: self.arena.new_var_like(fold.range.index), ..fold.range };
+        let index = self.arena.var(again.index);
+        let fault = self.arena.substitute(fault, &[(fold.range.index, index)]);
+        (Fold::new(again, Vec::new(), Block::new(), fold.order), fault)
+    }
+
+    /// The same as a minimum, which needs no order.
+    fn first_fault(&mut self, mut fold: Fold, fault: ExprId) -> ExprId {
         let none = self.arena.i64(1 << 62);
         let mut state = State::new(&mut self.arena, "the first fault", none);
         let formula = Formula::new(&mut self.arena);
@@ -104,11 +139,8 @@ impl Lowering<'_> {
     }
 
     /// Keeps the steps independent, by looking for faults in a loop of its own.
-    fn run_independently(
-        &mut self,
-        Fold { range, mut body, order, .. }: Fold,
-        mut fault: ExprId,
-    ) -> ExprId {
+    fn run_independently(&mut self, mut fold: Fold, mut fault: ExprId) -> ExprId {
+        let (range, mut body) = (fold.range, std::mem::take(&mut fold.body));
         let defined = defined_in(&body);
         if self.arena.uses(fault, |var| defined.contains(&var)) {
             let (count, index) = (range.length(&mut self.arena), self.arena.var(range.index));
@@ -120,10 +152,8 @@ impl Lowering<'_> {
             fault = self.arena.load(codes, step);
         }
         self.block.push(Stmt::Parallel(Parallel { range, body }));
-        let again = Range { index: self.arena.new_var_like(range.index), ..range };
-        let index = self.arena.var(again.index);
-        let fault = self.arena.substitute(fault, &[(range.index, index)]);
-        self.run_on(Fold::new(again, Vec::new(), Block::new(), order), fault)
+        let (again, fault) = self.again(&fold, fault);
+        self.run_on(again, fault)
     }
 
     fn stop_at_fault(&mut self, mut fold: Fold, fault: ExprId, span: Span) -> ExprId {

@@ -68,7 +68,7 @@ fn as_fill<'a>(arena: &mut Arena, stmt: &'a Stmt) -> Option<(&'a Parallel, Buffe
     .then_some((fill, buffer))
 }
 
-/// The rows that the first loop to touch a buffer writes in full, before anything reads them.
+/// The rows of a buffer that a loop writes in full, before anything reads them.
 fn overwritten(arena: &mut Arena, block: &[Stmt], buffer: BufferId) -> Option<Range> {
     for stmt in block {
         let accesses = Accesses::of_stmt(arena, stmt);
@@ -92,7 +92,9 @@ fn overwritten(arena: &mut Arena, block: &[Stmt], buffer: BufferId) -> Option<Ra
                 accesses.loads_of(buffer).partition(is_earlier);
             let stays_in_row =
                 others.into_iter().all(|position| arena.subscripts(position).starts_with(&row));
-            return (stays_in_row && covers(arena, body, buffer, &row, &earlier)).then_some(range);
+            if stays_in_row && covers(arena, body, buffer, &row, &earlier) {
+                return Some(range);
+            }
         }
         if accesses.loads_of(buffer).next().is_some() {
             return None;

@@ -2,6 +2,7 @@
 
 pub(crate) mod constants;
 pub(crate) mod flatten;
+pub(crate) mod forward;
 pub(crate) mod hoist;
 pub(crate) mod legalise;
 pub(crate) mod lets;

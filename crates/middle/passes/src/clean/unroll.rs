@@ -48,16 +48,8 @@ pub fn is_brief(arena: &Arena, fold: &Fold) -> bool {
         .is_some_and(|steps| steps.saturating_mul(nodes as i64) <= BRIEF)
 }
 
-pub(crate) fn write_out(arena: &mut Arena, body: &mut Block) {
-    for stmt in std::mem::take(body) {
-        match &stmt {
-            Stmt::Fold(fold) if let Some(results) = results(arena, fold) => body.extend(results),
-            _ => body.push(stmt),
-        }
-    }
-}
-
-fn results(arena: &mut Arena, fold: &Fold) -> Option<Block> {
+/// What defines the results of a short fold of reductions, with no loop.
+pub(crate) fn results(arena: &mut Arena, fold: &Fold) -> Option<Block> {
     let steps = fold.range.constant_length(arena).filter(|&steps| steps <= MOST_STEPS)?;
     let result = |part: &Part| match part {
         Part::Reduction(reduction) => Some(total(arena, fold, reduction, steps)),
@@ -80,10 +72,9 @@ pub(crate) fn guarded(arena: &mut Arena, each: &Parallel) -> Option<(ExprId, Blo
                 if fold.parts.is_empty() || varies || arena.as_int(count).is_some() {
                     return None;
                 }
-                let selects = fold.parts.iter().any(|part| matches!(part, Part::Selection(_)));
                 counts.push((
                     count,
-                    if selects && !fold.regroups(arena) { MOST_SELECTED } else { MOST_GUARDED },
+                    if fold.selects_exactly(arena) { MOST_SELECTED } else { MOST_GUARDED },
                 ));
                 body.extend(sums_apart(arena, &fold));
             }

@@ -1,5 +1,6 @@
 //! Divides a fold in two, so that a back end meets only folds that split whole or not at all.
 
+use super::segments;
 use crate::analysis::Effects;
 use foldwork_ir::{Block, Builder, ExprId, Fold, Formula, Parallel, Part, Stmt};
 
@@ -44,7 +45,9 @@ pub(super) fn divide(
     let [Stmt::Fold(split)] = split else { unreachable!("it was made a fold") };
 
     fold.retain_states(|position| !moved.contains(&position));
-    let rest = if fold.states.is_empty() && effects.are_local() {
+    let is_independent =
+        fold.states.is_empty() && (effects.are_local() || segments::stores_apart(before, &fold));
+    let rest = if is_independent {
         Stmt::Parallel(Parallel { range: fold.range, body: fold.body })
     } else {
         Stmt::Fold(fold)

@@ -4,6 +4,7 @@
 //! coupled states among the rest is offered to every class in [`CLASSES`], which may give it a
 //! [`Merge`]. What is left runs in order.
 
+pub(crate) mod ahead;
 mod branches;
 mod classify;
 pub(crate) mod counts;
@@ -27,6 +28,7 @@ pub(crate) mod selection;
 mod skip;
 mod step;
 mod trail;
+pub(crate) mod truths;
 pub(crate) mod ways;
 mod weights;
 

@@ -3,8 +3,8 @@
 //! Where the updates merge, each piece of the loop gets tables of its own. Threads then share the
 //! pieces, and each takes several at once, so that no update waits for the one before it.
 
-use super::groups;
 use super::runs::{self, Steps};
+use super::{ahead, groups};
 use crate::analysis::Effects;
 use crate::clean::lets;
 use foldwork_ir::{
@@ -131,7 +131,8 @@ impl Scatter {
             own.push(buffer);
         }
         out.parallel("team", teams, |out, team| {
-            out.serial("step", steps, |out, step| {
+            let (range, step) = out.counter("step", steps);
+            let (body, ()) = out.nested(|out| {
                 for copy in 0..copies {
                     let (mut body, f) = (self.body.clone(), Formula::new(out));
                     let piece = f.term(team) * copies + copy;
@@ -151,6 +152,7 @@ impl Scatter {
                     Steps { fold, states: &[], body: &body }.at(out, index, &[]);
                 }
             });
+            ahead::write(out, Fold::new(range, Vec::new(), body, Order::Sequential));
         });
         own
     }

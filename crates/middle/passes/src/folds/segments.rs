@@ -21,9 +21,14 @@ pub(crate) const SEGMENT: i64 = 1040;
 /// Each number of [`Steps::copies`] divides this.
 const MOST_COPIES: i64 = 4;
 
-/// Whether the fold may be long, and its body only stores, each step to elements of its own that no
-/// step reads.
+/// Whether the fold may be long, and [`stores_apart`].
 pub(super) fn suit(arena: &mut Arena, fold: &Fold) -> bool {
+    fold.range.constant_length(arena).is_none_or(|length| length >= 2 * SEGMENT)
+        && stores_apart(arena, fold)
+}
+
+/// Whether its body only stores, each step to elements of its own that no step reads.
+pub(super) fn stores_apart(arena: &mut Arena, fold: &Fold) -> bool {
     let effects = Effects::of(&fold.body);
     let mut stored = Vec::new();
     let mut is_own = |arena: &mut Arena, stmt: &Stmt| {
@@ -41,8 +46,7 @@ pub(super) fn suit(arena: &mut Arena, fold: &Fold) -> bool {
     };
     let whole = Stmt::Fold(fold.clone());
     let mut roots = fold.body.iter().chain([&whole]).flat_map(Stmt::exprs);
-    fold.range.constant_length(arena).is_none_or(|length| length >= 2 * SEGMENT)
-        && !roots.any(|root| effects.reach(arena, root))
+    !roots.any(|root| effects.reach(arena, root))
         && fold.body.iter().all(|stmt| is_own(arena, stmt))
 }
 

@@ -11,9 +11,7 @@ use super::weights::Weights;
 use super::{explain, expose, runs, scan, segments};
 use crate::analysis::Ranges;
 use crate::loops::guards::{self, MOST_GUARDS};
-use foldwork_ir::{
-    Block, Builder, ExprId, Fold, Kernel, Note, Order, Parallel, Reason, Stmt, VarId, Way,
-};
+use foldwork_ir::{Block, Builder, ExprId, Fold, Kernel, Note, Order, Reason, Stmt, VarId, Way};
 
 /// A larger step is not copied: the C compiler would take seconds.
 const MOST_NODES: usize = 600;
@@ -71,14 +69,6 @@ impl Ways<'_> {
             }
             let is_small = !nested && out.nodes_in(std::slice::from_ref(&stmt)).len() <= MOST_NODES;
             match stmt {
-                // Its states have gone to a split fold of their own.
-                Stmt::Fold(fold)
-                    if fold.states.is_empty()
-                        && fold.exit.is_none()
-                        && segments::suit(out, &fold) =>
-                {
-                    out.push(Stmt::Parallel(Parallel { range: fold.range, body: fold.body }));
-                }
                 Stmt::Fold(fold)
                     if is_small
                         && fold.parts.is_empty()

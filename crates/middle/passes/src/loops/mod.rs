@@ -9,11 +9,13 @@ mod bundle;
 mod cells;
 pub(crate) mod guards;
 pub(crate) mod in_place;
+pub(crate) mod jam;
 pub(crate) mod keep;
 pub(crate) mod lanes;
 mod panel;
 pub(crate) mod reuse;
 pub(crate) mod shapes;
+pub(crate) mod short;
 pub(crate) mod slide;
 pub(crate) mod step_tables;
 mod tile;
@@ -72,7 +74,6 @@ impl Reorder<'_> {
                 ));
                 special.extend(unroll::guarded(self.arena, each));
             }
-            unroll::write_out(self.arena, &mut each.body);
             let panels =
                 |arena: &mut Arena, each: &Parallel| panel::rewrite(arena, each, site.threads);
             let said = self.notes.len();

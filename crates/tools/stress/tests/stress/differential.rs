@@ -9,7 +9,7 @@ use crate::subject::Subject;
 use crate::trial::{Data, Outcome, Trial, watching_floats};
 use fastrand::Rng;
 use foldwork::{Element, Encoding, Format, Language, Options, Order, Precision, Target, catalog};
-use foldwork_ir::Kernel;
+use foldwork_ir::{BinaryOp, Expr, Kernel, Stmt, each_stmt};
 use foldwork_passes::pipeline::{Pass, Target as Pipeline};
 use foldwork_stress::{self as generate, pick};
 use std::cell::Cell;
@@ -269,7 +269,10 @@ impl Judged {
     fn new(subject: &Subject, trial: Trial) -> Judged {
         let order = subject.options.order;
         let (plain, exact) = watching_floats(|| trial.interpret(&trial.kernel));
-        let exact = exact && matches!(trial.data, Data::Whole | Data::Signs);
+        // A zero keeps a product from overflowing in order, but not in another grouping.
+        let may_overflow = order == Some(Order::Any) && has_float_product(&trial.kernel);
+        let exact =
+            exact && (trial.data == Data::Signs || trial.data == Data::Whole && !may_overflow);
         let wanted = (exact || order == Some(Order::Sequential)).then_some(plain);
         let mut each = Judged {
             trial,
@@ -294,4 +297,17 @@ impl Judged {
             panic!("{how}: {difference}, at {:?} on {:?} data", trial.params, trial.data);
         }
     }
+}
+
+fn has_float_product(kernel: &Kernel) -> bool {
+    let (arena, mut found) = (&kernel.arena, false);
+    each_stmt(&kernel.body, &mut |stmt| {
+        let Stmt::Fold(fold) = stmt else { return };
+        found |= fold.states.iter().any(|state| {
+            arena[state.var].ty.is_float()
+                && matches!(arena[state.next], Expr::Binary(BinaryOp::Mul, a, b)
+                    if [a, b].iter().any(|&factor| arena.as_var(factor) == Some(state.var)))
+        });
+    });
+    found
 }
