@@ -11,6 +11,9 @@ import numpy as np
 # The blocks that are taken side by side, one for each vector lane.
 BLOCKS = 8
 
+# Fewer are taken where together they would be longer than this.
+MOST_ELEMENTS = 1 << 22
+
 # A window no longer than this is quicker to add up anew for each result.
 SHORT = 7
 
@@ -86,8 +89,10 @@ def _rolling(
     out = np.empty(len(x))
     if window <= SHORT:
         _each_anew(x, max(1, min(window, SHORT)), settings, root, out)
+    elif window <= len(x):
+        _in_blocks(x, max(1, window), settings, root, out)
     else:
-        _in_blocks(x, max(1, min(window, len(x))), settings, root, out)
+        _growing(x, settings, root, out)
     return out
 
 
@@ -102,8 +107,18 @@ def _each_anew(x: np.ndarray, width: int, settings: tuple, root: bool, out: np.n
         out[i] = np.sqrt(result) if root else result
 
 
+def _growing(x: np.ndarray, settings: tuple, root: bool, out: np.ndarray) -> None:
+    """No element ever leaves a window that is longer than the input."""
+    skips_nan, needed, finish, ddof = settings
+    whole = EMPTY
+    for i in range(len(x)):
+        whole = _add(whole, _element(x, i), skips_nan)
+        result = finish(whole, whole[0], ddof) if skips_nan and whole[0] >= needed else np.nan
+        out[i] = np.sqrt(result) if root else result
+
+
 def _in_blocks(x: np.ndarray, width: int, settings: tuple, root: bool, out: np.ndarray) -> None:
-    blocks = min(BLOCKS, len(x) // width + 1)
+    blocks = min(BLOCKS, MOST_ELEMENTS // width + 1)
     results, heads = np.empty((blocks, width)), _summaries((width, blocks))
     for start in range(0, len(x), results.size):
         if width <= start and start + results.size <= len(x):

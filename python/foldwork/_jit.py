@@ -16,7 +16,7 @@ from ._call import Call
 from ._device import DeviceArray
 from ._errors import UsageError
 from ._kernel import Format, Options, Recipe, restore
-from ._lines import Keywords
+from ._lines import Keywords, Lines
 from ._outer import Definition, Snapshot, Watch
 from ._program import Program
 from ._stream import Stream
@@ -146,11 +146,16 @@ class Function(_native.Dispatcher):
         assert isinstance(kernel, Program)
         return kernel
 
-    def _show(self, format: str | None, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> str:
+    def _show(self, format: str | None, args: tuple[Any, ...], kwargs: dict[str, Any]) -> str:
         function = self._refresh().function
         if not args and not kwargs:
             return self._kernel._emit(format, {}) if format else self._kernel.explain()
-        return function.show([_convert(*each) for each in self._bind(args, kwargs).items()], format)
+        keywords = Keywords.take(kwargs, self.__signature__.parameters)
+        values = {name: _convert(name, value) for name, value in self._bind(args, kwargs).items()}
+        if not (keywords and keywords.has_axis):
+            return function.show(list(values.values()), [], 0, format)
+        lines = Lines(values, self._ranks(), keywords.axis)
+        return function.show(list(lines.values.values()), list(map(lines.ranks.get, values)), lines.axis, format)
 
     def explain(self, /, *args: Any, **kwargs: Any) -> str:
         """Says how each loop runs, and why, for a call with these arguments."""

@@ -200,3 +200,31 @@ def over_total(x):
     for i in range(len(x)):
         out[i] /= total
     return out
+
+
+def every_third(x):
+    total = 0.0
+    for i in range(1, len(x) - 2, 3):
+        total += x[i] * x[i + 2]
+    return total
+
+
+def loudest_block(x, size=12):
+    loudest = 0.0
+    for block in range(len(x) // size):
+        energy = 0.0
+        for j in range(size):
+            energy += x[block * size + j] ** 2
+        loudest = max(loudest, energy)
+    return loudest
+
+
+def less_block_mean(x, size=16):
+    out = np.empty(len(x))
+    for start in range(0, len(x), size):
+        count, total = min(size, len(x) - start), 0.0
+        for j in range(count):
+            total += x[start + j]
+        for j in range(count):
+            out[start + j] = x[start + j] - total / count
+    return out

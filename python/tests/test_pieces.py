@@ -16,7 +16,8 @@ WAYS = {
     "sums_by_group": "one pass",
 }
 OTHERS = ["through_memory", "echo", "subtracting_mean", "ahead", "smoothed_and_total", "first_jump", "three_greatest"]
-ONE_PASS = [name for name in [*WAYS, *OTHERS] if name != "count_so_far"]
+STRIDED = ["every_third", "loudest_block", "less_block_mean"]
+ONE_PASS = [name for name in [*WAYS, *OTHERS, *STRIDED] if name != "count_so_far"]
 
 pytestmark = pytest.mark.filterwarnings("ignore:invalid value")
 
@@ -108,3 +109,14 @@ def test_a_bad_index_in_a_later_piece_is_reported():
 def test_what_needs_the_whole_axis_says_why(name, why):
     with pytest.raises(foldwork.SplitError, match=why):
         foldwork.jit(getattr(pieces, name)).stream().fold([np.ones(5), np.ones(5)])
+
+
+def test_explain_speaks_of_a_matrix_as_python_does():
+    text = foldwork.jit(pieces.down_columns, target="interp").explain(np.zeros((3, 4)))
+    assert "0 <= i < a.shape[0]" in text
+
+
+def test_explain_and_emit_take_an_axis():
+    fast, a = foldwork.jit(pieces.smoothed_and_total, target="interp"), np.zeros((30, 4))
+    assert "Fold over" in fast.explain(a, axis=0)
+    assert fast.emit("ir", a, axis=0).count("parallel") > fast.emit("ir", a[:, 0]).count("parallel")

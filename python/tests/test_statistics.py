@@ -120,6 +120,13 @@ def test_what_has_left_a_window_leaves_no_trace(name, least, window):
             assert_allclose(result[window - 1 :], direct, rtol=1e-10)
 
 
+@pytest.mark.parametrize(("name", "window", "least"), [("mean", 20, None), ("std", 50, 3), ("max", 9999, 1)])
+def test_a_rolling_statistic_under_dask_has_the_bits_of_one_call(name, window, least):
+    x = gappy(3000, 0.01)
+    lazy = rolling(name, da.from_array(x, ((7, 1500, 0, 333, 1160),)), window, least)
+    assert_array_equal(lazy.compute(scheduler="sync"), rolling(name, x, window, least), strict=True)
+
+
 def test_a_rolling_deviation_loses_no_digits():
     deviation = fast("rolling_std")
     assert deviation(np.array([5, 3e16, 8e16, 702, 700]), 2)[-1] == np.sqrt(2)

@@ -19,7 +19,7 @@ pub use kind::{Kind, dtype_named};
 pub use limits::EXTENT;
 pub use module::{Definition, Module, Outer};
 pub use signature::{
-    Argument, Delivery, Fault, Lowered, Options, Output, Param, Returned, Signature,
+    Argument, Delivery, Fault, Lowered, Options, Output, Param, Returned, Signature, spell_extents,
 };
 
 use foldwork_diagnostic::{Diagnostic, Source};

@@ -68,6 +68,25 @@ impl Signature {
     }
 }
 
+/// The name of the parameter for one extent of an array with several.
+pub(crate) fn extent_name(array: &str, axis: usize) -> String {
+    format!("{array}_shape{axis}")
+}
+
+/// Writes those parameters as Python does, in a text about the kernel.
+pub fn spell_extents(mut text: String, kernel: &Kernel) -> String {
+    let arena = &kernel.arena;
+    for array in kernel.inputs().chain(kernel.outputs()).map(|id| &arena[id]) {
+        for axis in 0..array.shape.len() {
+            let name = extent_name(&array.name, axis);
+            if kernel.params.iter().any(|&param| arena[param].name == name) {
+                text = text.replace(&name, &format!("{}.shape[{axis}]", array.name));
+            }
+        }
+    }
+    text
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Options<'a> {
     pub order: Order,

@@ -306,5 +306,6 @@ pub(crate) fn explain(
     for note in notes.into_iter().chain(costs).chain(no_folds) {
         text += &format!("- {}\n", note.replace('\n', "\n  "));
     }
+    let text = foldwork_loops::spell_extents(text, &kernel);
     Ok(foldwork_sure::spell_counters(&text, source.text()))
 }

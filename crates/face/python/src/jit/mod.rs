@@ -136,14 +136,18 @@ impl Function {
         Ok(written(&*self.program(py, &self.hold(&values)?)?).collect())
     }
 
-    /// What `emit` gives in a format, or with none, what `explain` does.
+    /// What `emit` gives in a format, or with none, what `explain` does. `ranks` and `axis` are as for
+    /// `run_lines`.
     fn show(
         &self,
         py: Python,
         values: Vec<Bound<PyAny>>,
+        ranks: Vec<Option<usize>>,
+        axis: isize,
         format: Option<&str>,
     ) -> PyResult<String> {
-        let (mut held, format) = (self.hold(&values)?, format.map(word).transpose()?);
+        let mut held = arguments::along(self.hold(&values)?, &ranks, axis);
+        let format = format.map(word).transpose()?;
         let (function, options) = (self.function.clone(), self.options.clone());
         let show = move || {
             let program = function.program(Some((arguments::signature(&held), false)), &options)?;

@@ -294,7 +294,7 @@ impl<'p> Lowering<'p> {
             self.nest(&[(one, line.length())], Outer::First, method.name.span, |this, along| {
                 let indices = line.indices(along[0]);
                 let element = this.element_at(tensor, &indices);
-                let accumulator = this.variables("acc", &tensor.element);
+                let accumulator = this.variables("accumulator", &tensor.element);
                 let next = match &method.block {
                     Some(block) => {
                         let given = [("element", &element[..]), ("accumulator", &accumulator[..])];

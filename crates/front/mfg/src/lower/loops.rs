@@ -110,7 +110,8 @@ impl<'p> Lowering<'p> {
             let mut common = Vec::new();
             let (statements, result) = self.in_block(|this| {
                 this.nest(ranges, Outer::Last, block.head, |this, indices| {
-                    let accumulator = this.variables("acc", &types(&seed));
+                    let name = block.parameters.last().map_or("accumulator", |name| name.text);
+                    let accumulator = this.variables(name, &types(&seed));
                     let next = step(this, indices, &accumulator)?;
                     let both = [(&seed[..], init_span), (&next[..], block.body.value_span())];
                     common = this.common_type("`init` and the block", both)?;
@@ -182,7 +183,12 @@ impl<'p> Lowering<'p> {
         let (body, carried) = if let [_, inner @ ..] = ranges
             && !inner.is_empty()
         {
-            let before = self.variables("acc", &types);
+            let like = |carried: &Carried| {
+                let inner = self.var_of(carried.before);
+                let outer = self.arena().new_var_like(inner);
+                Scalar { id: self.arena().var(outer), ..carried.before }
+            };
+            let before: Vec<Scalar> = carried.iter().map(like).collect();
             let handed = carried
                 .iter()
                 .zip(&before)

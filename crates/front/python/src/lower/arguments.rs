@@ -4,6 +4,7 @@ use super::arrays::{copy, stored};
 use super::value::{Axis, Number, Value, View};
 use super::{Lowering, Outcome, error};
 use crate::shorthand::Shorthand;
+use crate::signature::extent_name;
 use crate::{Argument, Kind, Param, Signature, limits};
 use foldwork_ir::{Arena, BufferId, CompareOp, Expr, ExprId, Requirement, Role, Type, VarId};
 use std::collections::{BTreeMap, BTreeSet};
@@ -107,7 +108,7 @@ impl Lowering<'_> {
             {
                 format!("{}_len", name(place))
             }
-            Param::Extent(place, axis) => format!("{}_shape{axis}", name(place)),
+            Param::Extent(place, axis) => extent_name(&name(place), axis),
             Param::Memory(place) => format!("{}_memory", name(place)),
             Param::Offset(place) => format!("{}_offset", name(place)),
             Param::Stride(place, axis) => format!("{}_stride{axis}", name(place)),

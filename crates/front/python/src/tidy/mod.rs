@@ -2,6 +2,7 @@
 //! loops whose iterations are independent, and arrays that only pass from one loop to the next.
 
 mod accesses;
+mod allocations;
 mod blanks;
 mod extremes;
 mod fills;
@@ -51,6 +52,7 @@ pub(crate) fn tidy(
     }
     unbranch::within(arena, body, &mut Vec::new());
     each_stmt_mut(body, &mut |stmt| unpin::scans_within(arena, stmt));
+    allocations::sink(arena, body);
     remarks.extend(independent::remarks(arena, body, source));
     remarks.into_iter().for_each(|remark| kernel.remark(remark));
 }

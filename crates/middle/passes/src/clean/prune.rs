@@ -1,6 +1,8 @@
 //! Drops the statements and the states on which no wanted buffer depends.
 
-use foldwork_ir::{Arena, Block, BufferId, Expr, ExprId, Kernel, Part, Stmt, VarId};
+use foldwork_ir::{
+    Arena, Block, BufferId, Expr, ExprId, Kernel, Note, Part, Stmt, VarId, defined_in,
+};
 use std::collections::{HashMap, HashSet};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -13,8 +15,14 @@ pub(crate) enum Item {
 }
 
 pub(crate) fn run(kernel: &mut Kernel) {
-    let outputs = kernel.outputs().collect();
-    prune(&kernel.arena, &mut kernel.body, outputs, &|_| Vec::new());
+    let (outputs, defined) = (kernel.outputs().collect(), defined_in(&kernel.body));
+    let live = prune(&kernel.arena, &mut kernel.body, outputs, &|_| Vec::new());
+    let is_dropped = |var: &VarId| defined.contains(var) && !live.contains(&Item::Var(*var));
+    for note in &mut kernel.notes {
+        if let Note::Fold(note) = note {
+            note.groups.retain(|(states, _)| !states.iter().all(is_dropped));
+        }
+    }
 }
 
 /// Gives all that is still needed. `also_needs` says what else a `Let`'s variable will be made from.

@@ -5,7 +5,7 @@
 use crate::analysis::Effects;
 use foldwork_ir::{
     Arena, Block, Builder, Expr, Extreme, Formula, Kernel, Note, Order, Parallel, Part, Reduction,
-    Rewritten, Stmt, VarId,
+    Rewritten, Stmt, VarId, Way,
 };
 
 /// With more rows around it than this, such as the bins of a histogram, a thread for each will do.
@@ -143,7 +143,12 @@ impl Separator<'_> {
             outer.order = Order::Sequential;
         }
         let index = outer.range.index;
-        let note = super::split(&mut out, outer, true).filter(|_| !is_held_in_order);
+        let mut note = super::split(&mut out, outer, true).filter(|_| !is_held_in_order);
+        for (_, way) in note.iter_mut().flat_map(|note| &mut note.groups) {
+            if let Way::Split { what, .. } = way {
+                *what = "made of the totals of the fold within it".into();
+            }
+        }
         self.notes.push((index, note.map(Note::Fold)));
         Some(separated)
     }

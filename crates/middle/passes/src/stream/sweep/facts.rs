@@ -1,15 +1,15 @@
 //! What each statement needs, and where along the axis it reads and writes.
 
+use super::along::Along;
 use super::{Axis, Outcome};
-use crate::analysis::{Extent, Ranges, accesses};
+use crate::analysis::{Affine, Extent, Ranges, accesses};
 use foldwork_ir::{Arena, BinaryOp, BufferId, Expr, ExprId, Range, Stmt, VarId, each_stmt};
 use std::collections::HashSet;
 
 /// Of a statement that runs as a whole, or of the results of a branch that does not.
 #[derive(Default)]
 pub(super) struct Facts {
-    /// For a loop along the axis: its first index, and its end less the size.
-    pub(super) ends: Option<[i64; 2]>,
+    pub(super) along: Option<Along>,
     pub(super) needs: HashSet<VarId>,
     pub(super) gives: Vec<VarId>,
     pub(super) touches: Vec<Touch>,
@@ -65,9 +65,11 @@ pub(super) fn of(
 }
 
 fn whole(arena: &mut Arena, ranges: &mut Ranges, axis: &Axis, stmt: &Stmt) -> Outcome<Facts> {
-    let (stmts, ends, size) =
-        (std::slice::from_ref(stmt), axis.ends(arena, stmt), arena.var(axis.length));
-    let index = stmt.range().filter(|_| ends.is_some()).map(|range| arena.var(range.index));
+    let (stmts, along, size) =
+        (std::slice::from_ref(stmt), axis.along(arena, stmt), arena.var(axis.length));
+    // Added to a position, this leaves its distance from that of the step.
+    let index = stmt.range().zip(along);
+    let index = index.map(|(range, along)| (arena.var(range.index), -i128::from(along.stride)));
     let (mut loops, mut roots, mut stores): (Vec<Range>, _, _) =
         (Vec::new(), Vec::new(), Vec::new());
     each_stmt(stmts, &mut |inner| {
@@ -80,7 +82,7 @@ fn whole(arena: &mut Arena, ranges: &mut Ranges, axis: &Axis, stmt: &Stmt) -> Ou
         }
     });
     // The end of a loop along the axis is not a use of the size.
-    roots.drain(..if ends.is_some() { 2 } else { 0 });
+    roots.drain(..if along.is_some() { 2 } else { 0 });
 
     let (written, mut touches) = (stmt.writes(), Vec::new());
     let mut extent = Extent { arena, ranges, loops: &loops };
@@ -116,24 +118,21 @@ fn whole(arena: &mut Arena, ranges: &mut Ranges, axis: &Axis, stmt: &Stmt) -> Ou
             Expr::Subscript(..) => _ = operands.remove(1),
             Expr::Compare(_, a, b) | Expr::Binary(BinaryOp::Min, a, b) if arena.is_index(a) => {
                 for (limit, other) in [(a, b), (b, a)] {
-                    let Some(shift) = axis
-                        .past(arena, limit)
-                        .filter(|_| !matches!(arena[limit], Expr::Binary(BinaryOp::Max, ..)))
-                    else {
+                    // How far the other side is beyond the limit, were the size 0.
+                    let mut rest = Affine::sum(arena, &[(other, 1), (limit, -1)]);
+                    if rest.terms.remove(&size) != Some(-1) {
                         continue;
+                    }
+                    let from = |origin: Option<(ExprId, i128)>| {
+                        let parts = rest.terms.iter().map(|(&atom, &n)| (atom, n)).chain(origin);
+                        Some([(extent.of(&Vec::from_iter(parts))[1]? + rest.constant) as i64; 2])
                     };
-                    let from = |origin: Option<ExprId>| {
-                        extent.of(&Vec::from_iter(
-                            origin.map(|it| (it, -1)).into_iter().chain([(other, 1)]),
-                        ))[1]
-                    };
-                    let [from_start, from_index] =
-                        [None, index].map(from).map(|most| Some([most? as i64 - shift; 2]));
+                    let [from_start, from_index] = [None, index].map(from);
                     if let Some(place) =
                         from_start.map(Place::Start).or(from_index.map(Place::Index))
                     {
                         limited.push(place);
-                        operands = vec![other];
+                        operands = rest.terms.into_keys().collect();
                     }
                 }
             }
@@ -143,14 +142,22 @@ fn whole(arena: &mut Arena, ranges: &mut Ranges, axis: &Axis, stmt: &Stmt) -> Ou
     }
     let needs = arena.nodes_in(stmts).into_iter().filter_map(|id| arena.as_var(id)).collect();
     let is_requirement = matches!(stmt, Stmt::Require(_));
-    Ok(Facts { ends, needs, gives: stmt.results(), touches, is_requirement, needs_length, limited })
+    Ok(Facts {
+        along,
+        needs,
+        gives: stmt.results(),
+        touches,
+        is_requirement,
+        needs_length,
+        limited,
+    })
 }
 
 /// A position, from the `index` of its loop along the axis if it is within one.
 fn locate(
     extent: &mut Extent,
     position: ExprId,
-    index: Option<ExprId>,
+    index: Option<(ExprId, i128)>,
     size: ExprId,
 ) -> Option<Place> {
     let mut from = |origin: ExprId, multiple| {
@@ -158,7 +165,7 @@ fn locate(
         Some([least? as i64, most? as i64])
     };
     match index {
-        Some(index) => from(index, -1).map(Place::Index),
+        Some((index, multiple)) => from(index, multiple).map(Place::Index),
         None => from(size, 0).map(Place::Start).or_else(|| from(size, -1).map(Place::Size)),
     }
 }

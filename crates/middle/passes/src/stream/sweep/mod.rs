@@ -5,16 +5,16 @@
 //! from one piece to the next is in a record: variables, whole buffers, and the last few positions
 //! of each buffer that has the axis.
 
+mod along;
 mod facts;
 mod prepare;
 mod timing;
 mod write;
 
 use super::{Division, Size, window};
-use crate::analysis::{Affine, Effects, Ranges};
+use crate::analysis::{Effects, Ranges};
 use foldwork_ir::{
-    Arena, BinaryOp, Buffer, BufferId, Expr, ExprId, Formula, Kernel, Requirement, Role, Stmt,
-    Value, VarId,
+    Arena, Buffer, BufferId, Expr, ExprId, Formula, Kernel, Requirement, Role, Stmt, Value, VarId,
 };
 use std::collections::BTreeMap;
 
@@ -130,33 +130,9 @@ impl Axis {
         Ok(axis)
     }
 
-    /// `k`, for the size plus `k`. It may be kept from falling below a constant.
-    fn past(&self, arena: &Arena, end: ExprId) -> Option<i64> {
-        let end = match arena[end] {
-            Expr::Binary(BinaryOp::Max, end, least) if arena.as_int(least) == Some(0) => end,
-            _ => end,
-        };
-        let sum = Affine::of(arena, end);
-        let is_size = sum
-            .terms
-            .iter()
-            .map(|(&atom, &n)| (arena.as_var(atom), n))
-            .eq([(Some(self.length), 1)]);
-        i64::try_from(sum.constant).ok().filter(|n| is_size && n.abs() < 1 << 40)
-    }
-
-    /// The ends of a loop along the axis: a constant, and the size plus another.
-    fn ends(&self, arena: &Arena, stmt: &Stmt) -> Option<[i64; 2]> {
-        let range = stmt.range()?;
-        Some([
-            arena.as_int(range.start).filter(|n| n.abs() < 1 << 40)?,
-            self.past(arena, range.end)?,
-        ])
-    }
-
     /// Whether a statement is a branch or a parallel loop, with a loop along the axis within it.
     fn is_open(&self, arena: &Arena, stmt: &Stmt) -> bool {
-        let holds = |inner: &Stmt| self.ends(arena, inner).is_some() || self.is_open(arena, inner);
+        let holds = |inner: &Stmt| self.along(arena, inner).is_some() || self.is_open(arena, inner);
         let is_cells = stmt.range().is_none_or(|range| range.constant_length(arena).is_some());
         is_cells && !matches!(stmt, Stmt::Fold(_)) && stmt.blocks().into_iter().flatten().any(holds)
     }

@@ -23,6 +23,9 @@ pub(super) fn run(kernel: &mut Kernel, axis: &Axis) {
 
 fn block(out: &mut Builder, axis: &Axis, stmts: Block) {
     for stmt in stmts {
+        if matches!(&stmt, Stmt::Parallel(each) if axis.is_empty(out, each.range)) {
+            continue;
+        }
         let mut stmt = ungated(out, stmt);
         if axis.is_open(out, &stmt) {
             if let Stmt::If { condition, then, otherwise, results } = &mut stmt {
@@ -41,7 +44,7 @@ fn block(out: &mut Builder, axis: &Axis, stmts: Block) {
             out.push(stmt);
             continue;
         }
-        let is_along = axis.ends(out, &stmt).is_some();
+        let is_along = axis.along(out, &stmt).is_some();
         match &mut stmt {
             Stmt::Require(requirement) => {
                 requirement.condition = name(out, axis, requirement.condition)

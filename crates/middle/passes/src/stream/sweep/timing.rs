@@ -54,7 +54,7 @@ pub(super) fn of(
     // For each buffer: how far behind the data the statements so far may still read it, and write it.
     let mut open: HashMap<BufferId, [Option<i64>; 2]> = HashMap::new();
     for facts in all {
-        let mut lag = facts.ends.map_or(0, |[_, end]| axis.excess - end);
+        let mut lag = facts.along.map_or(0, |along| axis.excess - along.end);
         for touch in &facts.touches {
             let Some(Place::Index([_, most])) = touch.place else { continue };
             let [read, written] = open.get(&touch.buffer).copied().unwrap_or_default();
@@ -81,7 +81,7 @@ pub(super) fn of(
             let held = &mut open.entry(touch.buffer).or_default()[usize::from(touch.writes)];
             (*held, history) = ((*held).max(Some(behind)), history.max(behind));
         }
-        head = facts.ends.map_or(head, |[start, _]| head.max(start + lag));
+        head = facts.along.map_or(head, |along| head.max(along.start + lag));
         lags.push(lag);
     }
     let delay = |buffer| {
@@ -147,7 +147,7 @@ fn earliest(
         if facts.needs_length && !length_is_known {
             time = time.max(Time::default().in_phase(Phase::Last));
         }
-        let mut phases = Vec::from_iter(facts.ends.map(|_| Phase::Along));
+        let mut phases = Vec::from_iter(facts.along.map(|_| Phase::Along));
         for touch in &facts.touches {
             let [read, written] = used.get(&touch.buffer).copied().unwrap_or_default();
             let pass = passes.get(&touch.buffer).copied().unwrap_or(0);

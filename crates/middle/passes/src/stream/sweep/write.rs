@@ -276,6 +276,7 @@ impl Writer<'_> {
             out.push(stmt);
             return Ok(());
         }
+        let stride = self.axis.along(out, &stmt).map_or(1, |along| along.stride);
         let &(time, lag) = self.steps.next().expect("each statement has its facts");
         let f = Formula::new(out);
         let [pass, reached, seen, is_last] = self.run(&f);
@@ -295,8 +296,9 @@ impl Writer<'_> {
             let is_due = is_due.id;
             return self.once(out, stmt, is_due);
         };
-        let start = is_first.select(f.term(range.start), reached - lag);
-        let end = is_due.select(is_last.select(f.term(range.end), seen - lag), start);
+        let [from, to] = [reached, seen].map(|it| (it + (stride - 1 - lag)) / stride);
+        let start = is_first.select(f.term(range.start), from);
+        let end = is_due.select(is_last.select(f.term(range.end), to), start);
         (range.start, range.end) = (start.id, end.id);
         match stmt {
             Stmt::Fold(fold) => self.resume(out, fold, has_started),
