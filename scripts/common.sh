@@ -16,7 +16,7 @@ debian_packages() {
 # Installs packages into .venv.
 python_packages() {
     [[ -x .venv/bin/pip ]] || python3 -m venv .venv
-    .venv/bin/pip install --quiet --disable-pip-version-check "$@"
+    .venv/bin/pip install --quiet --disable-pip-version-check --no-compile "$@"
 }
 
 # Installs a package from conda-forge into a folder of its own, unless that is there.

@@ -34,7 +34,7 @@ def test_any_chunking_gives_the_bits_of_one_run(program, chunks):
 @pytest.mark.skipif(PLANS_QUERIES, reason="this is that run")
 def test_all_of_this_with_query_planning():
     """Dask reads the setting once, when it is imported."""
-    quicker = "not (killed or 1500 or chunks3 or chunks4)"
+    quicker = "not (killed or 1500 or (along_an_axis and (chunks or 0--1)))"
     command = [sys.executable, "-m", "pytest", "--quiet", "-p", "no:cacheprovider", "-k", quicker, __file__]
     settings = {"DASK_ARRAY__QUERY_PLANNING": "True", "FOLDWORK_TEST_CACHE": os.environ["XDG_CACHE_HOME"]}
     ran = subprocess.run(command, env=os.environ | settings, capture_output=True, text=True, check=False)

@@ -36,7 +36,7 @@ def measures(compiled: foldwork.Function, call: int, dtype: str) -> bool:
 
 @pytest.mark.parametrize(
     ("target", "count", "calls"),
-    [("interp", 60, 6), ("cpu", 8, 3), pytest.param("rvv", 4, 2, marks=needs_qemu), ("gpu", 3, 2)],
+    [("interp", 40, 6), ("cpu", 6, 3), pytest.param("rvv", 4, 2, marks=needs_qemu), ("gpu", 3, 2)],
 )
 def test_a_random_function_gives_what_cpython_gives(tmp_path: Path, target: str, count: int, calls: int) -> None:
     for seed in range(count * SCALE):

@@ -378,6 +378,27 @@ FW_INLINE $V $NAME($I a) {
     return __builtin_convertvector(a, $V);
 #endif
 }
+//: truncate vector
+FW_INLINE $I $NAME($V a) { /* to signed integers of the same size: it saturates, and a NaN gives 0 */
+    const $V limit = @splat(($T)(1ull << ($BITS - 1)));
+    const $I greatest = ($I){0} + INT$BITS_MAX;
+#if FW_BYTES == 64 && $SIZE >= 16 /* below the range, the instruction gives the least integer */
+    uint64_t is_number, is_above;
+    $I r;
+    __asm__("vcmpord$P {%1, %1, %0|%0, %1, %1}" : "=Yk"(is_number) : "v"(a));
+    __asm__("vcmple$P {%1, %2, %0|%0, %2, %1}" : "=Yk"(is_above) : "v"(a), "v"(limit));
+#if $BITS == 32
+    __asm__("vcvttps2dq {%1, %0%{%2%}%{z%}|%0%{%2%}%{z%}, %1}" : "=v"(r) : "v"(a), "Yk"(is_number));
+#else
+    __asm__("vcvttpd2qq {%1, %0%{%2%}%{z%}|%0%{%2%}%{z%}, %1}" : "=v"(r) : "v"(a), "Yk"(is_number));
+#endif
+    __asm__("vmovdqa$BITS {%1, %0%{%2%}|%0%{%2%}, %1}" : "+v"(r) : "v"(greatest), "Yk"(is_above));
+    return r;
+#else /* C leaves the conversion undefined outside the range, so those lanes convert zero */
+    const $V inside = ($V)(($I)@greater(a, -limit) & ($I)(a < limit));
+    return __builtin_convertvector(inside, $I) | (($I)(a >= limit) & greatest);
+#endif
+}
 //: byte vector
 FW_INLINE $V $NAME($V a, int n) {
 #if defined(__AVX2__) && $SIZE >= 16

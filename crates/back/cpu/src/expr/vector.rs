@@ -208,6 +208,7 @@ impl Function<'_> {
             {
                 self.convert(&value, to)
             }
+            (true, false) if to == from.signed() => self.vector_call("truncate", from, &[&value]),
             (true, false) => self.saturate(&value, from, to),
             (false, true) if from.bytes() < 4 => {
                 let wide = self.resize(value, from, Type::I32);

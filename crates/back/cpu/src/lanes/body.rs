@@ -27,7 +27,7 @@ pub(super) struct Body<'p> {
     varying: Varying,
     unread: HashSet<BufferId>,
     /// The images in memory that it uses, with the lengths of their rows. A processor does not
-    /// foresee the accesses of a short loop within each pixel, nor those of a strip of columns.
+    /// foresee the accesses of a short loop within each pixel, nor of one that takes turns with others.
     images: HashMap<BufferId, ExprId>,
     /// Only then may lanes have buffers of their own, or take different numbers of steps.
     is_irregular: bool,
@@ -97,9 +97,7 @@ impl<'p> Body<'p> {
     fn write(&self, function: &mut Function) -> Option<()> {
         function.lanes.written = self.each.body.iter().flat_map(Stmt::writes).collect();
         function.lanes.unread = self.unread.clone();
-        if function.unit.arena.as_const(self.each.range.start).is_none() {
-            function.lanes.fetched = self.images.clone();
-        }
+        function.lanes.fetched = self.images.clone();
         self.block(function, &self.each.body)
     }
 
@@ -395,7 +393,6 @@ impl<'p> Body<'p> {
                 function.declare(state.var, "const ", &held);
             }
         }
-        function.lanes.fetched = self.images.clone();
         self.block(function, &fold.body)?;
         for state in &fold.states {
             let arena = &mut function.unit.arena;

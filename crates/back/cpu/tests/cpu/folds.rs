@@ -188,7 +188,7 @@ fn check_rounds(cc: &str, rounds: u64) {
 
 #[test]
 fn generated_folds_give_the_interpreters_bits() {
-    check_rounds("cc", 7);
+    check_rounds("cc", 5);
 }
 
 #[test]

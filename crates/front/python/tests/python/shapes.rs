@@ -61,7 +61,10 @@ fn independent_iterations_are_found() {
         (" for i in range(n): x[i] = x[i + 1]", "parallel fold0"),
         (" for i in range(n): x[2 * i] = x[2 * i + 2]", "parallel fold0"),
         (" for i in range(n):\n  for j in range(n): x[j] += y[i, j]", "parallel fold0 parallel"),
-        (" out = np.empty(n)\n for i in range(n): out[i] = x[y[i]]\n return out", "parallel fold1"),
+        (
+            " out = np.empty(n)\n for i in range(n): out[i] = x[y[i]]\n return out",
+            "parallel fold1 fold1",
+        ),
     ] {
         assert_eq!(outline(body), loops, "{body}");
     }

@@ -13,6 +13,9 @@ use foldwork_ir::{
 /// A tile of a long loop has at least so many outputs, and is a whole number of teams.
 const TILE: i64 = 2048;
 
+/// The width at a radius of 1, where prefixes cost more than the steps do.
+const SHORTEST: i64 = 3;
+
 /// A loop with more nodes is divided at a test of its index only for the sake of a window.
 const MOST_NODES: usize = 100;
 
@@ -115,7 +118,7 @@ impl Along {
             window.span = window.span.trimmed(out, each.range);
             lines.push(line);
         }
-        let fast = out.nested(|out| match &windows[..] {
+        let mut fast = out.nested(|out| match &windows[..] {
             [window] if lines == [Line::Blocks] && is_plain(out, &each, window) => {
                 blocks::write(out, window, each.range, &Terms::Own, &|out, output, summary| {
                     let mut body = each.body.clone();
@@ -136,12 +139,44 @@ impl Along {
             }
             _ => in_tiles(out, &each, &windows, &lines),
         });
+        if let [window] = &windows[..]
+            && lines == [Line::Prefixes]
+            && let Some((condition, then)) = self.shortest(out, &each, window)
+        {
+            fast.0 = vec![Stmt::If { condition, then, otherwise: fast.0, results: Vec::new() }];
+        }
         if self.ranges.of(out, pays).only() == Some(true.into()) {
             return out.extend(fast.0);
         }
         let then = out.copy(&fast.0, &mut Rewritten::new());
         let otherwise = even::divide(out, &each).unwrap_or_else(|| vec![Stmt::Parallel(each)]);
         out.push(Stmt::If { condition: pays, then, otherwise, results: Vec::new() });
+    }
+
+    /// The loop for a window of [`SHORTEST`] steps, which are written out, and the condition that it
+    /// has those.
+    fn shortest(
+        &mut self,
+        out: &mut Builder,
+        each: &Parallel,
+        window: &Window,
+    ) -> Option<(ExprId, Block)> {
+        let from = window.span.from.filter(|_| !window.span.is_clamped())?;
+        let width = window.span.width(out)?;
+        let condition = Formula::new(out).term(width).equals(SHORTEST).id;
+        if self.ranges.of(out, condition).high() == 0 {
+            return None;
+        }
+        let mut summary = window.nothing();
+        for step in 0..SHORTEST {
+            let position = (Formula::new(out).var(each.range.index) + from + step).id;
+            let own = window.single(out, position);
+            summary = window.join(out, &summary, &own);
+        }
+        let mut body = each.body.clone();
+        body.splice(window.place..=window.place, window.results(out, &summary));
+        let each = [Stmt::Parallel(Parallel { range: each.range, body })];
+        Some((condition, out.copy(&each, &mut Rewritten::new())))
     }
 }
 
