@@ -78,6 +78,22 @@ def test_a_kernel_for_short_rows_has_the_bits_of_the_tree(tmp_path: Path) -> Non
         assert is_same, f"seed {seed}:\n{text}"
 
 
+@pytest.mark.parametrize("dtype", ["u1", "i2", "f4"])
+def test_the_channels_of_a_picture(dtype: str) -> None:
+    def brightest(picture):
+        height, width, channels = picture.shape
+        out = np.empty((height, width), picture.dtype)
+        for i in range(height):
+            for j in range(width):
+                out[i, j] = max(picture[i, j, 0], picture[i, j, channels - 1])
+        return out
+
+    compiled = foldwork.jit(brightest)
+    for channels in (2, 3, 4):
+        picture = np.random.default_rng(channels).integers(0, 256, (130, 131, channels)).astype(dtype)
+        assert np.array_equal(compiled(picture), np.maximum(picture[..., 0], picture[..., -1]))
+
+
 @pytest.mark.parametrize("first", ["0.0", "-0.0"])
 def test_an_inner_extreme_keeps_its_seed(tmp_path: Path, first: str) -> None:
     text = f"""import math

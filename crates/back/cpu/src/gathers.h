@@ -174,10 +174,31 @@ FW_INLINE $V $NAME(const $T *from, int64_t stride) {
     if (__builtin_constant_p(stride) && gap >= 2 && gap <= 4 && 2 * gap <= $LANES && ($LANES - 1) % gap)
         return @loadclose(stride < 0 ? from + ($LANES - 1) * stride : from, (int)gap, stride < 0);
 #endif
+#if defined(__AVX2__) && __GNUC__ >= 12 && $LANES >= 8
+    if (__builtin_constant_p(stride) && stride >= 2 && stride <= 4) return @loadpicked(from, (int)stride);
+#endif
     $T r[$LANES];
     FW_UNROLL for (int k = 0; k < $LANES; k++) r[k] = from[k * stride];
     return @pack(r);
 }
+//: loadpicked vector
+#if __GNUC__ >= 12
+/* From the same vectors as `loadclose`, at any gap, with a shuffle for each. */
+FW_INLINE $V $NAME(const $T *from, int gap) {
+    const int apart = $LANES - 1;
+    $V all = @load(from);
+    FW_UNROLL for (int n = 1; n < 4; n++) {
+        if (n >= gap) continue;
+        $I order = {0};
+        FW_UNROLL for (int k = 0; k < $LANES; k++) {
+            const int place = k * gap - n * apart;
+            order[k] = place > apart ? k : place >= 0 ? $LANES + place : n == 1 ? k * gap : k;
+        }
+        all = __builtin_shuffle(all, @load(from + n * apart), order);
+    }
+    return all;
+}
+#endif
 //: loadclose vector
 /* Vectors that overlap by one lane cover just the first element to the last. As `gap` has no factor in common
  * with the distance between them, no two of the elements have the same lane. */

@@ -41,6 +41,7 @@ passes! {
     LANES "lanes" loops::lanes::run;
     JAM "jam" loops::jam::run;
     SHORT "short" loops::short::run;
+    PROMOTE "promote" loops::promote::run;
     TRUTHS "truths" folds::truths::run;
     INLINE "inline" clean::lets::in_nests;
     INLINE_ALL "inline-all" clean::lets::everywhere;
@@ -82,6 +83,7 @@ impl Target {
                 REUSE,
                 JAM,
                 SHORT,
+                PROMOTE,
                 INLINE,
                 SIMPLIFY,
                 SEPARATE,

@@ -9,7 +9,7 @@ mod body;
 mod traffic;
 mod transposed;
 
-use crate::function::Function;
+use crate::function::{Function, Unit};
 use crate::helpers::{WIDEST_VECTOR, lanes};
 use crate::intensity::Intensity;
 use crate::names::scalar_type;
@@ -42,8 +42,18 @@ pub(crate) fn run(function: &mut Function, each: &Parallel, start: &str, end: &s
         } else {
             let next = function.unit.fresh("next");
             function.line(format!("{} {next} = {start};", scalar_type(Type::I64)));
-            traffic::whole_vectors(function, each, &general, &next, end);
-            if general.is_contiguous(&mut function.unit.arena) && !is_light_update(function, each) {
+            let is_contiguous = general.is_contiguous(&mut function.unit.arena);
+            if is_contiguous || !may_repeat(function, each) {
+                traffic::whole_vectors(function, each, &general, &next, end);
+            } else {
+                // The last vector overlaps the one before it.
+                let count = lanes(function.width);
+                function.braces(format!("for (;; {next} = {end} - {count})"), |function| {
+                    traffic::whole_vectors(function, each, &general, &next, end);
+                    function.line(format!("if ({next} >= {end} || {next} == {start}) break;"));
+                });
+            }
+            if is_contiguous && !is_light_update(function, each) {
                 half_vector(function, each, &general, &next, end);
                 function.braces(format!("if ({next} < {end})"), |function| {
                     _ = general.some(function, &next, end)
@@ -110,6 +120,15 @@ fn half_vector(function: &mut Function, each: &Parallel, body: &Body, next: &str
             .braces(each_vector(2 * width, next, end), |function| _ = body.whole(function, next));
         function.width = width;
     }
+}
+
+/// Whether an iteration that runs twice stores the same again.
+fn may_repeat(function: &Function, each: &Parallel) -> bool {
+    let Unit { arena, in_place, .. } = &*function.unit;
+    let loads = arena.loads(&arena.nodes_in(&each.body));
+    each.body.iter().flat_map(Stmt::writes).all(|written| {
+        loads.iter().all(|&(read, _)| read != written && !in_place.contains(&(written, read)))
+    })
 }
 
 /// Whether a loop does little but update memory, which its next run may read again at once.

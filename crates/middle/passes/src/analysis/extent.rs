@@ -3,7 +3,7 @@
 //! [`Ranges`] knows that `j` in `max(i - 4, 0) .. i + 1` is at least 0. This knows that `j - i` is from -4 to 0.
 
 use super::{Affine, Ranges};
-use foldwork_ir::{Arena, BinaryOp, Expr, ExprId, Range};
+use foldwork_ir::{Arena, BinaryOp, BufferId, Expr, ExprId, Range};
 
 /// The most sums that are tried for one answer.
 const BUDGET: usize = 512;
@@ -26,6 +26,16 @@ impl Extent<'_> {
             let most = self.most(Affine::sum(self.arena, &parts), &mut { BUDGET })?;
             (most < FAR).then_some(sign * most)
         })
+    }
+
+    /// Whether a buffer has an element at this position, at every step of the loops.
+    pub(crate) fn has(&mut self, buffer: BufferId, position: ExprId) -> bool {
+        let (subscripts, shape) = (self.arena.subscripts(position), &self.arena[buffer].shape);
+        subscripts.len() == shape.len()
+            && subscripts.into_iter().zip(shape).all(|(subscript, &size)| {
+                self.of(&[(subscript, 1)])[0].is_some_and(|least| least >= 0)
+                    && self.of(&[(subscript, 1), (size, -1)])[1].is_some_and(|most| most < 0)
+            })
     }
 
     fn most(&mut self, mut sum: Affine, budget: &mut usize) -> Option<i128> {

@@ -58,7 +58,7 @@ pub(crate) fn stores(arena: &mut Arena, block: &mut Block) -> bool {
 }
 
 /// Whether two positions in one buffer are the same, if that is known.
-fn are_same(arena: &Arena, a: ExprId, b: ExprId) -> Option<bool> {
+pub(crate) fn are_same(arena: &Arena, a: ExprId, b: ExprId) -> Option<bool> {
     let (a, b) = (arena.subscripts(a), arena.subscripts(b));
     if a.len() != b.len() {
         return None;

@@ -7,14 +7,14 @@ use crate::clean::lets;
 use crate::loops::shapes::{piece_length, pieces};
 use foldwork_ir::{
     Arena, BinaryOp, Block, Builder, Expr, ExprId, Fold, Formula, Kernel, Order, Rewritten, State,
-    Stmt, Type, UnaryOp, each_stmt,
+    Stmt, Type, UnaryOp, VarId, each_stmt,
 };
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 const TILE: i64 = 256;
 
-/// The [`cost`] from which a term repays a store and a load.
-const COSTLY: usize = 8;
+/// The [`gain`] from which a term repays a store and a load.
+const COSTLY: i64 = 8;
 
 /// A larger step is not copied.
 const MOST_NODES: usize = 600;
@@ -114,7 +114,7 @@ fn exposed(arena: &mut Arena, fold: &Fold) -> Option<Fold> {
     Some(fold)
 }
 
-/// The largest expressions that lanes can work out from the index alone, if they are costly.
+/// The costly expressions that lanes can work out from the index alone, with what several share first.
 fn terms(arena: &mut Arena, fold: &Fold) -> Vec<ExprId> {
     let (index, whole) = (fold.range.index, [Stmt::Fold(fold.clone())]);
     let (effects, nexts) = (Effects::of(&fold.body), fold.states.iter().map(|state| state.next));
@@ -132,7 +132,7 @@ fn terms(arena: &mut Arena, fold: &Fold) -> Vec<ExprId> {
             Expr::Load(buffer, at) => {
                 sure.contains(&id)
                     && !effects.written.contains(&buffer)
-                    && matches!(constant_stride(arena, at, index), Some(-1..=1))
+                    && constant_stride(arena, at, index).is_some()
             }
             Expr::Binary(BinaryOp::Div | BinaryOp::Rem, a, _) => arena.ty(a).is_float(),
             _ => true,
@@ -146,23 +146,37 @@ fn terms(arena: &mut Arena, fold: &Fold) -> Vec<ExprId> {
     needed
         .extend(nodes.iter().filter(|id| !free.contains(id)).flat_map(|&id| arena[id].operands()));
     let (moving, mut terms) = (arena.dependents(&nodes, |var| var == index), Vec::new());
-    for &id in nodes.iter().filter(|id| needed.contains(id) && free.contains(id)) {
+    needed.retain(|id| free.contains(id));
+    needed.extend(shared(arena, &needed));
+    for &id in nodes.iter().filter(|id| needed.contains(id)) {
         let own = arena.post_order([id], |id| terms.contains(&id) || !moving.contains(&id));
-        if terms.len() < MOST_TERMS
-            && own.iter().map(|&id| cost(arena, id)).sum::<usize>() >= COSTLY
-        {
+        let gain: i64 = own.into_iter().map(|id| gain(arena, id, index)).sum();
+        if terms.len() < MOST_TERMS && gain >= COSTLY {
             terms.push(id);
         }
     }
     terms
 }
 
-/// Of one operation on scalars, where an addition of floats is 1.
-fn cost(arena: &Arena, id: ExprId) -> usize {
-    match arena[id] {
-        Expr::Var(_) | Expr::Load(..) => 0,
+/// The largest expressions that several of `roots` have in common.
+fn shared(arena: &Arena, roots: &HashSet<ExprId>) -> Vec<ExprId> {
+    let mut owners: HashMap<ExprId, usize> = HashMap::new();
+    for id in roots.iter().flat_map(|&root| arena.nodes([root])) {
+        *owners.entry(id).or_default() += 1;
+    }
+    let operands =
+        owners.iter().flat_map(|(&user, &n)| arena[user].operands().map(move |it| (it, n)));
+    operands.filter(|(operand, n)| owners[operand] > *n).map(|(operand, _)| operand).collect()
+}
+
+/// What one operation gains on vectors, where an addition of floats gains 1.
+fn gain(arena: &mut Arena, id: ExprId, index: VarId) -> i64 {
+    let expr = arena[id];
+    match expr {
+        Expr::Load(_, at) if matches!(constant_stride(arena, at, index), Some(-1..=1)) => 0,
+        Expr::Load(..) => -1,
         Expr::Binary(BinaryOp::Div, ..) | Expr::Unary(UnaryOp::Sqrt, _) => 4,
         Expr::Cast(to, from) if to.is_int() && arena.ty(from).is_float() => 6,
-        expr => usize::from(expr.operands().any(|operand| arena.ty(operand).is_float())),
+        _ => expr.operands().any(|operand| arena.ty(operand).is_float()).into(),
     }
 }

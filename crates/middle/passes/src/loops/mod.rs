@@ -13,6 +13,7 @@ pub(crate) mod jam;
 pub(crate) mod keep;
 pub(crate) mod lanes;
 mod panel;
+pub(crate) mod promote;
 pub(crate) mod reuse;
 pub(crate) mod shapes;
 pub(crate) mod short;
