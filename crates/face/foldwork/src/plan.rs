@@ -84,7 +84,7 @@ impl Plans {
         let start = Instant::now();
         let binding = bind(program, request, Purpose::Run)?;
         let Lowered { kernel, order } = lower(program, request, &binding)?;
-        let params = if memory.may_narrow() { &binding.params[..] } else { &[] };
+        let params = if memory.may_narrow(program) { &binding.params[..] } else { &[] };
         let compiled = Compiled::for_call(kernel, order, &program.options, params)?;
         let time = start.elapsed();
         Ok((memory.add(program, request, binding, compiled)?, time))
@@ -95,8 +95,8 @@ impl Plans {
     }
 
     /// It does not wait for a thread that is at work here.
-    fn may_narrow(&self) -> bool {
-        self.0.try_lock().map_or(true, |memory| memory.may_narrow())
+    fn may_narrow(&self, program: &Program) -> bool {
+        self.0.try_lock().map_or(true, |memory| memory.may_narrow(program))
     }
 
     /// `None` if the kernel is yet to be compiled, or another thread is at work here.
@@ -126,7 +126,7 @@ pub(crate) fn draft(program: &Program, request: &Request) -> Result<bool, Error>
     }
     let binding = bind(program, request, Purpose::Run)?;
     let Lowered { kernel, order } = lower(program, request, &binding)?;
-    let may_narrow = drafts.may_narrow() && program.plans.may_narrow();
+    let may_narrow = drafts.may_narrow(program) && program.plans.may_narrow(program);
     let compiled = Compiled::soonest(kernel, order, &program.options, &binding.params, may_narrow)?;
     let is_draft = compiled.is_draft;
     let mut memory = if is_draft { drafts } else { program.plans.lock() };
@@ -145,8 +145,10 @@ pub(crate) fn counting(program: &Program, request: &Request) -> Result<Option<Pl
 }
 
 impl Memory {
-    fn may_narrow(&self) -> bool {
-        self.kernels.iter().filter(|(_, compiled)| compiled.is_narrow).count() < MAX_NARROW
+    /// Of the other languages, the manual promises that a new size compiles nothing.
+    fn may_narrow(&self, program: &Program) -> bool {
+        let narrow = self.kernels.iter().filter(|(_, compiled)| compiled.is_narrow);
+        program.results().is_some() && narrow.count() < MAX_NARROW
     }
 
     fn add(
@@ -176,7 +178,7 @@ impl Memory {
         let key = key(&binding);
         let serves = |compiled: &Compiled| {
             compiled.kernel.check_params(&binding.params).is_ok()
-                && !(compiled.is_too_general(&binding.params) && self.may_narrow())
+                && !(self.may_narrow(program) && compiled.is_too_general(&binding.params))
         };
         let Some((_, compiled)) = self.kernels.iter().find(|(k, c)| *k == key && serves(c)) else {
             return Ok(None);

@@ -108,7 +108,7 @@ impl Lowering<'_> {
             {
                 format!("{}_len", name(place))
             }
-            Param::Extent(place, axis) => extent_name(&name(place), axis),
+            Param::Extent(place, axis) => extent_name(name(place), axis),
             Param::Memory(place) => format!("{}_memory", name(place)),
             Param::Offset(place) => format!("{}_offset", name(place)),
             Param::Stride(place, axis) => format!("{}_stride{axis}", name(place)),
