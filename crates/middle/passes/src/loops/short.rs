@@ -12,9 +12,9 @@ use foldwork_ir::{
 /// More iterations than this fill a vector well enough.
 const MOST_LIGHT: i64 = 7;
 
-/// The same beside a loop with so many nodes for each store. A short row would wait for its results.
+/// The same beside a loop with so many floats for each store. A short row would wait for its results.
 const MOST_BESIDE_HEAVY: i64 = 16;
-const HEAVY: usize = 30;
+const HEAVY: usize = 24;
 
 /// The most steps of a fold that runs in order, as over a side of a small stencil.
 const MOST_IN_ORDER: i64 = 5;
@@ -33,7 +33,8 @@ fn block(arena: &mut Arena, stmts: &mut Block, nested: bool) {
     let is_heavy = |stmt: &Stmt| {
         let Stmt::Parallel(each) = stmt else { return false };
         let stores = each.body.iter().filter(|it| matches!(it, Stmt::Store { .. })).count();
-        stores > 0 && arena.nodes_in(&each.body).len() >= HEAVY * stores
+        let floats = arena.nodes_in(&each.body).into_iter().filter(|&id| arena.ty(id).is_float());
+        stores > 0 && floats.count() >= HEAVY * stores
     };
     let most = if nested && stmts.iter().any(is_heavy) { MOST_BESIDE_HEAVY } else { MOST_LIGHT };
     let mut has_stores = false;
