@@ -123,6 +123,15 @@ FW_INLINE void $NAME(const $T *from, const int64_t *starts, $V *square) {
     @transpose(square);
 #endif
 }
+//: fetchrows vector
+/* A processor sees no pattern in several short rows at once. For each square of them, this fetches as much of what follows. */
+FW_INLINE void $NAME(const $T *from, const int64_t *starts, int64_t taken) {
+    const uint64_t row = starts[1] - starts[0];
+    if (row >= 512) return;
+    const uint64_t rows = row * $LANES * sizeof *from, ahead = rows < 4096 ? 4096 : rows;
+    const uintptr_t first = (uintptr_t)(from + starts[0]) + ahead + taken * ($LANES - 1) * sizeof *from;
+    FW_UNROLL for (unsigned k = 0; k < $LANES * $LANES * sizeof *from; k += 64) __builtin_prefetch((const void *)(first + k));
+}
 //: storesquare vector
 FW_INLINE void $NAME($T *to, const int64_t *starts, $V *square) {
     @transpose(square);

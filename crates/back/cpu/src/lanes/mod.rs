@@ -14,7 +14,7 @@ use crate::helpers::{WIDEST_VECTOR, lanes};
 use crate::intensity::Intensity;
 use crate::names::scalar_type;
 use body::Body;
-use foldwork_ir::{Arena, BufferId, Expr, Parallel, Stmt, Type};
+use foldwork_ir::{Arena, BinaryOp, BufferId, Expr, Parallel, Stmt, Type};
 use foldwork_passes::analysis::{Interior, hoistable, is_irregular};
 
 /// A body gets no fast copy if it has more nodes than this, and so many for each load that could
@@ -32,8 +32,12 @@ pub(crate) fn run(function: &mut Function, each: &Parallel, start: &str, end: &s
         return function.count(index, start, end, |function| function.block(&each.body));
     }
     function.braces("", |function| {
-        if is_irregular || each.body.iter().all(|stmt| stmt.blocks().is_empty()) {
-            for id in hoistable(&function.unit.arena, index, &each.body) {
+        let hoists_all = is_irregular || each.body.iter().all(|stmt| stmt.blocks().is_empty());
+        for id in hoistable(&function.unit.arena, index, &each.body) {
+            // The C compiler moves the rest itself, but not what it thinks could trap.
+            let divides =
+                matches!(function.unit.arena[id], Expr::Binary(BinaryOp::Div | BinaryOp::Rem, ..));
+            if hoists_all || divides {
                 function.value(id);
             }
         }

@@ -6,7 +6,7 @@ use crate::function::Function;
 use crate::helpers::lanes;
 use crate::intensity::{self, DISTANT_BYTES, INTERLEAVED, Intensity};
 use crate::names::scalar_type;
-use foldwork_ir::{BufferId, Expr, ExprId, Parallel, Stmt, Type};
+use foldwork_ir::{BufferId, Expr, ExprId, Parallel, Role, Stmt, Type};
 use foldwork_passes::analysis::constant_stride;
 use std::collections::BTreeSet;
 
@@ -31,7 +31,8 @@ const MOST_FETCHED: usize = 4;
 /// So many rows at once are more than the processor follows.
 const MANY_ROWS: usize = 8;
 
-/// How far ahead to fetch, at most.
+/// How far ahead to fetch: enough to hide the memory's delay, and at most.
+const NEAR_BYTES: usize = 4 << 10;
 const AHEAD_BYTES: usize = 16 << 10;
 
 /// Advances the C variable `next` by as many whole vectors as fit before `end`.
@@ -55,6 +56,9 @@ pub(super) fn whole_vectors(
         .range
         .constant_length(arena)
         .is_some_and(|n| n as usize * function.width <= SHORT_BYTES);
+    let is_from_cache = loads > 0
+        && arena.loads(&nodes).iter().all(|&(from, _)| arena[from].role == Role::Temp)
+        && each.body.iter().flat_map(Stmt::writes).any(|to| arena[to].role == Role::Output);
     let mut ahead = None;
     match (intensity, only_stores) {
         (_, true) if let Some((row, rows)) = band => {
@@ -66,6 +70,9 @@ pub(super) fn whole_vectors(
         (Intensity::Light, true) if is_short => function.line("FW_UNROLL"),
         (Intensity::Light, true) => {
             stream(function, each, body, next, end);
+            if is_from_cache {
+                fetch_near(function, body, next, end);
+            }
             function.line("FW_UNROLL_SOME");
         }
         (Intensity::Light, false) if each.body.iter().all(has_fixed_steps) => {
@@ -117,6 +124,17 @@ fn band(function: &mut Function, each: &Parallel) -> Option<(ExprId, usize)> {
 fn streams(function: &mut Function, each: &Parallel) -> BTreeSet<BufferId> {
     let nodes = function.unit.arena.nodes_in(&each.body);
     intensity::streams(&mut function.unit.arena, &nodes, each.range.index, function.width)
+}
+
+/// Where the stretch is short, advances `next` and fetches ahead. It is then the end of a tile's work,
+/// and its stores would hold up the next tile.
+fn fetch_near(function: &mut Function, body: &Body, next: &str, end: &str) {
+    function.braces(format!("if ({end} - {next} < {})", LONG_BYTES / function.width), |function| {
+        function.braces(each_vector(function.width, next, end), |function| {
+            function.lanes.ahead = Some((NEAR_BYTES / function.width).to_string());
+            body.whole(function, next);
+        });
+    });
 }
 
 /// Where the stretch is long and an input large, advances `next` and fetches that far ahead.

@@ -5,7 +5,7 @@ use super::each_vector;
 use crate::expr::Val;
 use crate::function::{Function, Unit};
 use crate::helpers::lanes;
-use foldwork_ir::{Arena, BufferId, Expr, ExprId, Fold, Stmt, Type, VarId};
+use foldwork_ir::{Arena, BufferId, Expr, ExprId, Fold, Role, Stmt, Type, VarId};
 use foldwork_passes::analysis::{are_apart, constant_stride, stride};
 use std::collections::HashSet;
 
@@ -84,7 +84,7 @@ impl<'f> Squares<'f> {
             let [loaded, stored] = [&self.loads, &self.stores]
                 .map(|walks| walks.iter().map(|walk| walk.declare(function)).collect::<Vec<_>>());
             for (walk, square) in self.loads.iter().zip(&loaded) {
-                walk.transfer(function, "loadsquare", self.fold, &first, square);
+                walk.transfer(function, "loadsquare", self.fold, [start, &first], square);
             }
             let unroll = if self.is_small { "FW_UNROLL" } else { "FW_ROLLED" };
             function.braces(format!("{unroll} for (int k = 0; k < {lanes}; k++)"), |function| {
@@ -103,7 +103,7 @@ impl<'f> Squares<'f> {
                 step(function);
             });
             for (walk, square) in self.stores.iter().zip(&stored) {
-                walk.transfer(function, "storesquare", self.fold, &first, square);
+                walk.transfer(function, "storesquare", self.fold, [start, &first], square);
             }
         });
         first
@@ -149,7 +149,7 @@ impl Walk {
         function: &mut Function,
         verb: &str,
         fold: &Fold,
-        first: &str,
+        [start_of_fold, first]: [&str; 2],
         square: &str,
     ) {
         let (lanes, ty) = (lanes(function.width), function.unit.arena[self.buffer].ty);
@@ -174,6 +174,12 @@ impl Walk {
                 &[&function.unit.buffer(self.buffer), &starts, square],
             );
             function.line(format!("{call};"));
+            if !self.is_backwards && function.unit.arena[self.buffer].role != Role::Temp {
+                let taken = format!("{first} - {start_of_fold}");
+                let args = [&*function.unit.buffer(self.buffer), &starts, &taken];
+                let call = function.vector_call("fetchrows", ty, &args);
+                function.line(format!("{call};"));
+            }
         });
     }
 }
