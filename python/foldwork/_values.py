@@ -8,6 +8,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+
+# numpy would import this in a first call, and a fork by another thread just then would hang its child.
+import numpy.ma
 from numpy.typing import NDArray
 
 from . import _frames, _native

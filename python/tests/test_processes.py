@@ -101,6 +101,7 @@ import os, threading, time
 # It runs after Foldwork's own hook, and lets other threads run, as they always could without the GIL.
 os.register_at_fork(before=lambda: (worker.start(), time.sleep(0.2)))
 import foldwork, signal
+foldwork.compile("sum", target="interp")([1, 2])
 total = foldwork.compile("sum")
 worker = threading.Thread(target=total, args=([1, 2],))
 if not (child := os.fork()):
@@ -183,3 +184,8 @@ def test_ctrl_c_during_compilation_leaves_nothing(ctrl_c, slow_compiler, tmp_pat
 def test_dask_is_not_imported_unasked():
     code = "import foldwork, sys; foldwork.compile('sum', target='interp')([1]); sys.exit('dask' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_first_call_imports_nothing_that_a_fork_could_interrupt():
+    code = "import foldwork, sys; known = {*sys.modules}; foldwork.compile('sum')([1]); print({*sys.modules} - known)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
