@@ -4,10 +4,9 @@
 
 use crate::{Leftover, Listed};
 use rustix::{io::Errno, process::Pid};
-use std::io::{self, Read, Seek};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitStatus, Output, Stdio};
-use std::{mem, ptr};
+use std::{io, mem, ptr, thread};
 
 /// Runs its arguments, and ends their standard output with the status in three digits.
 const REPORTER: &str = r#"command -v -- "$1" >/dev/null || exit; "$@"; printf %03d $?"#;
@@ -21,18 +20,18 @@ const SIGNALLED: i32 = 128;
 /// A shell waits in our place. The program that embeds us may ignore SIGCHLD, or call `wait` for a
 /// child of its own and get ours, and either would lose the status.
 pub fn output(command: &mut Command) -> io::Result<Output> {
-    let mut complaints = tempfile::tempfile()?;
     let mut shell = reporter(command);
-    shell.process_group(0).stdin(Stdio::null()).stdout(Stdio::piped());
-    shell.stderr(complaints.try_clone()?);
+    shell.process_group(0).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let (mut child, _listed) =
         Listed::make(|| shell.spawn(), |child| Leftover::ProcessGroup(Pid::from_child(child)))?;
-    let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
-    child.stdout.take().expect("it is piped").read_to_end(&mut stdout)?;
+    let (out, err) = (child.stdout.take(), child.stderr.take());
+    let (stdout, stderr) = thread::scope(|scope| {
+        let stderr = thread::Builder::new().spawn_scoped(scope, || read_all(err))?;
+        io::Result::Ok((read_all(out), stderr.join().expect("reading does not panic")))
+    })?;
     // It fails if the shell has been reaped already.
     let _ = child.wait();
-    complaints.rewind()?;
-    complaints.read_to_end(&mut stderr)?;
+    let (mut stdout, stderr) = (stdout?, stderr?);
     let digits = stdout.split_off(stdout.len().saturating_sub(3));
     let status: Option<i32> = str::from_utf8(&digits).ok().and_then(|text| text.parse().ok());
     let status = status.ok_or(Errno::NOENT)?;
@@ -64,6 +63,12 @@ fn reporter(command: &Command) -> Command {
         };
     }
     shell
+}
+
+fn read_all(pipe: Option<impl io::Read>) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    pipe.expect("it is piped").read_to_end(&mut bytes)?;
+    Ok(bytes)
 }
 
 fn ignores_sigchld() -> bool {

@@ -130,3 +130,9 @@ fn eight_runs_share_a_new_cache_and_one_output() {
     assert_eq!(bench.read("s.csv"), "10\n");
     assert_eq!(bench.ok("ls -A; ls -A foldwork | wc -l"), "foldwork\ns.csv\n2\n");
 }
+
+#[test]
+fn a_kernel_compiles_with_no_temporary_folder() {
+    let line = "TMPDIR=$PWD/missing XDG_CACHE_HOME=$PWD/empty foldwork run iamax";
+    assert_eq!(Bench::new().ok(line).trim_end(), "I = 1");
+}
